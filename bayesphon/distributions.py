@@ -1,0 +1,71 @@
+"""A truncated normal that stays exact far into its tail."""
+
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro.distributions as dist
+from jax.scipy.special import log_ndtr, ndtri
+from numpyro.distributions import constraints
+from numpyro.distributions.truncated import LeftTruncatedDistribution
+
+# Past this many standard deviations the normal tail underflows, and is exponential to within 0.1%.
+_FAR_TAIL = 30.0
+
+
+class WeightNormal(dist.Distribution):
+    """Normal(mu, sigma), truncated below at `low` unless that is None. An infinite sigma is flat.
+
+    NumPyro's own `TruncatedNormal` has an infinite density when mu lies many sigmas below the bound.
+    """
+
+    arg_constraints: ClassVar[dict[str, Any]] = {}
+    pytree_data_fields = ("mu", "sigma", "low")
+    pytree_aux_fields = ("flat",)
+
+    def __init__(self, mu: Any, sigma: Any, low: Any = 0.0) -> None:
+        self.mu, self.sigma, self.low = mu, sigma, low
+        self.flat = not isinstance(sigma, jax.core.Tracer) and bool(np.isinf(sigma).any())
+        super().__init__(batch_shape=np.broadcast_shapes(*(np.shape(x) for x in (mu, sigma, low))))
+
+    @property
+    def support(self) -> Any:
+        return constraints.real if self.low is None else constraints.greater_than_eq(self.low)
+
+    def log_prob(self, value: jax.Array) -> jax.Array:
+        proper = jnp.isfinite(self.sigma)
+        sigma = jnp.where(proper, self.sigma, 1.0)
+        density = -0.5 * ((value - self.mu) / sigma) ** 2 - jnp.log(sigma) - 0.5 * np.log(2 * np.pi)
+        if self.low is not None:
+            density -= log_ndtr((self.mu - self.low) / sigma, series_order=8)
+        return jnp.where(proper, density, 0.0)
+
+    def sample(self, key: jax.Array, sample_shape: tuple[int, ...] = ()) -> jax.Array:
+        u = jax.random.uniform(key, sample_shape + self.batch_shape, minval=1e-12)
+        if self.low is None:
+            return self.mu + self.sigma * ndtri(u)
+        start = (self.low - self.mu) / self.sigma
+        z = jnp.where(start < _FAR_TAIL, -ndtri(u * jnp.exp(log_ndtr(-start))), start - jnp.log(u) / start)
+        return jnp.maximum(self.mu + self.sigma * z, self.low)
+
+
+def unwrap(distribution: dist.Distribution) -> dist.Distribution:
+    """The distribution inside any `expand` and `to_event`."""
+    while isinstance(distribution, dist.ExpandedDistribution | dist.Independent):
+        distribution = distribution.base_dist
+    return distribution
+
+
+def as_weight_normal(distribution: dist.Distribution) -> WeightNormal | None:
+    """The same distribution as a `WeightNormal`, if it belongs to that family."""
+    base = unwrap(distribution)
+    if isinstance(base, WeightNormal):
+        return base
+    if type(base) is dist.Normal:
+        return WeightNormal(base.loc, base.scale, None)
+    if type(base) is dist.HalfNormal:
+        return WeightNormal(0.0, base.scale)
+    if isinstance(base, LeftTruncatedDistribution) and type(base.base_dist) is dist.Normal:
+        return WeightNormal(base.base_dist.loc, base.base_dist.scale, base.low)
+    return None

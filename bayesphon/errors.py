@@ -1,0 +1,42 @@
+"""The errors that bayesphon raises on purpose, and helpers for wording them."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class BayesphonError(Exception):
+    """Any failure whose message is written for the user."""
+
+
+class InputError(BayesphonError, ValueError):
+    """A file, argument or model cannot be used. The message names the place, the cause and the remedy."""
+
+
+class ConvergenceError(BayesphonError, RuntimeError):
+    """A fit did not pass its checks, so there is no result."""
+
+
+class InfiniteOptimumError(ConvergenceError):
+    """The likelihood rises for ever as some weights grow, so there are no best weights."""
+
+
+def listing(names: Iterable[object], limit: int = 8) -> str:
+    """Quote the first few names, and count the rest."""
+    quoted = [f"'{name}'" for name in names]
+    rest = f" and {len(quoted) - limit} more" if len(quoted) > limit else ""
+    return ", ".join(quoted[:limit]) + rest
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists them."""
+    known = list(known)
+    folded = {option.casefold(): option for option in known}
+    close = difflib.get_close_matches(name.casefold(), folded, n=1, cutoff=0.5)
+    return f"Did you mean '{folded[close[0]]}'?" if close else f"Choose from {listing(known)}."
+
+
+def check_choice(what: str, value: str, options: Iterable[str]) -> None:
+    """Refuse a value that is not one of the options."""
+    options = list(options)
+    if value not in options:
+        raise InputError(f"Unknown {what} '{value}'. {suggestion(str(value), options)}")

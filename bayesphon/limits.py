@@ -1,0 +1,16 @@
+"""The largest jobs that bayesphon accepts. Each is far above published use; docs/limits.md lists them."""
+
+from bayesphon.errors import InputError
+
+FILE_BYTES = 100_000_000
+CELLS = 25_000_000
+CANDIDATES = 1_000_000
+CONSTRAINTS = 2_000
+PARAMETERS = 3_000
+STIMULI = 100
+
+
+def check_limit(place: str, what: str, count: int, limit: int, remedy: str) -> None:
+    """Refuse a job that is past a limit."""
+    if count > limit:
+        raise InputError(f"{place}: {count:,} {what} is past the limit of {limit:,}. {remedy}")

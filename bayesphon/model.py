@@ -1,0 +1,88 @@
+"""What inference needs to know about a NumPyro model."""
+
+import functools
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ParamSpec, TypeVar
+
+import jax
+import numpy as np
+from jax.tree_util import Partial
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A NumPyro model with its labels.
+
+    Attributes:
+        fn: The model, called without arguments. Sites whose names start with `_` are raw coordinates: they are
+            neither reported nor checked for convergence, so whatever matters must also be a `deterministic` site.
+            Models written as `jax.tree_util.Partial(function, *arrays)` share one compilation between data sets.
+        dims: Names for the axes of each site.
+        coords: Labels along each named axis.
+        starts: How many starting points to search from. Raise it if the posterior can have several modes.
+        observations: Identifies the data that the evidence is about. By default, the values of the observed sites.
+        prior: What to run for prior draws, if not the model itself.
+    """
+
+    fn: Callable[[], Any]
+    dims: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    coords: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    starts: int = 1
+    observations: str | None = None
+    prior: Callable[[], Any] | None = None
+
+    def labels(self, site: str, shape: tuple[int, ...]) -> list[str]:
+        """A name for each element of a site, such as `weight[*Coda]`."""
+        if not shape:
+            return [site]
+        axes = [self.coords.get(dim) for dim in self.dims.get(site, ())] or [None] * len(shape)
+        names = [
+            axis if axis is not None and len(axis) == size else range(size)
+            for axis, size in zip(axes, shape, strict=False)
+        ]
+        return [
+            f"{site}[{', '.join(str(axis[i]) for axis, i in zip(names, index, strict=False))}]"
+            for index in np.ndindex(shape)
+        ]
+
+
+def as_model(model: Model | Callable[[], Any]) -> Model:
+    """Accept a bare NumPyro function wherever a model is wanted."""
+    return model if isinstance(model, Model) else Model(model)
+
+
+def as_argument(fn: Callable[..., T]) -> Callable[..., T]:
+    """Make a function passable to `jax.jit`.
+
+    A plain function may read variables that have changed since it was last compiled, so it gets a new identity.
+    """
+    return fn if isinstance(fn, Partial) else Partial(lambda *args: fn(*args))
+
+
+def fingerprint(*parts: object) -> str:
+    """A short digest of arrays and texts."""
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(np.asarray(part, float).tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
+    return digest.hexdigest()[:16]
+
+
+def float64(fn: Callable[P, T]) -> Callable[P, T]:
+    """Run a function with 64-bit JAX, and leave the caller's setting alone."""
+
+    @functools.wraps(fn)
+    def scoped(*args: P.args, **kwargs: P.kwargs) -> T:
+        with jax.enable_x64(True):
+            return fn(*args, **kwargs)
+
+    return scoped
+
+
+def static() -> Any:
+    """A dataclass field that JAX treats as structure, not as data."""
+    return field(metadata={"static": True})

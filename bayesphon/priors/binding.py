@@ -1,0 +1,222 @@
+"""A prior matched to a grammar's constraints, ready to be used inside a NumPyro model."""
+
+import inspect
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+from jax.tree_util import register_dataclass
+
+from bayesphon.distributions import WeightNormal, as_weight_normal
+from bayesphon.errors import InputError, listing, suggestion
+from bayesphon.model import Model, as_argument, as_model, static
+from bayesphon.priors.named import Priors, check_normal, describe, normal
+
+Prior = dist.Distribution | Mapping[str, dist.Distribution] | Callable[..., Any] | Model | None
+Lookup = Callable[[str], int | None]
+
+
+@register_dataclass
+@dataclass(frozen=True)
+class Independent:
+    """Independent priors. Normals of one kind share a vector site, which keeps compilation short."""
+
+    parts: tuple[dist.Distribution, ...]
+    positions: tuple[tuple[int, ...], ...] = static()
+
+    def sample(self) -> jax.Array:
+        """Draw the weights, as the site `weight`."""
+        if len(self.parts) == 1:
+            return numpyro.sample("weight", self.parts[0].to_event(1))
+        values = [numpyro.sample(f"_weight_{i}", part.to_event(1)) for i, part in enumerate(self.parts)]
+        return numpyro.deterministic("weight", self._join(values))
+
+    def normal_parameters(self) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """Each weight's mu, sigma and lower bound."""
+        if not all(isinstance(part, WeightNormal) and not part.flat for part in self.parts):
+            raise InputError(
+                "The MAP learner needs a normal prior with a finite sigma on every weight, or its grammar may not "
+                "be unique. Use such priors, or the posterior learner."
+            )
+        columns = [
+            (part.mu, part.sigma, jnp.full(part.batch_shape, -np.inf) if part.low is None else part.low)
+            for part in self.parts
+        ]
+        mu, sigma, low = (self._join(values) for values in zip(*columns, strict=True))
+        return mu, sigma, low
+
+    def rescaled(self, factor: float) -> "Independent | None":
+        """The same priors with every sigma multiplied, or None if some have no sigma."""
+        if not all(isinstance(part, WeightNormal) for part in self.parts):
+            return None
+        return replace(self, parts=tuple(WeightNormal(p.mu, p.sigma * factor, p.low) for p in self.parts))
+
+    def label(self, model: Model) -> Model:
+        return model
+
+    def _join(self, values: Sequence[jax.Array]) -> jax.Array:
+        return jnp.concatenate(values)[np.argsort(np.concatenate(self.positions))]
+
+
+@register_dataclass
+@dataclass(frozen=True)
+class Computed:
+    """A user's NumPyro function, which returns the weights or their distributions."""
+
+    function: Callable[[], Any]
+    source: Model = static()
+
+    def label(self, model: Model) -> Model:
+        """Add the labels of the function's own sites to a model that uses it."""
+        dims, coords = {**self.source.dims, **model.dims}, {**self.source.coords, **model.coords}
+        return replace(model, dims=dims, coords=coords, starts=max(model.starts, self.source.starts))
+
+    def sample(self) -> jax.Array:
+        value = self.function()
+        return value.sample() if isinstance(value, Independent) else numpyro.deterministic("weight", value)
+
+    def normal_parameters(self) -> tuple[jax.Array, jax.Array, jax.Array]:
+        value = self.function()
+        if not isinstance(value, Independent):
+            raise InputError(
+                "For the MAP learner a prior function must return distributions, such as "
+                "{name: bayesphon.normal(mu, sigma)}, not the weights: the learner finds those."
+            )
+        return value.normal_parameters()
+
+    def rescaled(self, factor: float) -> None:
+        return None
+
+    def observes(self) -> bool:
+        """Whether the function has data of its own, as a prior that is derived from confusions does."""
+        with numpyro.handlers.trace() as sites:
+            jax.eval_shape(lambda: numpyro.handlers.seed(self.function, 0)())
+        return any(site.get("is_observed") for site in sites.values())
+
+
+JointPrior = Independent | Computed
+
+
+@dataclass(frozen=True)
+class WeightPrior:
+    """A prior over a whole grammar, and a description of it for each constraint."""
+
+    joint: JointPrior
+    descriptions: dict[str, str]
+
+    @property
+    def flat(self) -> bool:
+        """Whether some weight has no prior."""
+        return isinstance(self.joint, Independent) and any(getattr(p, "flat", False) for p in self.joint.parts)
+
+
+def bind(prior: Prior, constraints: Sequence[str], *, sigma: float, lookup: Lookup | None = None) -> WeightPrior:
+    """Match a prior to constraints by name.
+
+    Args:
+        prior: One distribution for all, a mapping by name, a NumPyro function (in a `Model`, to label its sites), or None.
+        constraints: The grammar's constraints.
+        sigma: Constraints that the prior leaves out get mu 0 and this sigma.
+        lookup: The position of the constraint that a name denotes, if there are other names for them.
+    """
+    find = lookup or {name: position for position, name in enumerate(constraints)}.get
+    default = normal(0.0, sigma)
+    if prior is None or isinstance(prior, dist.Distribution | Mapping):
+        each = _each(default if prior is None else prior, constraints, default, find)
+        return WeightPrior(_independent(each), dict(zip(constraints, map(describe, each), strict=True)))
+    if not callable(prior) and not isinstance(prior, Model):
+        raise InputError(
+            f"A prior must be a distribution, a mapping from constraint names to distributions, or a function, not "
+            f"{prior!r}. For a file, use read_priors(path)."
+        )
+    model = as_model(prior)
+    function: Callable[..., Any] = model.fn
+    wants_names = any(
+        p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
+        for p in inspect.signature(function).parameters.values()
+    )
+
+    def computed() -> Independent | jax.Array:
+        with numpyro.handlers.trace() as sites:
+            value = function(list(constraints)) if wants_names else function()
+        if "weight" in sites:
+            raise InputError("The prior function has a site named 'weight', which is reserved. Rename the site.")
+        values = list(value.values()) if isinstance(value, Mapping) else [value]
+        if any(isinstance(one, dist.Distribution) for one in values):
+            return _independent(_each(value, constraints, default, find))
+        return _weights(value, constraints, find)
+
+    name = getattr(function, "__name__", "a function")
+    return WeightPrior(Computed(as_argument(computed), model), dict.fromkeys(constraints, f"from {name}"))
+
+
+def by_position(named: Mapping[str, Any], constraints: Sequence[str], find: Lookup) -> dict[int, Any]:
+    """Re-key a mapping from constraint names to positions, refusing unknown and repeated names."""
+    found: dict[int, Any] = {}
+    for name, value in named.items():
+        place = getattr(named, "places", {}).get(name, "The prior")
+        position = find(unicodedata.normalize("NFC", str(name)))
+        if position is None:
+            raise InputError(f"{place}: there is no constraint '{name}'. {suggestion(str(name), constraints)}")
+        if position in found:
+            raise InputError(f"{place}: '{constraints[position]}' is given twice, once as '{name}'. Keep one.")
+        found[position] = value
+    return found
+
+
+def _each(prior: Any, constraints: Sequence[str], default: dist.Distribution, find: Lookup) -> list[dist.Distribution]:
+    if isinstance(prior, dist.Distribution):
+        each = [prior] * len(constraints)
+    else:
+        if isinstance(prior, Priors) and prior.default is not None:
+            default = prior.default
+        found = by_position(prior, constraints, find)
+        each = [found.get(position, default) for position in range(len(constraints))]
+    for name, one in zip(constraints, each, strict=True):
+        if not isinstance(one, dist.Distribution) or one.shape() != () or one.support.is_discrete:
+            raise InputError(
+                f"The prior on '{name}' must be a continuous distribution of one number, such as "
+                "bayesphon.normal(0, 10). To give constraints different priors, map their names to distributions."
+            )
+        if gaussian := as_weight_normal(one):
+            check_normal(gaussian, f"The prior on '{name}'")
+    return each
+
+
+def _independent(each: Sequence[dist.Distribution]) -> Independent:
+    normals = [as_weight_normal(one) for one in each]
+    groups: dict[object, list[int]] = {}
+    for position, gaussian in enumerate(normals):
+        kind = id(each[position]) if gaussian is None else (gaussian.low is None, gaussian.flat)
+        groups.setdefault(kind, []).append(position)
+    parts = []
+    for positions in groups.values():
+        members = [one for position in positions if (one := normals[position])]
+        if members:
+            low = None if members[0].low is None else _stack([one.low for one in members])
+            parts.append(WeightNormal(_stack([one.mu for one in members]), _stack([one.sigma for one in members]), low))
+        else:
+            parts.append(each[positions[0]].expand([len(positions)]))
+    return Independent(tuple(parts), tuple(map(tuple, groups.values())))
+
+
+def _stack(values: Sequence[Any]) -> Any:
+    """Known numbers stay in NumPy, where they keep 64 bits whatever JAX's setting."""
+    return (jnp if any(isinstance(value, jax.core.Tracer) for value in values) else np).array(values, dtype=float)
+
+
+def _weights(value: Any, constraints: Sequence[str], find: Lookup) -> jax.Array:
+    if isinstance(value, Mapping):
+        found = by_position(value, constraints, find)
+        if missing := [name for position, name in enumerate(constraints) if position not in found]:
+            raise InputError(f"The prior function gives no weight for {listing(missing)}. Return one for each.")
+        value = [found[position] for position in range(len(constraints))]
+    if value is None or jnp.shape(jnp.asarray(value)) != (len(constraints),):
+        raise InputError(f"The prior function must return one weight for each of the {len(constraints)} constraints.")
+    return jnp.asarray(value, dtype=float)

@@ -1,0 +1,36 @@
+"""Long computations say how far they are; whoever runs them decides whether to show it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Listener = Callable[[str, int, int | None], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_stages: ContextVar[tuple[str, ...]] = ContextVar("stages", default=())
+
+
+@contextmanager
+def watch(listener: Listener) -> Iterator[None]:
+    """Call `listener(description, done, total)` as the enclosed fits advance. The total is None if unknown."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+@contextmanager
+def stage(name: str) -> Iterator[None]:
+    """Put a name before the descriptions of the enclosed work."""
+    token = _stages.set((*_stages.get(), name) if name else _stages.get())
+    try:
+        yield
+    finally:
+        _stages.reset(token)
+
+
+def advance(description: str, done: int = 0, total: int | None = None) -> None:
+    """Tell the listener, if there is one, where the work stands."""
+    if listener := _listener.get():
+        listener(": ".join((*_stages.get(), description)), done, total)

@@ -1,0 +1,174 @@
+"""Tableaux as labelled data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from bayesphon.errors import InputError, listing, suggestion
+from bayesphon.model import fingerprint
+
+MEASURES = ("frequency", "rate", "se")
+
+
+@dataclass(frozen=True, eq=False)
+class Tableaux:
+    """Candidates with their violations and frequencies, in the order of the file.
+
+    Attributes:
+        rows: `input`, `output` and `frequency`, and any of `condition`, `participant`, `hidden`, `rate` and `se`.
+        violations: A [row, constraint] array.
+        tableau: Each row's tableau, numbered from 0 in order of appearance.
+        outcome: Each row's observable outcome, numbered likewise. The parses of one output share an outcome.
+    """
+
+    rows: pd.DataFrame
+    violations: np.ndarray
+    tableau: np.ndarray
+    outcome: np.ndarray
+    constraints: tuple[str, ...]
+    abbreviations: tuple[str, ...]
+    source: str
+
+    def __repr__(self) -> str:
+        return (
+            f"Tableaux from {self.source}: {self.tableau.max() + 1} tableaux, {len(self.rows)} candidates, "
+            f"total frequency {self.frequency.sum():g}\nConstraints: {', '.join(self.constraints)}"
+        )
+
+    @cached_property
+    def first_rows(self) -> np.ndarray:
+        """The first row of each outcome."""
+        return np.unique(self.outcome, return_index=True)[1]
+
+    @cached_property
+    def frequency(self) -> np.ndarray:
+        """The frequency of each outcome."""
+        return self.rows["frequency"].to_numpy()[self.first_rows]
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """For each outcome, the total frequency of its tableau."""
+        tableau = self.tableau[self.first_rows]
+        return np.bincount(tableau, self.frequency)[tableau]
+
+    @property
+    def has_hidden(self) -> bool:
+        return len(self.first_rows) < len(self.rows)
+
+    @property
+    def label_columns(self) -> list[str]:
+        return [column for column in self.rows if column not in (*MEASURES, "hidden")]
+
+    def outcomes(self) -> pd.DataFrame:
+        """The labels of each outcome, its `frequency`, and its `observed` share of its tableau."""
+        frame = self.rows.iloc[self.first_rows].reset_index(drop=True)
+        if "rate" in frame:
+            return frame[self.label_columns].assign(observed=frame["rate"], se=frame["se"])
+        share = self.frequency / np.where(self.totals > 0, self.totals, np.nan)
+        return frame[self.label_columns].assign(frequency=self.frequency, observed=share)
+
+    def position(self, name: str) -> int | None:
+        """Where the constraint with this name or abbreviation stands."""
+        if name in self.constraints:
+            return self.constraints.index(name)
+        return self.abbreviations.index(name) if self.abbreviations.count(name) == 1 else None
+
+    def levels(self, column: str) -> tuple[np.ndarray, list[str]]:
+        """A label column as a number for each row, and the labels in order of appearance."""
+        if column not in self.label_columns or column == "output":
+            known = [name for name in self.label_columns if name != "output"]
+            raise InputError(f"{self.source}: there is no label column '{column}'. {suggestion(column, known)}")
+        codes, names = pd.factorize(self.rows[column])
+        return codes, list(names)
+
+    def where(self, keep: np.ndarray) -> "Tableaux":
+        """The rows that a mask selects."""
+        return replace(
+            self,
+            rows=self.rows[keep].reset_index(drop=True),
+            violations=self.violations[keep],
+            tableau=pd.factorize(self.tableau[keep])[0],
+            outcome=pd.factorize(self.outcome[keep])[0],
+        )
+
+    def subset(self, **labels: str) -> "Tableaux":
+        """The tableaux with these labels, as in `subset(condition="Mid")`."""
+        keep = np.ones(len(self.rows), bool)
+        for column, label in labels.items():
+            codes, names = self.levels(column)
+            if label not in names:
+                raise InputError(f"{self.source}: there is no {column} '{label}'. {suggestion(label, names)}")
+            keep &= codes == names.index(label)
+        return self.where(keep)
+
+    def with_frequency(self, frequency: np.ndarray) -> "Tableaux":
+        """The same candidates with a new frequency for each outcome."""
+        rows = self.rows.drop(columns=["rate", "se"], errors="ignore")
+        return replace(self, rows=rows.assign(frequency=np.asarray(frequency, float)[self.outcome]))
+
+    def select(self, constraints: Sequence[str]) -> "Tableaux":
+        """The same candidates under these constraints only, in this order."""
+        positions = [self._require(name) for name in constraints]
+        if not positions or len(set(positions)) < len(positions):
+            raise InputError(f"{self.source}: select at least one constraint, and each only once.")
+        return replace(
+            self,
+            violations=self.violations[:, positions],
+            constraints=tuple(self.constraints[i] for i in positions),
+            abbreviations=tuple(self.abbreviations[i] for i in positions),
+        )
+
+    def without(self, *constraints: str) -> "Tableaux":
+        """The same candidates without these constraints."""
+        dropped = {self._require(name) for name in constraints}
+        return self.select([name for i, name in enumerate(self.constraints) if i not in dropped])
+
+    def aligned(self, constraints: Sequence[str], abbreviations: Sequence[str], owner: str) -> "Tableaux":
+        """Put the constraints in another grammar's order. They must be the same ones."""
+        names = dict(zip(abbreviations, constraints, strict=True)) | {name: name for name in constraints}
+        ours = [names.get(name) or (short if short in constraints else None) for name, short in self._names()]
+        for name, match in zip(self.constraints, ours, strict=True):
+            if match is None:
+                raise InputError(
+                    f"{self.source}: the constraint '{name}' is not in {owner}. {suggestion(name, constraints)}"
+                )
+        if missing := [name for name in constraints if name not in ours]:
+            raise InputError(
+                f"{self.source}: there is no column for {listing(missing)}, which {owner} has. "
+                "Add it, with blank cells if no candidate violates it."
+            )
+        if len(ours) > len(constraints):
+            raise InputError(f"{self.source}: two columns name the same constraint of {owner}. Remove one.")
+        order = [ours.index(name) for name in constraints]
+        return replace(
+            self,
+            violations=self.violations[:, order],
+            constraints=tuple(constraints),
+            abbreviations=tuple(abbreviations),
+        )
+
+    def observations(self) -> str:
+        """Identifies what was observed, whatever the constraints, the order of rows or the splitting into trials."""
+        frame = self.rows.iloc[self.first_rows]
+        if "rate" in frame:
+            seen = frame.dropna(subset="rate")[["input", "output", "rate", "se"]]
+        else:
+            seen = frame[frame["frequency"] > 0].groupby(["input", "output"], as_index=False)["frequency"].sum()
+        return fingerprint(sorted(seen.round(9).itertuples(index=False, name=None)))
+
+    def to_frame(self) -> pd.DataFrame:
+        """One table, as `read_tableaux` reads it."""
+        rows = self.rows.drop(columns="frequency") if "rate" in self.rows else self.rows
+        return pd.concat([rows, pd.DataFrame(self.violations, columns=self.constraints)], axis=1)
+
+    def _names(self) -> list[tuple[str, str]]:
+        return list(zip(self.constraints, self.abbreviations, strict=True))
+
+    def _require(self, name: str) -> int:
+        position = self.position(name)
+        if position is None:
+            raise InputError(f"{self.source}: there is no constraint '{name}'. {suggestion(name, self.constraints)}")
+        return position
