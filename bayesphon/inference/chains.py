@@ -1,0 +1,168 @@
+"""Several NUTS chains that start at the mode and share one metric."""
+
+import os
+from concurrent.futures import Executor
+
+import jax
+import numpy as np
+
+from bayesphon import progress
+from bayesphon.inference.mode import Optimum
+from bayesphon.inference.nuts import BLOCK, Draws, Metric, Modes, State, run_block, start_tuning
+from bayesphon.inference.quadratic import power, spectrum
+from bayesphon.inference.space import Space, energy_and_gradient
+from bayesphon.model import float64
+
+_WINDOWS = (50, 100, 200, 400)  # warm-up iterations between updates of the metric
+_SETTLED = 2.5  # warm-up ends early once no direction's variance changes by more than this factor
+_NEGLIGIBLE = 15.0  # a mode with this many nats less mass than the best is left out
+
+
+def worker_count(chains: int) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(chains, max(cores, jax.local_device_count()))
+
+
+class Chains:
+    """The state of all chains. Each runs in a thread, and they are dealt out over the devices that JAX sees."""
+
+    def __init__(self, space: Space, count: int, rng: np.random.Generator, pool: Executor) -> None:
+        self._space, self._rng, self._pool = space, rng, pool
+        devices = jax.local_devices()[:count]
+        copies = [jax.device_put(space, device) for device in devices]
+        self._spaces = [copies[chain % len(devices)] for chain in range(count)]
+        self._tuning = [start_tuning(0.5)] * count
+        self._modes: Modes | None = None
+        self.metric = Metric(np.zeros(space.size), np.eye(space.size))
+        # The sampler compiles in the background while the caller looks for the mode.
+        self._compiled = pool.submit(self._compile)
+
+    def start(self, optima: list[Optimum]) -> None:
+        """Scatter the chains around the modes."""
+        progress.advance("compiling")
+        self._compiled.result()
+        modes = _distinct_modes(self._space, optima)
+        self._modes = modes if len(modes.centre) > 1 else None
+        self.metric = Metric(modes.centre[0], modes.root[0])
+        self._x = [_near(self._space, modes, i % len(modes.centre), self._rng) for i in range(len(self._spaces))]
+        self._compile()
+
+    @property
+    def step_size(self) -> float:
+        return float(np.exp(np.mean([tuning.log_step_average for tuning in self._tuning])))
+
+    def warm_up(self, target: float) -> None:
+        """Adapt the metric and the step size."""
+        for window in _WINDOWS:
+            if self.adapt(self.run(window, "warming up", target)) < _SETTLED:
+                break
+        self.tune(target)
+
+    def tune(self, target: float) -> None:
+        """Find the step size that gives this acceptance rate."""
+        self.set_step_size(self.step_size)
+        self.run(2 * BLOCK, "warming up", target)
+        self.set_step_size(self.step_size)
+
+    def set_step_size(self, step: float) -> None:
+        self._tuning = [start_tuning(step)] * len(self._x)
+
+    def adapt(self, draws: Draws) -> float:
+        """Update the metric from draws made under it. Returns the largest factor by which a variance changed."""
+        x, score = (part[:, part.shape[1] // 5 :].reshape(-1, part.shape[2]) for part in (draws.x, draws.score))
+        z = np.linalg.solve(self.metric.root, (x - self._local_means(x)).T).T
+        covariance = balanced_covariance(z, score)
+        self.metric = Metric(x.mean(axis=0), self.metric.root @ power(covariance, 0.5))
+        self.set_step_size(self.step_size)
+        return float(np.exp(np.abs(np.log(np.linalg.eigvalsh(covariance))).max()))
+
+    def run(self, iterations: int, description: str, target: float = 0.0, done: int = 0, total: int = 0) -> Draws:
+        """Advance every chain by whole blocks. The arrays are [chain, iteration, ...]."""
+        count, rounds = len(self._x), []
+        states = [self._state(chain) for chain in range(count)]
+        for start in range(0, iterations, BLOCK):
+            progress.advance(description, done + start, total or iterations)
+            keys = self._rng.integers(2**32, size=(count, 2), dtype=np.uint32)
+            results = list(self._pool.map(self._block, range(count), states, [target] * count, keys, [BLOCK] * count))
+            states, self._tuning, blocks = (list(column) for column in zip(*results, strict=True))
+            rounds.append(Draws(*map(np.stack, zip(*blocks, strict=True))))
+        self._x = list(rounds[-1].x[:, -1])
+        return join(rounds)
+
+    def _compile(self) -> None:
+        """Run no iterations on each device, so that threads do not all compile the same thing at once."""
+        nowhere = State(np.zeros(self._space.size), np.zeros(()), np.zeros(self._space.size))
+        for chain in range(min(len(self._spaces), jax.local_device_count())):
+            self._block(chain, nowhere, 0.0, np.zeros(2, np.uint32), 0)
+
+    def _state(self, chain: int) -> State:
+        x = self._x[chain]
+        energy, gradient = energy_and_gradient(self._space, x)
+        z = np.linalg.solve(self.metric.root, x - self.metric.centre)
+        return State(z, np.asarray(energy), gradient @ self.metric.root)
+
+    @float64
+    def _block(self, chain: int, here: State, target: float, key: np.ndarray, iterations: int) -> tuple:
+        state = self._spaces[chain], self.metric, self._modes, here, self._tuning[chain]
+        return jax.device_get(run_block(*state, target, key, iterations))
+
+    def _local_means(self, x: np.ndarray) -> np.ndarray:
+        """For each draw, the mean of the draws around the same mode."""
+        if self._modes is None:
+            return x.mean(axis=0)
+        pairs = zip(self._modes.centre, self._modes.inverse_root, strict=True)
+        nearest = np.argmin([np.sum(((x - centre) @ inverse.T) ** 2, axis=1) for centre, inverse in pairs], axis=0)
+        found, index = np.unique(nearest, return_inverse=True)
+        return np.array([x[nearest == mode].mean(axis=0) for mode in found])[index]
+
+
+def join(parts: list[Draws]) -> Draws:
+    return Draws(*(np.concatenate(columns, axis=1) for columns in zip(*parts, strict=True)))
+
+
+def balanced_covariance(centred: np.ndarray, score: np.ndarray) -> np.ndarray:
+    """A covariance from roughly whitened draws and their gradients.
+
+    It is the geometric mean of the draws' covariance and the inverse of the gradients'. For a normal their sampling
+    errors cancel, so it needs far fewer draws than either alone (Seyboldt, Carlson and Carpenter's nutpie).
+    """
+    count, size = centred.shape
+    ridge = np.eye(size) * min(size / count, 1.0)
+    covariance = centred.T @ centred / count + ridge
+    # A flat density between walls has no gradient; the draws' own precision keeps the result finite there.
+    precision = 0.8 * (score.T @ score / count + ridge) + 0.2 * power(covariance + ridge, -1.0)
+    half, inverse_half = power(precision, 0.5), power(precision, -0.5)
+    return inverse_half @ power(half @ covariance @ half, 0.5) @ inverse_half
+
+
+def _distinct_modes(space: Space, optima: list[Optimum]) -> Modes:
+    found: list[tuple[np.ndarray, np.ndarray, np.ndarray, float]] = []
+    masses: list[float] = []
+    for optimum in optima:
+        x = optimum.point.x
+        # Against a wall the density falls off with the slope, and between two it is no wider than their gap.
+        walls = optimum.point.gradient**2 * ((x == space.lower) | (x == space.upper))
+        scale, values, vectors = spectrum(optimum.hessian + np.diag(walls + 12 / (space.upper - space.lower) ** 2))
+        root = vectors / np.sqrt(np.maximum(np.abs(values), 1e-14)) / scale[:, None]
+        # The symmetric root makes jumps between similar modes nearly plain shifts, which stay inside the walls.
+        left, _, right = np.linalg.svd(root)
+        root = root @ right.T @ left.T
+        log_volume = float(np.linalg.slogdet(root)[1])
+        if all(np.linalg.norm(inverse @ (x - centre)) > 1 for centre, _, inverse, _ in found):
+            found.append((x, root, np.linalg.inv(root), log_volume))
+            masses.append(log_volume - optimum.point.energy)
+    kept = [mode for mode, mass in zip(found, masses, strict=True) if mass > max(masses) - _NEGLIGIBLE]
+    return Modes(*map(np.array, zip(*kept, strict=True)))
+
+
+def _near(space: Space, modes: Modes, index: int, rng: np.random.Generator) -> np.ndarray:
+    """A draw from around a mode, pulled in until its density is typical."""
+    centre = modes.centre[index]
+    offset = modes.root[index] @ rng.standard_normal(space.size)
+    ceiling = energy_and_gradient(space, centre)[0] + 2 * space.size + 5
+    for halvings in range(50):
+        x = centre + offset / 2**halvings
+        x = space.clip(2 * space.clip(x) - x)
+        if energy_and_gradient(space, x)[0] < ceiling:
+            return x
+    return centre

@@ -1,0 +1,162 @@
+"""A block of NUTS iterations on NumPyro's tree builder, in whitened coordinates and with reflecting walls.
+
+The metric is an argument, so adapting it compiles nothing. Reflection follows Neal (2011, section 5.5.1).
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpyro.infer.hmc_util import IntegratorState, build_tree
+
+from bayesphon.inference.space import Space, energy
+
+BLOCK = 25  # iterations between returns to Python, for progress and for Ctrl-C
+MAX_DEPTH = 10
+_MAX_BOUNCES = 200  # a step that hits more walls than this is far too long, and counts as a divergence
+
+
+class Metric(NamedTuple):
+    """The map x = centre + root @ z, under which the posterior is roughly a standard normal in z."""
+
+    centre: np.ndarray
+    root: np.ndarray
+
+
+class Modes(NamedTuple):
+    """A normal approximation around each mode, along a leading axis."""
+
+    centre: np.ndarray
+    root: np.ndarray
+    inverse_root: np.ndarray
+    log_volume: np.ndarray
+
+
+class Tuning(NamedTuple):
+    """The state of dual averaging (Hoffman and Gelman 2014, section 3.2)."""
+
+    log_step: Any
+    log_step_average: Any
+    shortfall: Any
+    count: Any
+    anchor: Any
+
+
+class State(NamedTuple):
+    """Where a chain stands, with the energy there and its gradient with respect to z."""
+
+    z: Any
+    energy: Any
+    gradient: Any
+
+
+class Draws(NamedTuple):
+    """What each iteration leaves."""
+
+    x: Any
+    log_density: Any
+    score: Any  # gradient of the log density with respect to z
+    diverging: Any
+    n_steps: Any
+
+
+def start_tuning(step: float) -> Tuning:
+    return Tuning(*np.array([np.log(step), np.log(step), 0.0, 0.0, np.log(2 * step)]))
+
+
+@jax.jit
+def run_block(
+    space: Space,
+    metric: Metric,
+    modes: Modes | None,
+    here: State,
+    tuning: Tuning,
+    target: float,
+    key: jax.Array,
+    iterations: int,
+) -> tuple[State, Tuning, Draws]:
+    """Advance one chain. A `target` acceptance rate above 0 tunes the step size; 0 holds it at its average."""
+
+    def position(z: jax.Array) -> jax.Array:
+        return jnp.clip(metric.centre + metric.root @ z, space.lower, space.upper)
+
+    def potential(z: jax.Array) -> tuple[jax.Array, jax.Array]:
+        value, gradient = jax.value_and_grad(energy, argnums=1)(space, position(z))
+        return value, gradient @ metric.root
+
+    def leapfrog(step: jax.Array, _: jax.Array, state: tuple) -> tuple:
+        z, r, _, gradient = state
+        z, r, stuck = _drift(space, metric, z, r - step / 2 * gradient, step)
+        value, gradient = potential(z)
+        return z, r - step / 2 * gradient, jnp.where(stuck, jnp.inf, value), gradient
+
+    def iterate(i: int, carry: tuple) -> tuple:
+        here, tuning, draws = carry
+        jump_key, momentum_key, tree_key = jax.random.split(jax.random.fold_in(key, i), 3)
+        if modes is not None:
+            z = here.z + jnp.linalg.solve(metric.root, _jump(space, modes, position(here.z), here.energy, jump_key))
+            here = State(z, *potential(z))
+        tree = build_tree(
+            leapfrog,
+            lambda _, r: r @ r / 2,
+            IntegratorState(here.z, jax.random.normal(momentum_key, here.z.shape), here.energy, here.gradient),
+            jnp.ones_like(here.z),
+            jnp.exp(jnp.where(target > 0, tuning.log_step, tuning.log_step_average)),
+            tree_key,
+            max_tree_depth=MAX_DEPTH,
+        )
+        here = State(tree.z_proposal, tree.z_proposal_pe, tree.z_proposal_grad)
+        acceptance = tree.sum_accept_probs / tree.num_proposals
+        tuning = jax.tree.map(lambda a, b: jnp.where(target > 0, a, b), _tune(tuning, target - acceptance), tuning)
+        new = Draws(position(here.z), -here.energy, -here.gradient, tree.diverging, tree.num_proposals)
+        return here, tuning, jax.tree.map(lambda column, value: column.at[i].set(value), draws, new)
+
+    vectors, numbers = jnp.zeros((BLOCK, len(here.z))), jnp.zeros(BLOCK)
+    empty = Draws(vectors, numbers, vectors, jnp.zeros(BLOCK, bool), jnp.zeros(BLOCK, int))
+    return jax.lax.fori_loop(0, iterations, iterate, (here, tuning, empty))
+
+
+def _drift(space: Space, metric: Metric, z: jax.Array, r: jax.Array, step: jax.Array) -> tuple:
+    """Move in a straight line for one step, bouncing off every wall on the way."""
+
+    def bounce(state: tuple) -> tuple:
+        z, r, left, bounces = state
+        x, velocity = metric.centre + metric.root @ z, jnp.sign(step) * (metric.root @ r)
+        gap = jnp.where(velocity < 0, x - space.lower, space.upper - x)
+        times = jnp.where(velocity != 0, jnp.maximum(gap, 0) / jnp.abs(velocity), jnp.inf)
+        wall = jnp.argmin(times)
+        time, normal = jnp.minimum(times[wall], left), metric.root[wall]
+        mirrored = r - 2 * (normal @ r) / (normal @ normal) * normal
+        return z + jnp.sign(step) * time * r, jnp.where(time < left, mirrored, r), left - time, bounces + 1
+
+    z, r, left, _ = jax.lax.while_loop(lambda s: (s[2] > 0) & (s[3] < _MAX_BOUNCES), bounce, (z, r, jnp.abs(step), 0))
+    return z, r, left > 0
+
+
+def _jump(space: Space, modes: Modes, x: jax.Array, current: jax.Array, key: jax.Array) -> jax.Array:
+    """A Metropolis move to the matching place around another mode. Returns the change in x."""
+
+    def attempt(carry: tuple, key: jax.Array) -> tuple:
+        x, current = carry
+        pair_key, accept_key = jax.random.split(key)
+        a, b = jax.random.randint(pair_key, (2,), 0, len(modes.centre))
+        y = modes.centre[b] + modes.root[b] @ (modes.inverse_root[a] @ (x - modes.centre[a]))
+        inside = jnp.all((y >= space.lower) & (y <= space.upper))
+        proposed = jnp.where(inside, energy(space, y), jnp.inf)
+        accept = (
+            jnp.log(jax.random.uniform(accept_key)) < current - proposed + modes.log_volume[b] - modes.log_volume[a]
+        )
+        return (jnp.where(accept, y, x), jnp.where(accept, proposed, current)), None
+
+    (moved, _), _ = jax.lax.scan(attempt, (x, current), jax.random.split(key, len(modes.centre)))
+    return moved - x
+
+
+def _tune(tuning: Tuning, shortfall: jax.Array) -> Tuning:
+    count = tuning.count + 1
+    mean = tuning.shortfall + (shortfall - tuning.shortfall) / (count + 10)
+    # Steps beyond a few standard deviations gain nothing, and on a flat density they would grow without end.
+    log_step = jnp.minimum(tuning.anchor - jnp.sqrt(count) / 0.1 * mean, np.log(2.0))
+    average = tuning.log_step_average + count**-0.75 * (log_step - tuning.log_step_average)
+    return Tuning(log_step, average, mean, count, tuning.anchor)

@@ -1,0 +1,112 @@
+"""A normalised density that resembles the posterior and respects its walls, for bridge sampling."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import log_ndtr, ndtri_exp
+
+from bayesphon.inference.chains import balanced_covariance
+from bayesphon.inference.nuts import Metric
+from bayesphon.inference.quadratic import power
+from bayesphon.inference.space import Space
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Each coordinate in turn is a truncated normal whose location is linear in the earlier ones."""
+
+    order: np.ndarray
+    intercept: np.ndarray
+    slopes: np.ndarray  # strictly lower triangular
+    scale: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+
+    def log_density(self, x: np.ndarray) -> np.ndarray:
+        x = x[:, self.order]
+        return _log_density(x, self.intercept + x @ self.slopes.T, self.scale, self.lower, self.upper).sum(axis=1)
+
+    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        x = np.zeros((count, len(self.order)))
+        for i, scale in enumerate(self.scale):
+            location = self.intercept[i] + x[:, :i] @ self.slopes[i, :i]
+            sign, near, far = _tails((self.lower[i] - location) / scale, (self.upper[i] - location) / scale)
+            u = rng.uniform(1e-300, 1, count)
+            z = sign * ndtri_exp(near + np.log(u + (1 - u) * np.exp(far - near)))
+            x[:, i] = np.clip(location + scale * z, self.lower[i], self.upper[i])
+        return x[:, np.argsort(self.order)]
+
+
+def fit_proposal(space: Space, metric: Metric, x: np.ndarray, score: np.ndarray) -> Proposal:
+    """Fit to [chain, draw, coordinate] draws, by whichever of three estimates predicts a held-out quarter best."""
+    cut = x.shape[1] * 3 // 4
+
+    def candidates(x: np.ndarray, score: np.ndarray) -> list[Proposal]:
+        return _candidates(space, metric, x.reshape(-1, space.size), score.reshape(-1, space.size))
+
+    held_out = x[:, cut:].reshape(-1, space.size)
+    fits = [proposal.log_density(held_out).mean() for proposal in candidates(x[:, :cut], score[:, :cut])]
+    return candidates(x, score)[int(np.nanargmax(fits))]
+
+
+def _candidates(space: Space, metric: Metric, x: np.ndarray, score: np.ndarray) -> list[Proposal]:
+    mean = x.mean(axis=0)
+    z = np.linalg.solve(metric.root, (x - mean).T).T
+    covariance = z.T @ z / len(z) + 1e-9 * np.eye(space.size)
+    # Coordinates nearest a wall come first, where their truncation does not depend on the others.
+    clearance = np.minimum(mean - space.lower, space.upper - mean) / x.std(axis=0)
+    order = np.argsort(clearance, kind="stable")
+
+    def conditionals(centre: np.ndarray, covariance: np.ndarray) -> Proposal:
+        root = (metric.root @ power(covariance, 0.5))[order]
+        triangle = np.linalg.qr(root.T, mode="r").T
+        slopes = np.tril(np.eye(space.size) - np.linalg.inv(triangle / np.diag(triangle)), -1)
+        intercept = centre[order] - slopes @ centre[order]
+        return Proposal(order, intercept, slopes, np.abs(np.diag(triangle)), space.lower[order], space.upper[order])
+
+    # For a normal, cut by walls or not, the gradient is linear in x, and regression recovers it without noise.
+    precision = -np.linalg.solve(covariance, z.T @ score / len(z))
+    values, vectors = np.linalg.eigh((precision + precision.T) / 2)
+    regressed = (vectors / np.maximum(values, 1e-2)) @ vectors.T
+    return [
+        _refit_at_walls(conditionals(mean, covariance), x),
+        _refit_at_walls(conditionals(mean, balanced_covariance(z, score)), x),
+        conditionals(mean + metric.root @ regressed @ score.mean(axis=0), regressed),
+    ]
+
+
+def _refit_at_walls(proposal: Proposal, x: np.ndarray) -> Proposal:
+    """Truncation narrows and shifts a normal. Undo that, by maximum likelihood, wherever a wall is near."""
+    from scipy.optimize import minimize  # slow to import, and MAP fits do without it
+
+    x = x[:, proposal.order]
+    locations = proposal.intercept + x @ proposal.slopes.T
+    intercept, slopes, scale = proposal.intercept.copy(), proposal.slopes.copy(), proposal.scale.copy()
+    clearance = np.minimum(locations - proposal.lower, proposal.upper - locations) / scale
+    for i in np.flatnonzero((clearance < 2.5).mean(axis=0) > 0.1):
+        centre = locations[:, i].mean()
+
+        def cost(p: np.ndarray, i: int = i, centre: float = centre) -> float:
+            location = centre + p[0] * scale[i] + p[1] * (locations[:, i] - centre)
+            return -_log_density(x[:, i], location, p[2] * scale[i], proposal.lower[i], proposal.upper[i]).mean()
+
+        bounds = [(-30, 30), (0, 30), (0.3, 5)]
+        shift, stretch, widen = minimize(cost, [0, 1, 1], method="L-BFGS-B", bounds=bounds, tol=1e-4).x
+        intercept[i] = centre + shift * scale[i] + stretch * (intercept[i] - centre)
+        slopes[i] *= stretch
+        scale[i] *= widen
+    return replace(proposal, intercept=intercept, slopes=slopes, scale=scale)
+
+
+def _tails(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Mirror (a, b) into the left tail, where the normal CDF is exact. Returns the sign and the two log CDFs."""
+    flip = a > 0
+    return np.where(flip, -1.0, 1.0), log_ndtr(np.where(flip, -a, b)), log_ndtr(np.where(flip, -b, a))
+
+
+def _log_density(
+    x: np.ndarray, location: np.ndarray, scale: np.ndarray, lower: np.ndarray, upper: np.ndarray
+) -> np.ndarray:
+    _, near, far = _tails((lower - location) / scale, (upper - location) / scale)
+    mass = near + np.log(-np.expm1(far - near))
+    return -0.5 * ((x - location) / scale) ** 2 - np.log(scale) - 0.5 * np.log(2 * np.pi) - mass

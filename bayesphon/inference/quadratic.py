@@ -1,0 +1,49 @@
+"""Small dense linear algebra for Newton steps and metrics."""
+
+import numpy as np
+
+_NOISE = 1e-13  # relative size below which an eigenvalue is rounding error
+
+
+def spectrum(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Scales that give the matrix a unit diagonal, and the eigenvalues and eigenvectors after that scaling."""
+    scale = np.sqrt(np.abs(np.diag(matrix)))
+    scale = np.where(scale > 0, scale, 1.0)
+    values, vectors = np.linalg.eigh(matrix / np.outer(scale, scale))
+    return scale, values, vectors
+
+
+def positive_definite(matrix: np.ndarray) -> np.ndarray:
+    """The matrix with negative curvature turned round, and no curvature lifted just above rounding error."""
+    scale, values, vectors = spectrum(matrix)
+    values = np.maximum(np.abs(values), _NOISE * max(np.abs(values).max(initial=0), 1.0))
+    return (vectors * values) @ vectors.T * np.outer(scale, scale)
+
+
+def power(matrix: np.ndarray, exponent: float) -> np.ndarray:
+    """A symmetric positive definite matrix to a power."""
+    values, vectors = np.linalg.eigh(matrix)
+    return (vectors * np.maximum(values, values[-1] * 1e-15) ** exponent) @ vectors.T
+
+
+def boxed_step(curvature: np.ndarray, gradient: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    """Minimise g·d + d·H·d / 2 over lower <= d <= upper, which contains 0, by the primal active-set method."""
+    step = np.zeros(len(gradient))
+    held = np.zeros(len(gradient), bool)
+    for _ in range(5 * len(gradient) + 10):
+        move = np.zeros_like(step)
+        move[~held] = -np.linalg.solve(curvature[np.ix_(~held, ~held)], (gradient + curvature @ step)[~held])
+        edge = np.where(move < 0, lower, upper)
+        room = np.divide(edge - step, move, out=np.full_like(step, np.inf), where=move != 0)
+        if room.min(initial=np.inf) < 1:
+            blocked = room <= room.min()
+            step = np.where(blocked, edge, step + room.min() * move)
+            held |= blocked
+            continue
+        step = step + move
+        slope = (gradient + curvature @ step) / np.sqrt(np.diag(curvature))
+        inward = np.where(held, np.where(step == lower, -slope, slope), 0.0)
+        if inward.max(initial=0) <= 1e-12:
+            break
+        held[inward.argmax()] = False
+    return np.clip(step, lower, upper)

@@ -1,0 +1,194 @@
+"""Sampling that goes on until it has converged, or fails."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import jax
+import numpy as np
+import pandas as pd
+
+from bayesphon import progress
+from bayesphon.errors import ConvergenceError, InputError, listing
+from bayesphon.inference.chains import Chains, join, worker_count
+from bayesphon.inference.diagnostics import MAX_R_HAT, MIN_ESS, summarise, unconverged
+from bayesphon.inference.evidence import Evidence, bridge
+from bayesphon.inference.mode import check_seed, search
+from bayesphon.inference.nuts import BLOCK, Draws, Metric
+from bayesphon.inference.space import Space, build_space, evaluate, observed_values, prior_draws
+from bayesphon.model import Model, as_argument, as_model, fingerprint, float64
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+MAX_DRAWS = 16_000
+MAX_RESTARTS = 10  # each shortens the step by `_SHRINK`; past this, trajectories would outgrow NUTS's tree
+_SHRINK = 0.6
+_TARGET = 0.85
+_PRIOR_DRAWS = 1000
+
+
+class Sampling(TypedDict, total=False):
+    """The options of `sample`, which every analysis passes on."""
+
+    seed: int
+    chains: int
+    draws: int | None
+    max_draws: int
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Converged draws from a model's posterior.
+
+    Attributes:
+        values: Each reported site as a [chain, draw, ...] array.
+        summary: A row for each parameter, with `mean`, `sd`, `low`, `high`, `r_hat` and `ess`.
+    """
+
+    model: Model
+    values: dict[str, np.ndarray]
+    summary: pd.DataFrame
+    _space: Space
+    _metric: Metric
+    _draws: Draws
+    _seed: int
+
+    def __repr__(self) -> str:
+        return self.summary.drop(columns="site").to_string(index=False, float_format="{:.3f}".format)
+
+    def draws(self, site: str) -> np.ndarray:
+        """One site, with the chains end to end."""
+        return self.values[site].reshape(-1, *self.values[site].shape[2:])
+
+    def diagnostics(self) -> dict[str, float]:
+        chains, draws = self._draws.log_density.shape
+        return {
+            "chains": chains,
+            "draws": draws,
+            "divergences": int(self._draws.diverging.sum()),
+            "max_r_hat": float(self.summary["r_hat"].max()),
+            "min_ess": float(self.summary["ess"].min()),
+        }
+
+    @float64
+    def evidence(self) -> Evidence:
+        """The log marginal likelihood, by bridge sampling, with its Monte Carlo error."""
+        if not self._space.proper:
+            raise InputError(
+                "A flat prior gives no evidence: its height is arbitrary. Give every sigma a finite value."
+            )
+        progress.advance("weighing the evidence")
+        observations = self.model.observations or fingerprint(
+            *(np.asarray(value) for value in observed_values(self._space, self._draws.x[0, 0]).values())
+        )
+        value, error = bridge(self._space, self._metric, self._draws, np.random.default_rng([self._seed, 1]))
+        return Evidence(value, error, observations)
+
+    @float64
+    def prior(self) -> dict[str, np.ndarray]:
+        """Draws of each reported site from the prior, as one chain. A flat prior has none."""
+        if not self._space.proper:
+            return {}
+        keys = np.random.default_rng([self._seed, 2]).integers(2**32, size=(_PRIOR_DRAWS, 2), dtype=np.uint32)
+        fn = self._space.fn if self.model.prior is None else as_argument(self.model.prior)
+        return {name: value[None] for name, value in jax.device_get(prior_draws(fn, keys)).items()}
+
+    def to_datatree(self) -> "DataTree":
+        """The groups `posterior`, `prior` and `sample_stats`, labelled for ArviZ."""
+        from arviz_base import from_dict  # slow to import, and MAP fits do without it
+
+        draws = self._draws
+        stats = {"lp": draws.log_density, "diverging": draws.diverging, "n_steps": draws.n_steps}
+        groups = {"posterior": self.values, "prior": self.prior(), "sample_stats": stats}
+        return from_dict(
+            {name: group for name, group in groups.items() if group},
+            dims={name: list(axes) for name, axes in self.model.dims.items()},
+            coords={name: list(labels) for name, labels in self.model.coords.items()},
+        )
+
+
+@float64
+def sample(
+    model: Model | Callable[[], Any],
+    *,
+    seed: int = 0,
+    chains: int = 4,
+    draws: int | None = None,
+    max_draws: int = MAX_DRAWS,
+) -> Posterior:
+    """Sample a NumPyro model's posterior with NUTS, until R-hat <= 1.01, ESS >= 400 and no draw diverged.
+
+    Args:
+        model: A NumPyro function of no arguments, or a `Model`.
+        seed: The same seed gives the same draws.
+        chains: At least 2.
+        draws: The least number to keep from each chain. By default 1,000, or 500 from 40 parameters up.
+        max_draws: The most that a chain may be extended to.
+
+    Raises:
+        ConvergenceError: The checks still fail at `max_draws`, or divergences outlast ten shortenings of the step.
+    """
+    model = as_model(model)
+    if chains < 2 or (draws is not None and draws < 100):
+        raise InputError("Convergence can be checked only with at least 2 chains of at least 100 draws.")
+    rng = np.random.default_rng(check_seed(seed))
+    space = build_space(model, for_sampling=True)
+    least = draws or min(1000 if space.size < 40 else 500, max_draws)
+    with ThreadPoolExecutor(worker_count(chains)) as pool:
+        state = Chains(space, chains, rng, pool)
+        compiled = pool.submit(float64(evaluate), space, space.start()[None])
+        state.start(search(model, space, rng, rough=space.proper))
+        compiled.result()
+        state.warm_up(_TARGET)
+        for _ in range(MAX_RESTARTS + 1):
+            kept, values, summary = _extend(model, space, state, least, max(max_draws, least))
+            if summary is not None:
+                return Posterior(model, values, summary, space, state.metric, kept, seed)
+            state.set_step_size(state.step_size * _SHRINK)
+    raise ConvergenceError(
+        f"Sampling still diverges after the step was shortened {MAX_RESTARTS} times, most at extreme values of "
+        f"{listing(_suspects(model, space, kept))}. Give these tighter priors, or write a hierarchical prior as "
+        "mean + scale * z with z standard normal."
+    )
+
+
+def _extend(
+    model: Model, space: Space, state: Chains, least: int, most: int
+) -> tuple[Draws, dict[str, np.ndarray], pd.DataFrame | None]:
+    """Draw until the checks pass. After a divergence there is no summary, and the draws are not to be kept."""
+    parts: list[Draws] = []
+    sites: list[dict[str, np.ndarray]] = []
+    total, goal = 0, least
+    while True:
+        fresh = len(parts)
+        while total < goal:
+            parts.append(state.run(min(5 * BLOCK, goal - total), "sampling", done=total, total=goal))
+            total += parts[-1].x.shape[1]
+            if parts[-1].diverging.any():
+                return join(parts), {}, None
+        progress.advance("checking convergence")
+        x = join(parts[fresh:]).x
+        flat = evaluate(space, x.reshape(-1, space.size))[1] or {"coordinates": x.reshape(-1, space.size)}
+        sites.append({name: value.reshape(*x.shape[:2], *value.shape[1:]) for name, value in flat.items()})
+        values = {name: np.concatenate([part[name] for part in sites], axis=1) for name in flat}
+        summary = summarise(model, values)
+        failed = unconverged(summary)
+        if failed.empty:
+            return join(parts), values, summary
+        if total >= most:
+            raise ConvergenceError(
+                f"Sampling had not converged after {total:,} draws a chain. {listing(failed['parameter'])} reached "
+                f"R-hat {failed['r_hat'].max():.3f} and ESS {failed['ess'].min():.0f}, where at most {MAX_R_HAT} and "
+                f"at least {MIN_ESS} are needed. Give these tighter priors, remove constraints that duplicate "
+                "others, or allow more draws (--max-draws, or max_draws= in Python)."
+            )
+        goal = min(total * 3 // 2, most)
+
+
+def _suspects(model: Model, space: Space, draws: Draws) -> list[str]:
+    """The parameters that are furthest from their usual values where trajectories diverged."""
+    x = draws.x.reshape(-1, space.size)
+    shift = np.abs(x[draws.diverging.ravel()].mean(axis=0) - x.mean(axis=0)) / (x.std(axis=0) + 1e-300)
+    return np.array(space.labels(model))[np.argsort(-shift)[:3]].tolist()
