@@ -1,0 +1,127 @@
+"""Estimating a grammar's weights by MAP or NUTS, whatever its likelihood."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayesphon import progress
+from bayesphon.errors import InputError, check_choice, listing
+from bayesphon.inference import Evidence, Mode, Posterior, Sampling, find_modes, sample
+from bayesphon.model import Model
+from bayesphon.priors import JointPrior, WeightPrior
+from bayesphon.priors.binding import Computed
+from bayesphon.results.result import PREDICTION_DRAWS, thin
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+METHODS = ("nuts", "map")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A model's parameters, as draws or as one best value."""
+
+    values: dict[str, np.ndarray]  # [draw, ...], with a single draw for a mode
+    parameters: pd.DataFrame  # `parameter`, `site` and `mean`; from draws also `sd`, `low`, `high`, `r_hat`, `ess`
+    facts: dict[str, Any]
+    posterior: Posterior | None
+    modes: list[Mode]
+
+    def tree(self) -> "DataTree | None":
+        return None if self.posterior is None else self.posterior.to_datatree()
+
+    def site(self, name: str, column: str) -> pd.DataFrame:
+        """One site's rows, with the estimate under the name `column`."""
+        rows = self.parameters[self.parameters["site"] == name].drop(columns=["parameter", "site"])
+        return rows.rename(columns={"mean": column}).reset_index(drop=True)
+
+    def others(self, *sites: str) -> pd.DataFrame:
+        """The rows of all but these sites, with the estimate under `value`."""
+        rows = self.parameters[~self.parameters["site"].isin(sites)].drop(columns="site")
+        return rows.rename(columns={"mean": "value"}).reset_index(drop=True)
+
+    def weights(self, prior: WeightPrior) -> pd.DataFrame:
+        table = self.site("weight", "weight").assign(prior=list(prior.descriptions.values()))
+        table.insert(0, "constraint", list(prior.descriptions))
+        return table
+
+
+def choose_method(method: str | None, prior: WeightPrior) -> str:
+    """NUTS unless told otherwise. No prior means maximum likelihood."""
+    method = method or ("map" if prior.flat else "nuts")
+    check_choice("method", method, METHODS)
+    if method == "nuts" and prior.flat:
+        raise InputError(
+            "With an infinite sigma there may be no posterior to sample, and there is no evidence. "
+            "Give a finite sigma, or use the method 'map' for maximum likelihood."
+        )
+    return method
+
+
+def estimate(model: Model, method: str, options: Sampling) -> Estimate:
+    check_choice("method", method, METHODS)
+    if unknown := set(options) - set(Sampling.__annotations__):
+        raise TypeError(f"Unexpected keyword argument {listing(unknown)}.")
+    if method == "nuts":
+        posterior = sample(model, **options)
+        values = {name: thin(posterior.draws(name), PREDICTION_DRAWS) for name in posterior.values}
+        return Estimate(values, posterior.summary, {"diagnostics": posterior.diagnostics()}, posterior, [])
+    modes = find_modes(model, seed=options.get("seed", 0))
+    rows = [
+        (label, name, float(element))
+        for name, value in modes[0].values.items()
+        for label, element in zip(model.labels(name, value.shape), value.ravel(), strict=True)
+    ]
+    values = {name: value[None] for name, value in modes[0].values.items()}
+    table = pd.DataFrame(rows, columns=["parameter", "site", "mean"])
+    return Estimate(values, table, {"undetermined": modes[0].undetermined}, None, modes)
+
+
+def evidence_given_prior(posterior: Posterior, prior: JointPrior, options: Sampling) -> Evidence:
+    """The evidence for the model's own data. Data inside a prior function are given, not explained."""
+    evidence = posterior.evidence()
+    if not (isinstance(prior, Computed) and prior.observes()):
+        return evidence
+    with progress.stage("the prior's own data"):
+        return conditional(evidence, sample(prior.label(Model(prior.function)), **options).evidence())
+
+
+def conditional(joint: Evidence, given: Evidence) -> Evidence:
+    """p(a | b) from p(a, b) and p(b)."""
+    return replace(joint, log_evidence=joint.log_evidence - given.log_evidence, se=float(np.hypot(joint.se, given.se)))
+
+
+def evidence_facts(evidence: Evidence) -> dict[str, float]:
+    return {"log_evidence": evidence.log_evidence, "log_evidence_se": evidence.se}
+
+
+def information_criteria(log_likelihood: float, k: int, n: float) -> dict[str, float | None]:
+    """AIC, AICc and BIC for k parameters and n observations. AICc needs n > k + 1."""
+    aic = 2 * k - 2 * log_likelihood
+    aicc = aic + 2 * k * (k + 1) / (n - k - 1) if n > k + 1 else None
+    return {"aic": aic, "aicc": aicc, "bic": float(k * np.log(n) - 2 * log_likelihood)}
+
+
+def fit_sentences(facts: dict[str, Any], weights: pd.DataFrame) -> list[str]:
+    """What every fit of weights has to say."""
+    top = weights.loc[weights["weight"].idxmax()]
+    interval = f" (95% interval {top['low']:.2f} to {top['high']:.2f})" if "low" in weights else ""
+    said = [f"The heaviest constraint is {top['constraint']}, at {top['weight']:.2f}{interval}."]
+    if "log_evidence" in facts:
+        said.append(
+            f"The log evidence is {facts['log_evidence']:.2f} ± {facts['log_evidence_se']:.3f}, and the "
+            f"log-likelihood at the mean weights is {facts['log_likelihood']:.2f}."
+        )
+    else:
+        said.append(f"The log-likelihood is {facts['log_likelihood']:.3f}.")
+        if len(zeros := weights["constraint"][weights["weight"] == 0]):
+            said.append(f"The best grammar gives no weight at all to {listing(zeros)}.")
+    if facts.get("undetermined"):
+        said.append(
+            f"The data do not determine {listing(facts['undetermined'])}: other values fit exactly as well. "
+            "A finite sigma picks one set."
+        )
+    return said

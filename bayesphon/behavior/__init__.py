@@ -1,0 +1,1 @@
+"""Links from a grammar to what people did."""

@@ -1,0 +1,125 @@
+"""The saved form of a result: summary.json, CSV tables, other texts and posterior.nc."""
+
+import json
+import math
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesphon.errors import InputError
+from bayesphon.files import to_csv, unescape
+from bayesphon.results.folder import Content, check_writable, visible_entries, write_folder
+from bayesphon.results.result import Result
+
+FORMAT_VERSION = 1
+SUMMARY, POSTERIOR = "summary.json", "posterior.nc"
+_LIBRARIES = ("bayesphon", "jax", "numpyro", "optax", "arviz-base", "arviz-stats", "numpy", "pandas")
+_BOOKKEEPING = ("format_version", "kind", "settings", "versions", "tables", "texts", "files")
+
+
+def check_destination(folder: Path, *, overwrite: bool) -> None:
+    """Refuse a folder that a result may not be written to."""
+    check_writable(folder)
+    if visible_entries(folder) and not overwrite:
+        raise InputError(
+            f"{folder}: the folder is not empty. Choose another, or replace the result in it with --overwrite "
+            "(overwrite=True in Python)."
+        )
+
+
+def write_result(result: Result, folder: Path, extra: Mapping[str, str], *, overwrite: bool) -> None:
+    """Save a result, with any extra files such as its report."""
+    check_destination(folder, overwrite=overwrite)
+    files: dict[str, Content] = {f"{name}.csv": to_csv(table) for name, table in result.tables.items()}
+    files |= {**result.texts, **extra}
+    if (tree := result.posterior) is not None:
+        files[POSTERIOR] = lambda path: tree.to_netcdf(path, engine="h5netcdf")
+    summary = {
+        "format_version": FORMAT_VERSION,
+        "kind": result.kind,
+        **result.facts,
+        "settings": result.settings,
+        "versions": {name: version(name) for name in _LIBRARIES},
+        "tables": {name: [_type(column) for _, column in table.items()] for name, table in result.tables.items()},
+        "texts": list(result.texts),
+        "files": [*files, SUMMARY],
+    }
+    files[SUMMARY] = json.dumps(_plain(summary), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    write_folder(folder, files, replaces=_written(folder))
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    """A result folder's summary.json."""
+    try:
+        summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
+        missing = [key for key in _BOOKKEEPING if key not in summary]
+        newer = summary["format_version"] > FORMAT_VERSION
+    except (OSError, ValueError, TypeError, KeyError):
+        missing, newer = [SUMMARY], False
+    if newer:
+        raise InputError(f"{folder}: was saved by a newer bayesphon. Upgrade bayesphon to open it.")
+    if missing:
+        raise InputError(
+            f"{folder}: is not a result folder, since it has no {SUMMARY} of bayesphon's. "
+            "Give a folder that --out or save() wrote."
+        )
+    return summary
+
+
+def read_fields(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
+    """The fields of the `Result` that a folder holds."""
+    name = SUMMARY
+    try:
+        tables, texts, posterior = {}, {}, None
+        for stem, types in summary["tables"].items():
+            tables[stem] = _read_table(folder / (name := f"{stem}.csv"), types)
+        for name in summary["texts"]:
+            texts[name] = (folder / name).read_text(encoding="utf-8")
+        if (name := POSTERIOR) in summary["files"]:
+            import xarray  # MAP results do without it
+
+            with xarray.open_datatree(folder / name, engine="h5netcdf") as tree:
+                posterior = tree.load()
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(f"{folder / name}: is missing or damaged ({error}). Restore it, or fit again.") from None
+    facts = {key: value for key, value in summary.items() if key not in _BOOKKEEPING}
+    return {"settings": summary["settings"], "facts": facts, "tables": tables, "posterior": posterior, "texts": texts}
+
+
+def _written(folder: Path) -> list[str]:
+    """The files of the result that is in a folder, if one is."""
+    try:
+        return list(read_summary(folder)["files"])
+    except InputError:
+        return []
+
+
+def _type(column: pd.Series) -> str:
+    return {"f": "number", "i": "integer", "u": "integer", "b": "boolean"}.get(column.dtype.kind, "text")
+
+
+def _read_table(path: Path, types: list[str]) -> pd.DataFrame:
+    table = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8").rename(columns=unescape)
+    for name, kind in zip(table.columns, types, strict=True):
+        column = table[name]
+        if kind == "text":
+            table[name] = column.map(unescape)
+        elif kind == "boolean":
+            table[name] = column == "True"
+        else:
+            table[name] = column.mask(column == "", "nan").to_numpy(object).astype(int if kind == "integer" else float)
+    return table
+
+
+def _plain(value: Any) -> Any:
+    """What strict JSON can hold."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(item) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value
