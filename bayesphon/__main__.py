@@ -1,0 +1,3 @@
+from bayesphon.cli import main
+
+main()

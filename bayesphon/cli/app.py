@@ -1,0 +1,84 @@
+"""The application object, and the options and steps that its commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import bayesphon as bp
+from bayesphon.cli.terminal import printable, progress_bar
+
+if TYPE_CHECKING:
+    from bayesphon.results import Result
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
+)
+
+
+def option(name: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text)
+
+
+def argument(metavar: str, text: str) -> Any:
+    return typer.Argument(metavar=metavar, help=text, show_default=False)
+
+
+Out = Annotated[Path, option("--out", "DIR", "The folder to write the result to.")]
+Seed = Annotated[int, option("--seed", "N", "The same seed gives the same result.")]
+NoReport = Annotated[bool, option("--no-report", None, "Do not write report.html.")]
+Overwrite = Annotated[bool, option("--overwrite", None, "Replace the result in DIR. Your other files there are kept.")]
+Method = Annotated[str | None, option("--method", "nuts|map", "Sample the posterior (the default), or find its mode.")]
+Draws = Annotated[int | None, option("--draws", "N", "Keep at least this many draws from each of the 4 chains.")]
+MaxDraws = Annotated[int | None, option("--max-draws", "N", "Give up after this many draws a chain.  [default: 16000]")]
+Mu = Annotated[float | None, option("--mu", "M", "The prior's mean, where no priors file gives one.  [default: 0]")]
+Sigma = Annotated[
+    float | None,
+    option("--sigma", "S", "Its standard deviation; inf is no prior.  [default: 10 for tableaux, 1 for phonotactics]"),
+]
+PriorsFile = Annotated[Path | None, option("--priors", "FILE", "Columns constraint, mu, and sigma or variance.")]
+PriorsFormat = Annotated[
+    str | None, option("--priors-format", "maxent.ot|grammar-tool", "How to read a priors file that has no header.")
+]
+AllowNegative = Annotated[bool, option("--allow-negative", None, "Let weights go below 0.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"bayesphon {bp.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
+) -> None:
+    """Bayesian MaxEnt phonology. To start: bayesphon example wug my-folder"""
+
+
+def sampling(seed: int, draws: int | None, max_draws: int | None) -> dict[str, int]:
+    given = {"seed": seed, "draws": draws, "max_draws": max_draws}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def prior_from(
+    file: Path | None, mu: float | None, sigma: float | None, usual_sigma: float, format: str | None, negative: bool
+) -> Any:
+    """The prior that the flags and the file describe together."""
+    default = bp.normal(mu or 0.0, usual_sigma if sigma is None else sigma, allow_negative=negative)
+    return default if file is None else bp.read_priors(file, format=format, default=default, allow_negative=negative)
+
+
+def deliver(analysis: Callable[[], "Result"], out: Path, no_report: bool, overwrite: bool) -> None:
+    """Check the folder, run the analysis, save its result and print it."""
+    with progress_bar():
+        bp.check_folder(out, overwrite=overwrite)
+        result = analysis()
+        bp.save(result, out, report=not no_report, overwrite=overwrite)
+    typer.echo(printable(repr(result)))
+    typer.echo(f"\nSaved in {out}" if no_report else f"\nSaved in {out}. Open {out / 'report.html'}")

@@ -1,0 +1,44 @@
+"""The `gcm` command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import bayesphon as bp
+from bayesphon.cli import app as shared
+from bayesphon.cli.app import app, argument, deliver, option, sampling
+
+
+@app.command()
+def gcm(
+    confusions: Annotated[Path, argument("CONFUSIONS", "Counts, with stimuli in rows and responses in columns.")],
+    stimuli: Annotated[Path | None, option("--stimuli", "FILE", "Each sound's place on each dimension.")] = None,
+    dimensions: Annotated[
+        int | None, option("--dimensions", "N", "Latent dimensions, without --stimuli.  [default: 2]")
+    ] = None,
+    r: Annotated[int, option("--r", "1|2", "City-block or Euclidean distance.")] = 2,
+    decay: Annotated[str, option("--decay", "exponential|gaussian", "How similarity falls.")] = "exponential",
+    changes: Annotated[
+        Path | None, option("--changes", "FILE", "Each constraint's changes. Writes priors.csv for `compare`.")
+    ] = None,
+    rule: Annotated[
+        str, option("--rule", "sigma|mean", "Sigma is the least similarity s (Wilson's rule), or mu is -log s.")
+    ] = "sigma",
+    method: shared.Method = None,
+    out: shared.Out = Path("gcm-result"),
+    seed: shared.Seed = 0,
+    draws: shared.Draws = None,
+    max_draws: shared.MaxDraws = None,
+    no_report: shared.NoReport = False,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Estimate perceptual similarities from confusions.
+
+    In the generalized context model, P(response j | stimulus i) is proportional to bias_j * exp(-distance_ij).
+    """
+
+    def analysis() -> Any:
+        model = bp.GCM(confusions, stimuli, dimensions=dimensions, r=r, decay=decay)
+        wanted = None if changes is None else bp.read_changes(changes)
+        return bp.fit_gcm(model, method=method, changes=wanted, rule=rule, **sampling(seed, draws, max_draws))
+
+    deliver(analysis, out, no_report, overwrite)

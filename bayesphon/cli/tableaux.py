@@ -1,0 +1,120 @@
+"""The commands that work on tableaux: `fit`, `predict` and `compare`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import bayesphon as bp
+from bayesphon.cli import app as shared
+from bayesphon.cli.app import app, argument, deliver, option, prior_from, sampling
+from bayesphon.errors import InputError
+
+SIGMA = 10.0
+TableauxFile = Annotated[
+    Path, argument("TABLEAUX", "Candidates with frequencies and violations: CSV, OTSoft or Excel.")
+]
+
+
+@app.command()
+def fit(
+    tableaux: TableauxFile,
+    method: shared.Method = None,
+    mu: shared.Mu = None,
+    sigma: shared.Sigma = None,
+    priors: shared.PriorsFile = None,
+    priors_format: shared.PriorsFormat = None,
+    allow_negative: shared.AllowNegative = False,
+    out: shared.Out = Path("fit-result"),
+    seed: shared.Seed = 0,
+    draws: shared.Draws = None,
+    max_draws: shared.MaxDraws = None,
+    no_report: shared.NoReport = False,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Fit a grammar's weights to tableaux.
+
+    P(output | input) is proportional to exp(-sum(weight * violations)). The log posterior is
+    sum(frequency * log P) - sum((weight - mu)^2 / (2 sigma^2)), with every weight at least 0.
+    """
+
+    def analysis() -> Any:
+        data = bp.read_tableaux(tableaux)
+        prior = prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative)
+        return bp.fit(data, prior, method=method, **sampling(seed, draws, max_draws))
+
+    deliver(analysis, out, no_report, overwrite)
+
+
+@app.command()
+def predict(
+    result: Annotated[Path, argument("RESULT", "A folder that `fit` wrote.")],
+    tableaux: TableauxFile,
+    temperature: Annotated[float, option("--temperature", "T", "Divide every harmony by T.")] = 1.0,
+    out: shared.Out = Path("predict-result"),
+    seed: shared.Seed = 0,
+    no_report: shared.NoReport = False,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Predict new tableaux from a fitted grammar."""
+    if out.resolve() == result.resolve():
+        raise InputError(f"{out}: the predictions would replace the grammar that they come from. Choose another --out.")
+    deliver(lambda: bp.predict(bp.load(result), tableaux, temperature=temperature), out, no_report, overwrite)
+
+
+@app.command()
+def compare(
+    tableaux: TableauxFile,
+    priors: Annotated[
+        list[Path], option("--priors", "FILE", "One hypothesis, named after its file. Give two or more.")
+    ],
+    responses: Annotated[
+        Path | None, option("--responses", "FILE", "What people answered after training on TABLEAUX.")
+    ] = None,
+    exposure: Annotated[
+        str, option("--exposure", "D|LOW:HIGH", "Multiply the training by D, or infer D under a log-uniform prior.")
+    ] = "1",
+    learner: Annotated[str, option("--learner", "map|posterior", "Keep the best grammar, or all of them.")] = "map",
+    mu: shared.Mu = None,
+    sigma: shared.Sigma = None,
+    priors_format: shared.PriorsFormat = None,
+    allow_negative: shared.AllowNegative = False,
+    out: shared.Out = Path("compare-result"),
+    seed: shared.Seed = 0,
+    draws: shared.Draws = None,
+    max_draws: shared.MaxDraws = None,
+    no_report: shared.NoReport = False,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Weigh rival priors by their evidence.
+
+    With --responses, a learner is trained on TABLEAUX under each prior, and the evidence is p(responses | training,
+    prior). Without, it is p(frequencies | prior). For the report, all is run again with sigmas halved and doubled.
+    """
+
+    def analysis() -> Any:
+        hypotheses = {
+            name: prior_from(file, mu, sigma, SIGMA, priors_format, allow_negative)
+            for name, file in named_by_stem(priors).items()
+        }
+        options = {"sensitivity": not no_report, **sampling(seed, draws, max_draws)}
+        amount = number_or_range("--exposure", exposure)
+        return bp.compare(tableaux, hypotheses, responses=responses, exposure=amount, learner=learner, **options)
+
+    deliver(analysis, out, no_report, overwrite)
+
+
+def named_by_stem(files: list[Path]) -> dict[str, Path]:
+    named = {file.stem: file for file in files}
+    if len(files) < 2:
+        raise InputError("A comparison needs at least two hypotheses. Give --priors FILE once for each.")
+    for file in files:
+        if named[file.stem] is not file:
+            raise InputError(f"{file} and {named[file.stem]} would both be the hypothesis '{file.stem}'. Rename one.")
+    return named
+
+
+def number_or_range(flag: str, text: str) -> float | tuple[float, float]:
+    try:
+        low, colon, high = text.partition(":")
+        return (float(low), float(high)) if colon else float(low)
+    except ValueError:
+        raise InputError(f"{flag} is '{text}'. Give a number such as 100, or a range such as 1:10000.") from None

@@ -1,0 +1,33 @@
+"""Small input files to learn the formats from."""
+
+import os
+from importlib import resources
+from pathlib import Path
+
+from bayesphon.errors import check_choice
+
+# A word that starts with / is a path inside the example's folder.
+COMMANDS = {
+    "wug": "fit /lexicon.csv --priors /priors.csv",
+    "wilson2006": "compare /training.csv --responses /responses.csv --priors /biased.csv --priors /unbiased.csv "
+    "--exposure 1:10000",
+    "confusions": "gcm /confusions.csv --stimuli /stimuli.csv --changes /changes.csv",
+}
+
+
+def write_example(name: str, folder: str | os.PathLike[str]) -> tuple[list[str], list[str]]:
+    """Write an example's files. Returns their names, and the arguments of the command that runs them."""
+    from bayesphon.results.folder import check_writable, write_folder
+
+    check_choice("example", name, COMMANDS)
+    folder = Path(folder)
+    check_writable(folder)
+    entries = sorted((resources.files(__name__) / name).iterdir(), key=lambda entry: entry.name)
+    files = {entry.name: entry.read_text(encoding="utf-8") for entry in entries}
+    unchanged = [
+        n for n, text in files.items() if (folder / n).is_file() and (folder / n).read_bytes() == text.encode()
+    ]
+    write_folder(folder, files, replaces=unchanged)
+    place = folder.absolute() if str(folder).startswith("-") else folder
+    words = [*COMMANDS[name].split(), "--out", "/result"]
+    return list(files), [str(place / word[1:]) if word.startswith("/") else word for word in words]

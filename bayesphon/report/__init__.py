@@ -1,0 +1,31 @@
+"""Self-contained HTML reports. `Page`, `Section`, `Table` and `plot` also build reports of your own."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bayesphon.report import comparisons, confusions, grammars
+from bayesphon.report.common import settings_section
+from bayesphon.report.figures import Picture, plot
+from bayesphon.report.page import Page, Section, Table
+from bayesphon.results import Result
+
+__all__ = ["Page", "Picture", "Section", "Table", "page_for", "plot"]
+
+
+def _tables(result: Result) -> list[Section]:
+    return [Section(name.capitalize(), [Table(table, name)]) for name, table in result.tables.items()]
+
+
+_PAGES: dict[str, tuple[str, Callable[[Any], list[Section]]]] = {
+    "result": ("Results", _tables),
+    "fit": ("A MaxEnt grammar", grammars.fit_sections),
+    "prediction": ("Predictions", grammars.prediction_sections),
+    "comparison": ("Hypotheses compared", comparisons.sections),
+    "gcm": ("Perceptual similarities", confusions.sections),
+}
+
+
+def page_for(result: Result) -> Page:
+    """A result's standard report."""
+    title, sections = _PAGES[result.kind]
+    return Page(title, result.findings(), [*sections(result), settings_section(result)])

@@ -1,0 +1,101 @@
+"""Sections that several reports share."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from bayesphon.inference.diagnostics import MAX_R_HAT, MIN_ESS
+from bayesphon.report import plots
+from bayesphon.report.figures import Picture, plot
+from bayesphon.report.page import Section, Table
+from bayesphon.results import Result
+from bayesphon.results.result import thin
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+FOREST_ROWS = 60  # a longer forest is unreadable and slow, so only the heaviest constraints are drawn
+INTERVALS = "Dots are means; thick and thin lines are central 50% and 95% intervals."
+CHECKS = (
+    f"Every parameter has R-hat at most {MAX_R_HAT} (the chains agree) and an effective sample size of at least "
+    f"{MIN_ESS}, and no draw diverged. A fit that misses these checks gives no report."
+)
+
+
+def flat(tree: "DataTree", group: str, name: str) -> np.ndarray:
+    """A variable with its chains end to end, thinned for plotting."""
+    values = tree[group][name].to_numpy()
+    return thin(values.reshape(-1, *values.shape[2:]), 2000)
+
+
+def weight_forest(draws: Mapping[str, np.ndarray], constraints: list[str], lead: str) -> Picture:
+    """Prior against posterior, for [draw, constraint] arrays."""
+    keep, note = _heaviest(np.max([d.mean(axis=0) for name, d in draws.items() if name != "prior"], axis=0))
+    shown = {name: values[:, keep] for name, values in draws.items()}
+    return plot(plots.forest, f"{lead}{note} {INTERVALS}", shown, [constraints[i] for i in keep], "weight")
+
+
+def weights_picture(result: Result) -> Picture:
+    """A fit's weights: prior against posterior, or bars for a mode."""
+    weights = result.tables["weights"]
+    if (tree := result.posterior) is not None:
+        draws = {group: flat(tree, group, "weight") for group in ("prior", "posterior")}
+        return weight_forest(draws, weights["constraint"].tolist(), "Each weight before and after seeing the data.")
+    keep, note = _heaviest(weights["weight"].to_numpy())
+    rows = weights.iloc[keep]
+    return plot(plots.bars, f"The best weights.{note}", rows["constraint"], rows["weight"], "weight")
+
+
+def parameters_sections(result: Result) -> list[Section]:
+    table = result.tables.get("parameters")
+    return [] if table is None else [Section("Other parameters", [Table(table, "parameters")])]
+
+
+def diagnostics_section(result: Result) -> Section:
+    """How a single fit was checked."""
+    if result.posterior is None:
+        return Section(
+            "Diagnostics",
+            ["The optimum was checked: no weight can move, within its bounds, so as to improve the fit."],
+        )
+    figures = Table(pd.DataFrame([result.facts["diagnostics"]]))
+    return Section("Diagnostics", [CHECKS, figures, trace_picture(result.posterior)])
+
+
+def trace_picture(tree: "DataTree") -> Picture:
+    """The three parameters whose successive draws are most alike."""
+    series = {}
+    for name, variable in tree["posterior"].data_vars.items():
+        values = variable.to_numpy()
+        for index in np.ndindex(values.shape[2:]):
+            labels = [str(variable[dim].values[i]) for dim, i in zip(variable.dims[2:], index, strict=True)]
+            series[f"{name}[{', '.join(labels)}]" if labels else name] = values[(..., *index)]
+
+    def stickiness(name: str) -> float:
+        spread = series[name].var()
+        return -np.mean(np.diff(series[name]) ** 2) / spread if spread > 1e-20 else -np.inf
+
+    slowest = sorted(series, key=stickiness, reverse=True)[:3]
+    caption = "The chains of the slowest-mixing parameters. They should overlap, with no trend."
+    return plot(plots.traces, caption, {name: series[name] for name in slowest})
+
+
+def settings_section(result: Result) -> Section:
+    rows = [
+        (
+            name.replace("_", " "),
+            " to ".join(dict.fromkeys(f"{v:g}" for v in value)) if name == "exposure" else str(value),
+        )
+        for name, value in result.settings.items()
+        if value is not None and (name == "exposure" or not isinstance(value, list | dict))
+    ]
+    table = Table(pd.DataFrame(rows, columns=["setting", "value"]))
+    return Section("Settings", [table, "Weights are penalties. summary.json has the library versions."])
+
+
+def _heaviest(weights: np.ndarray) -> tuple[np.ndarray, str]:
+    if len(weights) <= FOREST_ROWS:
+        return np.arange(len(weights)), ""
+    return np.argsort(-weights)[:FOREST_ROWS], f" The {FOREST_ROWS} heaviest of {len(weights)}; the table has all."

@@ -1,0 +1,111 @@
+"""Plots that several reports share. Those of draws are ArviZ's."""
+
+from collections.abc import Mapping, Sequence
+
+import arviz_plots
+import numpy as np
+import pandas as pd
+import xarray
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from bayesphon.report.figures import COLOURS, GREY, short
+
+DENSE = 300  # with more points than this, intervals would hide them
+
+
+def forest(draws: Mapping[str, np.ndarray], labels: Sequence[str], axis: str) -> Figure:
+    """Means with central 50% and 95% intervals, from [draw, label] arrays. One named "prior" is grey."""
+    cycle = iter(COLOURS * len(draws))
+    colours = [GREY if name == "prior" else next(cycle) for name in draws]
+    # ArviZ wants equal numbers of draws, and labels that are unique.
+    count = max(len(values) for values in draws.values())
+    stacked = np.stack([np.resize(values, (count, len(labels))) for values in draws.values()])
+    data = xarray.Dataset(
+        {"value": (("series", "draw", "row"), stacked)}, {"series": range(len(draws)), "row": range(len(labels))}
+    )
+    collection = arviz_plots.plot_forest(
+        xarray.DataTree.from_dict({"posterior": data.transpose("draw", "row", "series")}),
+        sample_dims=["draw"],
+        labels=["row"],
+        point_estimate="mean",
+        ci_kind="eti",
+        ci_probs=(0.5, 0.95),
+        aes={"color": ["series"]},
+        color=colours,
+        backend="matplotlib",
+        figure_kwargs={"figsize": (8.5, 1.0 + len(labels) * (0.14 + 0.075 * len(draws)))},
+    )
+    figure = collection.viz["figure"].item()
+    names, axes = figure.axes
+    heights = collection.aes["y"].to_dataset()["value"].mean("series").to_numpy()
+    names.remove()
+    axes.set_subplotspec(figure.add_gridspec(1, 1)[0])
+    axes.set_yticks(heights, short(labels))
+    axes.tick_params(labelleft=True, left=False)
+    axes.set_xlabel(axis)
+    axes.grid(axis="x", color="#e6e9ee")
+    axes.set_axisbelow(True)
+    if len(draws) > 1:
+        handles = [Line2D([], [], color=colour, linewidth=3) for colour in colours]
+        figure.legend(handles, short(draws), loc="outside upper center", ncols=min(len(draws), 6))
+    return figure
+
+
+def traces(draws: Mapping[str, np.ndarray]) -> Figure:
+    """Each chain's path, from [chain, draw] arrays."""
+    data = xarray.Dataset({f"v{i}": (("chain", "draw"), values) for i, values in enumerate(draws.values())})
+    data = data.assign_coords({name: range(size) for name, size in data.sizes.items()})
+    collection = arviz_plots.plot_trace(
+        xarray.DataTree.from_dict({"posterior": data}),
+        visuals={"trace": {"linewidth": 0.5, "alpha": 0.7, "rasterized": True}, "divergence": False},
+        backend="matplotlib",
+        figure_kwargs={"figsize": (8.5, 2.0)},
+    )
+    figure = collection.viz["figure"].item()
+    for axes, label in zip(figure.axes, short(draws), strict=False):
+        axes.set_title(label, fontsize=9)
+    return figure
+
+
+def bars(labels: Sequence[str], values: Sequence[float], axis: str) -> Figure:
+    figure = Figure((8.5, 0.8 + 0.22 * len(labels)))
+    axes = figure.subplots()
+    axes.bar_label(axes.barh(range(len(labels)), values, height=0.65), fmt="{:.2f}", padding=3)
+    axes.set_yticks(range(len(labels)), short(labels))
+    axes.set(xlabel=axis, ylim=(len(labels) - 0.5, -0.5))
+    axes.margins(x=0.08)
+    return figure
+
+
+def panels(count: int, size: tuple[float, float], **shared: bool) -> tuple[Figure, list[Axes]]:
+    """Axes in rows of at most three, or two by two."""
+    columns = 2 if count == 4 else min(count, 3)
+    rows = -(-count // columns)
+    figure = Figure((size[0] * columns, size[1] * rows))
+    grid = figure.subplots(rows, columns, squeeze=False, **shared).ravel()  # type: ignore[call-overload]
+    for unused in grid[count:]:
+        unused.remove()
+    return figure, list(grid[:count])
+
+
+def observed_against_predicted(tables: Mapping[str, pd.DataFrame], unit: str = "share") -> Figure:
+    """A panel for each table of `observed` and `predicted`, and perhaps `low`, `high` and `condition`."""
+    figure, grid = panels(len(tables), (4.6, 4.2) if len(tables) == 1 else (3.3, 3.2))
+    for axes, (title, table) in zip(grid, tables.items(), strict=True):
+        axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
+        coloured = "condition" in table and 1 < table["condition"].nunique() <= len(COLOURS)
+        groups = dict(list(table.groupby("condition", sort=False))) if coloured else {"": table}
+        dense, handles = len(table) > DENSE, []
+        for colour, rows in zip(COLOURS, groups.values(), strict=False):
+            if "low" in rows and not dense:
+                axes.hlines(rows["observed"], rows["low"], rows["high"], color=colour, linewidth=1, alpha=0.5)
+            size, alpha = (5, 0.3) if dense else (16, 0.9)
+            handles.append(
+                axes.scatter(rows["predicted"], rows["observed"], size, colour, alpha=alpha, rasterized=dense)
+            )
+        axes.set(xlabel=f"predicted {unit}", ylabel=f"observed {unit}", title=short([title])[0])
+        if coloured and axes is grid[0]:
+            figure.legend(handles, short(groups), loc="outside upper center", ncols=4)
+    return figure
