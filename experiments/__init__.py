@@ -1,0 +1,1 @@
+"""Replications. Run one with `python -m experiments.NAME --out DIR`."""

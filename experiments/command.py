@@ -1,0 +1,30 @@
+"""What the experiments' command lines share."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+import bayesphon as bp
+from bayesphon.cli import progress_bar, run
+from bayesphon.report import Page
+
+
+def parser(name: str, description: str | None) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(f"python -m experiments.{name}", description=description)
+    options.add_argument("--out", type=Path, default=Path("out") / name, help="the folder to write to")
+    options.add_argument("--seed", type=int, default=0)
+    options.add_argument("--overwrite", action="store_true", help="replace the result in that folder")
+    return options
+
+
+def deliver(study: Callable[[], tuple[bp.Result, Page]], options: argparse.Namespace) -> None:
+    """Run a study, save it with its report, and print its main table."""
+
+    def body() -> None:
+        with progress_bar():
+            bp.check_folder(options.out, overwrite=options.overwrite)
+            result, page = study()
+            bp.save(result, options.out, report=page, overwrite=options.overwrite)
+        print(result, "", *page.findings, f"\nThe report is {options.out / 'report.html'}", sep="\n")
+
+    run(body)

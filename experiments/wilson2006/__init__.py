@@ -1,0 +1,1 @@
+"""Wilson (2006): learning velar palatalization under a substantive bias."""
