@@ -20,6 +20,10 @@ _EXPORTS = {
     "analyses.comparing": ["compare", "learning_curve"],
     "perception": ["GCM", "mean_bias", "read_changes", "read_confusions", "read_stimuli", "sigma_bias"],
     "analyses.perceiving": ["GCMFit", "fit_gcm"],
+    "phonotactics": ["Chart", "Constraint", "Grammar", "read_features", "read_grammar", "read_groups", "read_lexicon"],
+    "analyses.weighing": ["PhonotacticFit", "compare_phonotactics", "weigh"],
+    "analyses.scoring": ["Scores", "generate", "score"],
+    "analyses.learning": ["learn"],
     "saving": ["check_folder", "load", "save"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -8,6 +8,14 @@ CANDIDATES = 1_000_000
 CONSTRAINTS = 2_000
 PARAMETERS = 3_000
 STIMULI = 100
+SEGMENTS = 500
+WORDS = 2_000_000
+WORD_LENGTH = 100
+CONSTRAINT_LENGTH = 12
+NATURAL_CLASSES = 50_000
+AUTOMATON_EDGES = 4_000_000  # states times symbols
+AUTOMATON_CELLS = 60_000_000  # states times constraints
+SEARCH_CANDIDATES = 2_000_000_000
 
 
 def check_limit(place: str, what: str, count: int, limit: int, remedy: str) -> None:

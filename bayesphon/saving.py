@@ -14,7 +14,15 @@ if TYPE_CHECKING:
     from bayesphon.report import Page
 
 REPORT = "report.html"
-_KINDS = {"result": "Result", "fit": "Fit", "prediction": "Prediction", "comparison": "Comparison", "gcm": "GCMFit"}
+_KINDS = {
+    "result": "Result",
+    "fit": "Fit",
+    "prediction": "Prediction",
+    "comparison": "Comparison",
+    "gcm": "GCMFit",
+    "phonotactics": "PhonotacticFit",
+    "scores": "Scores",
+}
 
 
 def check_folder(folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:

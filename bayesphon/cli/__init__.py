@@ -1,6 +1,6 @@
 """The `bayesphon` command."""
 
-from bayesphon.cli import examples, perception, tableaux  # noqa: F401  (importing a module registers its commands)
+from bayesphon.cli import examples, perception, phonotactics, tableaux  # noqa: F401  (they register commands)
 from bayesphon.cli.app import app
 from bayesphon.cli.terminal import progress_bar, run
 

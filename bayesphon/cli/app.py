@@ -74,6 +74,16 @@ def prior_from(
     return default if file is None else bp.read_priors(file, format=format, default=default, allow_negative=negative)
 
 
+def keep_input(out: Path, *inputs: Path | None) -> None:
+    """Refuse to replace a result with another kind that is made from it."""
+    for path in filter(None, inputs):
+        home = path if path.is_dir() else path.parent
+        if home.resolve() == out.resolve() and (home / "summary.json").exists():
+            raise bp.InputError(
+                f"{out}: the new result would replace the one that it is made from. Choose another --out."
+            )
+
+
 def deliver(analysis: Callable[[], "Result"], out: Path, no_report: bool, overwrite: bool) -> None:
     """Check the folder, run the analysis, save its result and print it."""
     with progress_bar():

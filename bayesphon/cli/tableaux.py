@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import bayesphon as bp
 from bayesphon.cli import app as shared
-from bayesphon.cli.app import app, argument, deliver, option, prior_from, sampling
+from bayesphon.cli.app import app, argument, deliver, keep_input, option, prior_from, sampling
+from bayesphon.cli import phonotactics
 from bayesphon.errors import InputError
 
 SIGMA = 10.0
@@ -55,8 +56,7 @@ def predict(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Predict new tableaux from a fitted grammar."""
-    if out.resolve() == result.resolve():
-        raise InputError(f"{out}: the predictions would replace the grammar that they come from. Choose another --out.")
+    keep_input(out, result)
     deliver(lambda: bp.predict(bp.load(result), tableaux, temperature=temperature), out, no_report, overwrite)
 
 
@@ -73,6 +73,11 @@ def compare(
         str, option("--exposure", "D|LOW:HIGH", "Multiply the training by D, or infer D under a log-uniform prior.")
     ] = "1",
     learner: Annotated[str, option("--learner", "map|posterior", "Keep the best grammar, or all of them.")] = "map",
+    lexicon: Annotated[
+        Path | None, option("--lexicon", "FILE", "Weigh priors on a phonotactic grammar, given in place of TABLEAUX.")
+    ] = None,
+    features: phonotactics.MaybeFeatures = None,
+    tiers: phonotactics.Tiers = None,
     mu: shared.Mu = None,
     sigma: shared.Sigma = None,
     priors_format: shared.PriorsFormat = None,
@@ -89,13 +94,21 @@ def compare(
     With --responses, a learner is trained on TABLEAUX under each prior, and the evidence is p(responses | training,
     prior). Without, it is p(frequencies | prior). For the report, all is run again with sigmas halved and doubled.
     """
+    keep_input(out, tableaux)
 
     def analysis() -> Any:
         hypotheses = {
-            name: prior_from(file, mu, sigma, SIGMA, priors_format, allow_negative)
+            name: prior_from(file, mu, sigma, phonotactics.SIGMA if lexicon else SIGMA, priors_format, allow_negative)
             for name, file in named_by_stem(priors).items()
         }
         options = {"sensitivity": not no_report, **sampling(seed, draws, max_draws)}
+        if lexicon and responses is None and exposure == "1":
+            grammar = phonotactics.constraints_of(tableaux, features, tiers)
+            return bp.compare_phonotactics(grammar, lexicon, hypotheses, **options)
+        if lexicon or features or tiers:
+            raise InputError(
+                "A phonotactic comparison takes --lexicon and --features, and no --responses or --exposure."
+            )
         amount = number_or_range("--exposure", exposure)
         return bp.compare(tableaux, hypotheses, responses=responses, exposure=amount, learner=learner, **options)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from bayesphon.errors import InputError, listing
 
@@ -15,6 +16,7 @@ _POINT_DECIMAL = re.compile(r"[+-]?\d*\.\d+")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+") for mark in (",", ".", " \u00a0\u202f")}
 _MISSING = ("", "NA", "NaN", "nan", "N/A")  # a blank, and how R, pandas and people write one
 _LARGEST = 1e15  # whole numbers are exact in float64 up to here
+_CORNERS = ("stimulus", "stimuli", "sound", "segment", "symbol", "label", "x")
 HEADER_ROWS = 50  # how far down a header is looked for
 
 
@@ -74,6 +76,25 @@ class Grid:
                 f"{listing(filter(None, self.row(0)))}. Name the columns so."
             )
         return table.checked()
+
+    def labelled_rows(self) -> tuple["Table", list[str]]:
+        """A matrix: the table under the first row that goes past its first cell, and the labels in its first column."""
+        start = next((row for row in range(len(self)) if self.codes[row, 1:].any()), None)
+        if start is None:
+            raise InputError(
+                f"{self.place(0)}: there is only one column. Put labels in the first, and values after it."
+            )
+        header = self.row(start)
+        if not header[-1] and header[0] and self.codes[start + 1 :, -1].any():  # R leaves out the corner cell
+            header = ["", *header[:-1]]
+        table = self.below(start, header)
+        if not table.is_numeric(header[1]) and header[1].casefold() in _CORNERS:  # row numbers come first
+            table = table.without_row_names()
+        corner = table.header[0] if table.header[0] not in ("", *table.header[1:]) else "(labels)"
+        table = replace(table, header=[corner, *table.header[1:]]).checked()
+        labels = table.text(corner, required=True)
+        table.refuse(pd.Series(labels).duplicated().to_numpy(), corner, "'{}' already has a row. Keep one.")
+        return table, labels.tolist()
 
 
 @dataclass(frozen=True, eq=False)

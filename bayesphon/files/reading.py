@@ -27,8 +27,10 @@ _INVISIBLE = dict.fromkeys([0xFEFF, 0x200B])  # a stray byte-order mark, and the
 _SMALLER = "Split the data, or leave out what the analysis does not use."
 
 
-def read_lines(source: Source) -> tuple[str, list[str]]:
+def read_lines(source: Source | Sequence[str]) -> tuple[str, list[str]]:
     """A name for messages, and the lines. The cells of a workbook or a DataFrame are joined by tabs."""
+    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+        return _lines("the list", "\n".join(source))
     if isinstance(source, pd.DataFrame) or Path(source).suffix.lower() in _WORKBOOKS:
         grid = read_grid(source)
         rows = dict(zip(grid.lines.tolist(), grid.words[grid.codes], strict=True))
@@ -43,17 +45,21 @@ def read_lines(source: Source) -> tuple[str, list[str]]:
     ).best()
     if text is None or "\0" in str(text):
         raise InputError(f"{source}: this is not text that can be read. Save it as 'CSV UTF-8' or as .xlsx.")
-    clean = unicodedata.normalize("NFC", str(text).translate(_INVISIBLE))
+    return _lines(str(source), str(text))
+
+
+def _lines(name: str, text: str) -> tuple[str, list[str]]:
+    clean = unicodedata.normalize("NFC", text.replace("\ufeff", "").replace("\u200b", ""))
     if not clean.strip():
-        raise InputError(f"{source}: the file is empty. Check that it is the one you meant, and that it was saved.")
-    return str(source), clean.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        raise InputError(f"{name}: it is empty. Check that it is the one you meant, and that it was saved.")
+    return name, clean.replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
-def read_grid(source: Source) -> Grid:
+def read_grid(source: Source | Sequence[str]) -> Grid:
     """The non-blank rows of a CSV, TSV or semicolon file, a workbook's first sheet, or a DataFrame."""
     if isinstance(source, pd.DataFrame):
         return _from_frame(source)
-    if Path(source).suffix.lower() in _WORKBOOKS:
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in _WORKBOOKS:
         return _from_workbook(source)
     return split_lines(*read_lines(source))
 

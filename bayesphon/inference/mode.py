@@ -168,14 +168,14 @@ def _lbfgs(space: Space, point: Point) -> Point:
 
 
 def _newton(space: Space, point: Point, rough: bool) -> Optimum:
-    tolerance, curvature = (1e-3, rough_hessian) if rough else (0.0, hessian)
+    tolerance = 1e-3 if rough else 0.0
     matrix, step, last_gain = None, np.ones(space.size), np.inf
     for _ in range(_NEWTON_STEPS):
         if matrix is not None:
             step = _newton_step(space, point, matrix)
         # A Hessian is dear, so it is kept for as long as it shrinks what is left a hundredfold at each step.
         if matrix is None or not space.proper or -(step @ point.gradient) > last_gain / 100:
-            matrix = np.nan_to_num(curvature(space, point.x), posinf=0.0, neginf=0.0)
+            matrix = _curvature(space, point.x, rough)
             step = _newton_step(space, point, matrix)
         last_gain = -(step @ point.gradient)
         size = 1 + abs(point.energy)
@@ -193,6 +193,15 @@ def _newton(space: Space, point: Point, rough: bool) -> Optimum:
         point = better
     assert matrix is not None
     return Optimum(point, matrix, np.abs(step) >= 0.1 * np.abs(step).max())
+
+
+def _curvature(space: Space, x: np.ndarray, rough: bool) -> np.ndarray:
+    """Differences of gradients, unless the Hessian is so near singular that their error could matter."""
+    if space.proper:
+        matrix = np.nan_to_num(rough_hessian(space, x), posinf=0.0, neginf=0.0)
+        if rough or np.abs(spectrum(matrix)[1]).min() > 1e-4:
+            return matrix
+    return np.nan_to_num(hessian(space, x), posinf=0.0, neginf=0.0)
 
 
 def _newton_step(space: Space, point: Point, matrix: np.ndarray) -> np.ndarray:

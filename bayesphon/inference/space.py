@@ -119,7 +119,7 @@ def hessian(space: Space, x: np.ndarray) -> np.ndarray:
 
 
 def rough_hessian(space: Space, x: np.ndarray) -> np.ndarray:
-    """The Hessian by differences of gradients. It is good enough to start sampling from, and compiles nothing."""
+    """The Hessian by differences of gradients. It has about five digits, and compiles nothing."""
     steps = 1e-6 * (1 + np.abs(x))
     steps = np.where(x + steps > space.upper, -steps, steps)
     gradient = energy_and_gradient(space, x)[1]

@@ -90,19 +90,6 @@ def bark(hertz: np.ndarray) -> np.ndarray:
 
 
 def _labelled_rows(grid: Grid) -> tuple[Table, list[str]]:
-    """The table under the first row that goes past its first cell, and the labels in its first column."""
-    start = next((row for row in range(len(grid)) if grid.codes[row, 1:].any()), None)
-    if start is None:
-        raise InputError(f"{grid.place(0)}: there is only one column. Put labels in the first, and values after it.")
-    header = grid.row(start)
-    if not header[-1] and header[0] and grid.codes[start + 1 :, -1].any():  # R leaves out the corner cell
-        header = ["", *header[:-1]]
-    table = grid.below(start, header)
-    if table.header[1].casefold() == "stimulus":  # R and pandas put row numbers first
-        table = table.without_row_names()
-    corner = table.header[0] if table.header[0] not in ("", *table.header[1:]) else "(labels)"
-    table = Table(table.grid, [corner, *table.header[1:]], table.header_place).checked()
-    labels = table.text(corner, required=True)
-    table.refuse(pd.Series(labels).duplicated().to_numpy(), corner, "'{}' already has a row. Keep one.")
+    table, labels = grid.labelled_rows()
     limits.check_limit(grid.name, "stimuli", len(labels), limits.STIMULI, "Merge or leave out some.")
-    return table, labels.tolist()
+    return table, labels

@@ -37,9 +37,9 @@ class Independent:
         values = [numpyro.sample(f"_weight_{i}", part.to_event(1)) for i, part in enumerate(self.parts)]
         return numpyro.deterministic("weight", self._join(values))
 
-    def normal_parameters(self) -> tuple[jax.Array, jax.Array, jax.Array]:
+    def normal_parameters(self, *, allow_flat: bool = False) -> tuple[jax.Array, jax.Array, jax.Array]:
         """Each weight's mu, sigma and lower bound."""
-        if not all(isinstance(part, WeightNormal) and not part.flat for part in self.parts):
+        if not all(isinstance(part, WeightNormal) and (allow_flat or not part.flat) for part in self.parts):
             raise InputError(
                 "The MAP learner needs a normal prior with a finite sigma on every weight, or its grammar may not "
                 "be unique. Use such priors, or the posterior learner."

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from bayesphon.report import comparisons, confusions, grammars
+from bayesphon.report import comparisons, confusions, grammars, phonotactics
 from bayesphon.report.common import settings_section
 from bayesphon.report.figures import Picture, plot
 from bayesphon.report.page import Page, Section, Table
@@ -22,6 +22,8 @@ _PAGES: dict[str, tuple[str, Callable[[Any], list[Section]]]] = {
     "prediction": ("Predictions", grammars.prediction_sections),
     "comparison": ("Hypotheses compared", comparisons.sections),
     "gcm": ("Perceptual similarities", confusions.sections),
+    "phonotactics": ("A phonotactic grammar", phonotactics.grammar_sections),
+    "scores": ("Scored words", phonotactics.score_sections),
 }
 
 

@@ -16,12 +16,20 @@ from bayesphon.results.result import thin
 if TYPE_CHECKING:
     from xarray import DataTree
 
-FOREST_ROWS = 60  # a longer forest is unreadable and slow, so only the heaviest constraints are drawn
+FOREST_ROWS = 40  # a longer forest is unreadable and slow, so only the heaviest constraints are drawn
 INTERVALS = "Dots are means; thick and thin lines are central 50% and 95% intervals."
 CHECKS = (
     f"Every parameter has R-hat at most {MAX_R_HAT} (the chains agree) and an effective sample size of at least "
     f"{MIN_ESS}, and no draw diverged. A fit that misses these checks gives no report."
 )
+_FIGURES = {
+    "log_likelihood": "log-likelihood",
+    "log_evidence": "log evidence",
+    "log_evidence_se": "its Monte Carlo error",
+    "aic": "AIC",
+    "aicc": "AICc",
+    "bic": "BIC",
+}
 
 
 def flat(tree: "DataTree", group: str, name: str) -> np.ndarray:
@@ -37,15 +45,19 @@ def weight_forest(draws: Mapping[str, np.ndarray], constraints: list[str], lead:
     return plot(plots.forest, f"{lead}{note} {INTERVALS}", shown, [constraints[i] for i in keep], "weight")
 
 
-def weights_picture(result: Result) -> Picture:
+def weights_picture(result: Result, names: list[str]) -> Picture:
     """A fit's weights: prior against posterior, or bars for a mode."""
     weights = result.tables["weights"]
     if (tree := result.posterior) is not None:
         draws = {group: flat(tree, group, "weight") for group in ("prior", "posterior")}
-        return weight_forest(draws, weights["constraint"].tolist(), "Each weight before and after seeing the data.")
+        return weight_forest(draws, names, "Each weight before and after seeing the data.")
     keep, note = _heaviest(weights["weight"].to_numpy())
-    rows = weights.iloc[keep]
-    return plot(plots.bars, f"The best weights.{note}", rows["constraint"], rows["weight"], "weight")
+    return plot(plots.bars, f"The best weights.{note}", [names[i] for i in keep], weights["weight"][keep], "weight")
+
+
+def fit_figures(result: Result) -> Table:
+    figures = {label: result.facts[key] for key, label in _FIGURES.items() if result.facts.get(key) is not None}
+    return Table(pd.DataFrame([figures]))
 
 
 def parameters_sections(result: Result) -> list[Section]:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 COLOURS = ["#1f5f99", "#d9730d", "#2e8b57", "#a23b72", "#7a5c1e", "#4aa3c7", "#6b4fbb", "#b22222"]
 GREY = "#9aa3ae"
-_LABEL_LENGTH = 60
+_LABEL_LENGTH = 75
 _STYLE: Any = {
     "text.parse_math": False,  # a constraint may be called $x$
     "text.usetex": False,

@@ -4,34 +4,27 @@ import pandas as pd
 
 from bayesphon.analyses.fitting import Fit, pooled
 from bayesphon.report import plots
-from bayesphon.report.common import diagnostics_section, parameters_sections, weights_picture
+from bayesphon.report.common import diagnostics_section, fit_figures, parameters_sections, weights_picture
 from bayesphon.report.figures import Picture, plot
 from bayesphon.report.page import Section, Table
 from bayesphon.results import Result
 
-_FIGURES = {
-    "log_likelihood": "log-likelihood",
-    "log_evidence": "log evidence",
-    "log_evidence_se": "its Monte Carlo error",
-    "aic": "AIC",
-    "aicc": "AICc",
-    "bic": "BIC",
-}
-
 
 def fit_sections(fit: Fit) -> list[Section]:
-    weights = Section("Weights", [weights_picture(fit), Table(fit.tables["weights"], "weights"), fit_figures(fit)])
+    weights = Section(
+        "Weights",
+        [
+            weights_picture(fit, fit.summary()["constraint"].tolist()),
+            Table(fit.tables["weights"], "weights"),
+            fit_figures(fit),
+        ],
+    )
     return [weights, *parameters_sections(fit), _predictions(fit), diagnostics_section(fit)]
 
 
 def prediction_sections(result: Result) -> list[Section]:
     weights = Section("The grammar", [Table(result.tables["weights"], "weights")])
     return [_predictions(result), weights]
-
-
-def fit_figures(result: Result) -> Table:
-    figures = {label: result.facts[key] for key, label in _FIGURES.items() if result.facts.get(key) is not None}
-    return Table(pd.DataFrame([figures]))
 
 
 def _predictions(result: Result) -> Section:

@@ -1,0 +1,218 @@
+"""Weighing a phonotactic grammar against a lexicon."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from bayesphon import progress
+from bayesphon.analyses.estimation import (
+    choose_method,
+    estimate,
+    evidence_facts,
+    evidence_given_prior,
+    fit_sentences,
+    information_criteria,
+)
+from bayesphon.analyses.evidence_table import Comparison, Hypothesis, Run, check_hypotheses, weigh_hypotheses
+from bayesphon.errors import InputError
+from bayesphon.files import Source
+from bayesphon.inference import Sampling
+from bayesphon.model import float64
+from bayesphon.phonotactics import Chart, Grammar, Words, read_features, read_grammar, read_lexicon
+from bayesphon.phonotactics.chart_files import chart_texts
+from bayesphon.phonotactics.models import Likelihood
+from bayesphon.phonotactics.partition import expectations
+from bayesphon.phonotactics.refitting import Problem, refit
+from bayesphon.priors import JointPrior, Prior
+from bayesphon.priors.binding import Independent
+from bayesphon.results import Result
+
+WordSource = Source | Sequence[str] | Words
+_EXAMPLES = 8  # exceptions listed for each constraint
+
+
+class PhonotacticFit(Result):
+    """A weighted phonotactic grammar, with its features and tiers.
+
+    Its tables are `weights`, `exceptions` and `lengths`; also `tests` if any were asked for, and `history` if it was
+    learned.
+    """
+
+    kind = "phonotactics"
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        """The constraints with their weights: the mode, or the posterior mean."""
+        tiers = self.texts["tiers.txt"].split("\n") if "tiers.txt" in self.texts else None
+        chart = read_features(self.texts["features.txt"].split("\n"), tiers)
+        if self.tables["weights"].empty:
+            return Grammar(chart, (), np.zeros(0), "the result")
+        return read_grammar(self.tables["weights"][["constraint", "tier", "weight"]], chart).named("the result")
+
+    def printed(self) -> pd.DataFrame:
+        table = self.summary().drop(columns=["sd", "r_hat", "ess"], errors="ignore")
+        return table.drop(columns=[name for name in ("tier", "prior") if table[name].nunique() == 1])
+
+    def findings(self) -> list[str]:
+        weights, facts = self.tables["weights"], self.facts
+        said = [
+            f"With {len(weights)} constraints, a word of the lexicon costs {-facts['log_likelihood'] / facts['n']:.2f} "
+            f"nats on average, given its length. With none it would cost {facts['uniform_cost']:.2f}."
+        ]
+        if len(weights):
+            said += fit_sentences(facts, weights)
+        if len(weights) and weights["prior"].nunique() == 1:
+            said.append(f"Every weight's prior is {weights['prior'][0]}.")
+        if "stopped" in facts:
+            said.append(f"Learning stopped because {facts['stopped']}.")
+        if (tests := self.tables.get("tests")) is not None:
+            worst = tests.loc[tests["p"].idxmax()]
+            said.append(
+                f"Of {len(tests)} likelihood-ratio tests the weakest is {worst['constraint']}, p = {worst['p']:.2g}."
+            )
+        return said + twin_sentences(facts["twins"])
+
+
+def twin_sentences(twins: list[list[str]]) -> list[str]:
+    groups = "; ".join(" = ".join(group) for group in twins)
+    return [f"The chart cannot tell these segments apart, so no constraint can: {groups}."] if twins else []
+
+
+def weigh(
+    grammar: Grammar,
+    lexicon: WordSource,
+    prior: Prior = None,
+    *,
+    method: str | None = None,
+    test: Collection[str] = (),
+    **options: Unpack[Sampling],
+) -> PhonotacticFit:
+    """Find a phonotactic grammar's weights: P(word | its length) ∝ exp(-Σ weight · violations), over all strings.
+
+    Args:
+        grammar: From `read_grammar`. Any weights that it has are ignored.
+        lexicon: From `read_lexicon`, or anything that it reads.
+        prior: As for `fit`, but weights that it leaves out get `normal(0, 1)`.
+        method: "nuts" (the default) or "map".
+        test: Constraints to give a likelihood-ratio test against the whole grammar; `grammar.names` for all.
+        options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
+    """
+    likelihood = Likelihood(grammar, read_lexicon(lexicon, grammar.chart))
+    bound = likelihood.bind(prior)
+    method = choose_method(method, bound)
+    tested = [grammar.require(name, "The test") for name in ([test] if isinstance(test, str) else test)]
+    if tested and (not isinstance(bound.joint, Independent) or bound.joint.rescaled(1.0) is None):
+        raise InputError("Likelihood-ratio tests need a normal (or flat) prior on each weight.")
+    found = estimate(likelihood.model(bound.joint), method, options)
+    settings = {"grammar": grammar.source, "method": method, **options}
+    tables, facts = {}, dict(found.facts)
+    if len(others := found.others("weight")):
+        tables["parameters"] = others
+    if tested:
+        tables["tests"] = _tests(likelihood, bound.joint, found.values["weight"].mean(axis=0), tested)
+    if found.posterior is not None:
+        facts |= evidence_facts(evidence_given_prior(found.posterior, bound.joint, options))
+    return assemble(likelihood, found.weights(bound), settings, facts, tables, found.tree())
+
+
+def assemble(
+    likelihood: Likelihood,
+    weights: pd.DataFrame,
+    settings: dict[str, Any],
+    facts: dict[str, Any],
+    tables: dict[str, pd.DataFrame],
+    posterior: Any = None,
+) -> PhonotacticFit:
+    """Add to a table of weights all that every phonotactic result has."""
+    grammar, lexicon = likelihood.grammar.with_weights(weights["weight"].to_numpy()), likelihood.lexicon
+    total, expected = expectations(likelihood.automaton, grammar.weights, lexicon.by_length)
+    log_likelihood = -float(likelihood.observed @ grammar.weights + total)
+    weights = pd.concat([_names(grammar), weights.drop(columns=["constraint", "prior"])], axis=1).assign(
+        observed=likelihood.observed, expected=expected, prior=weights["prior"]
+    )
+    n, present = float(lexicon.counts.sum()), np.flatnonzero(lexicon.by_length)
+    facts = {
+        "log_likelihood": log_likelihood,
+        "n": n,
+        "uniform_cost": float(lexicon.counts @ lexicon.lengths / n * np.log(len(grammar.chart.segments))),
+        "observations": likelihood.observations,
+        "twins": grammar.chart.twins,
+        **(information_criteria(log_likelihood, len(grammar), n) if posterior is None else {}),
+        **facts,
+    }
+    lengths = pd.DataFrame({"length": present, "words": lexicon.by_length[present]})
+    tables = {"weights": weights, "exceptions": _exceptions(likelihood), "lengths": lengths, **tables}
+    texts = {"grammar.txt": grammar.to_text(), **chart_texts(grammar.chart)}
+    return PhonotacticFit(_sources(lexicon, grammar.chart) | settings, facts, tables, posterior, texts)
+
+
+def compare_phonotactics(
+    grammar: Grammar,
+    lexicon: WordSource,
+    priors: Mapping[str, Prior],
+    *,
+    sensitivity: bool | Collection[str] = True,
+    **options: Unpack[Sampling],
+) -> Comparison:
+    """Rank priors on a phonotactic grammar's weights by the evidence of the lexicon. The options are `compare`'s."""
+    check_hypotheses(priors)
+    likelihood = Likelihood(grammar, read_lexicon(lexicon, grammar.chart))
+    run = partial(_run, likelihood, options)
+    hypotheses = {str(name): Hypothesis(likelihood.bind(prior), run) for name, prior in priors.items()}
+    settings = {"grammar": grammar.source, **_sources(likelihood.lexicon, grammar.chart), **options}
+    return weigh_hypotheses(
+        hypotheses, observations=likelihood.observations, settings=settings, sensitivity=sensitivity
+    )
+
+
+def _run(likelihood: Likelihood, options: Sampling, prior: JointPrior) -> list[Run]:
+    found = estimate(likelihood.model(prior), "nuts", options)
+    assert found.posterior is not None
+
+    def tables() -> dict[str, pd.DataFrame]:
+        weights = _names(likelihood.grammar).join(found.site("weight", "weight"))
+        return {"weights": weights, "parameters": found.others("weight")}
+
+    return [Run("", evidence_given_prior(found.posterior, prior, options), found.posterior, tables)]
+
+
+def _sources(lexicon: Words, chart: Chart) -> dict[str, Any]:
+    return {"lexicon": lexicon.source, "features": chart.source}
+
+
+def _names(grammar: Grammar) -> pd.DataFrame:
+    return pd.DataFrame([(c.text, c.tier) for c in grammar.constraints], columns=["constraint", "tier"])
+
+
+def _exceptions(likelihood: Likelihood) -> pd.DataFrame:
+    """For each constraint, how many words violate it, and the commonest of them."""
+    columns, lexicon, rows = likelihood.violations.tocsc(), likelihood.lexicon, []
+    for start, stop in zip(columns.indptr, columns.indptr[1:], strict=False):
+        words = np.sort(columns.indices[start:stop])
+        commonest = words[np.argsort(-lexicon.counts[words], kind="stable")[:_EXAMPLES]]
+        rows.append((len(words), "; ".join(lexicon.spellings[commonest])))
+    return _names(likelihood.grammar).join(pd.DataFrame(rows, columns=["words", "examples"]))
+
+
+@float64
+def _tests(likelihood: Likelihood, prior: Any, start: np.ndarray, positions: list[int]) -> pd.DataFrame:
+    """Twice the log-likelihood lost when a constraint is removed and the other weights are fitted again."""
+    mu, sigma, low = map(np.asarray, prior.normal_parameters(allow_flat=True))
+    problem = partial(Problem, likelihood.automaton, likelihood.observed, likelihood.lexicon.by_length, mu, sigma)
+    whole, statistics = refit(problem(low), start, tolerance=1e-8), []
+    for done, position in enumerate(positions):
+        progress.advance("likelihood-ratio tests", done, len(positions))
+        removed = np.arange(len(start)) == position
+        bounds = np.where(removed, 0.0, low), np.where(removed, 0.0, np.inf)
+        without = refit(problem(*bounds), whole.weights, whole.curvature, tolerance=1e-6)
+        statistics.append(max(2 * (whole.log_likelihood - without.log_likelihood), 0.0))
+    return (
+        _names(likelihood.grammar)
+        .iloc[positions]
+        .reset_index(drop=True)
+        .assign(statistic=statistics, p=chdtrc(1, statistics))
+    )

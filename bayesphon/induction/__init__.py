@@ -1,0 +1,1 @@
+"""Learning a phonotactic grammar's constraints from a lexicon."""

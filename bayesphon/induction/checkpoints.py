@@ -1,0 +1,56 @@
+"""The learner's state on disk, exact to the bit, so that a resumed run ends as an unbroken one would."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from bayesphon.errors import InputError
+from bayesphon.induction.learner import State
+from bayesphon.phonotactics import Chart
+from bayesphon.phonotactics.grammar import parse_constraint
+from bayesphon.phonotactics.refitting import Solution
+
+
+def write_checkpoint(path: Path, state: State, run: str) -> None:
+    """Replace the checkpoint in one move. `run` identifies the inputs and settings."""
+    record = {
+        "run": run,
+        "constraints": list(map(str, state.constraints)),
+        "dropped": list(map(str, state.dropped)),
+        "given": state.given,
+        "stage": state.stage,
+        "history": state.history,
+    }
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as file:
+            np.savez(file, record=json.dumps(record).encode(), observed=state.observed, **vars(state.solution))
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: progress cannot be saved ({error.strerror}). Choose another place.") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read_checkpoint(path: Path, chart: Chart, run: str | None) -> State | None:
+    """The saved state. With no `run`, only check that the file is a checkpoint, and so safe to replace."""
+    try:
+        with path.open("rb") as file, np.load(file) as saved:
+            record, observed = json.loads(saved["record"].item()), saved["observed"]
+            solution = Solution(saved["weights"], saved["curvature"], saved["expected"], float(saved["log_likelihood"]))
+    except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
+        raise InputError(f"{path}: is not a checkpoint of bayesphon's, or is damaged. Move it away.") from None
+    if run is None:
+        return None
+    if record["run"] != run:
+        raise InputError(
+            f"{path}: was saved by a run with other files or settings. Repeat those to resume it, or start again "
+            "with --overwrite in place of --resume."
+        )
+    constraints, dropped = (
+        tuple(parse_constraint(text, chart, str(path)) for text in record[key]) for key in ("constraints", "dropped")
+    )
+    return State(constraints, observed, solution, record["given"], dropped, record["stage"], tuple(record["history"]))

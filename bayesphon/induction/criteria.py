@@ -1,0 +1,143 @@
+"""What makes a candidate constraint worth adding.
+
+A candidate's score is a *merit*, from its observed and expected counts, less a *cost* that adds up over its matrices.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import gammaincinv, log_ndtr, xlogy
+
+ACCURACY_SCHEDULE = (0.001, 0.01, 0.1, 0.2, 0.3)  # Hayes and Wilson's (2008) thresholds on observed / expected
+_CONFIDENCE = 0.975
+
+
+class Criterion(ABC):
+    """The interface that the search uses.
+
+    Attributes:
+        enough: A candidate must score above this.
+        shortest_first: Longer candidates are considered only if no shorter one is enough.
+    """
+
+    enough = 0.0
+    shortest_first = False
+
+    @abstractmethod
+    def merit(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def bound(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """A function that is at least 0, and subadditive: summed over cells, it bounds every union of those cells."""
+
+    def needed(self, merit: np.ndarray) -> np.ndarray:
+        """The least `bound` that counts with this merit can have."""
+        return merit
+
+    @abstractmethod
+    def costs(
+        self, shares: np.ndarray, features: np.ndarray, longest: int, tiers: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Costs for each class, given its share of the tier's symbols and its number of features; and for 1, 2, ...
+        `longest` matrices."""
+
+
+class Gain(Criterion):
+    """The rise in log-likelihood if violations were Poisson, less the log of the classes for each further matrix."""
+
+    enough = 1.0  # Akaike's price for one more parameter
+
+    def merit(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        expected = np.maximum(expected, np.maximum(observed, 1e-300))
+        return expected - observed + xlogy(observed, observed / expected)
+
+    def bound(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """(E - O)² / (E + O), which is never below the gain, never 12% above it, and needs no logarithm."""
+        gap = np.subtract(expected, observed)
+        np.maximum(gap, 0, out=gap)
+        gap *= gap
+        total = np.add(expected, observed)
+        total += 1e-20
+        gap /= total
+        return gap
+
+    def costs(
+        self, shares: np.ndarray, features: np.ndarray, longest: int, tiers: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return np.zeros(len(shares)), np.arange(longest) * np.log(len(shares))
+
+
+class Evidence(Gain):
+    """The log posterior odds of the grammar with the constraint against the grammar without.
+
+    The prior picks a tier, a length and then each class: first its number of features, then one class with so many.
+    Every choice is uniform, so the costs of all candidates together pay for the whole search.
+    """
+
+    enough = 0.0
+
+    def __init__(self, sigma: float) -> None:
+        self.sigma = sigma
+
+    def merit(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """The Poisson gain averaged over a HalfNormal(sigma) weight, by Laplace's method cut at 0."""
+        w = poisson_weight(observed, expected, self.sigma)
+        peak = -expected * np.expm1(-w) - observed * w - (w / self.sigma) ** 2 / 2
+        curvature = expected * np.exp(-w) + self.sigma**-2
+        width = np.log(2 / self.sigma) - np.log(curvature) / 2 + log_ndtr(w * np.sqrt(curvature))
+        return np.minimum(peak + width, super().merit(observed, expected))  # an average cannot pass the maximum
+
+    def costs(
+        self, shares: np.ndarray, features: np.ndarray, longest: int, tiers: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        sizes, which, counts = np.unique(features, return_inverse=True, return_counts=True)
+        return np.log(len(sizes) * counts[which]), np.full(longest, np.log(longest * tiers))
+
+
+class Accuracy(Criterion):
+    """Hayes and Wilson's: among candidates whose O/E is surely below a threshold, the shortest, then the most general."""
+
+    enough = -np.inf
+    shortest_first = True
+
+    def __init__(self, threshold: float) -> None:
+        self.threshold = threshold
+
+    def merit(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """Nearly 0 if accurate enough. Among equally general candidates the more accurate wins."""
+        counts, which = np.unique(observed, return_inverse=True)
+        ratio = gammaincinv(counts + 1, _CONFIDENCE)[which] / np.maximum(expected, 1e-300)
+        return np.where(ratio <= self.threshold, -1e-5 * ratio, -np.inf)
+
+    def bound(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        gap = self.threshold * expected
+        gap -= observed
+        return np.maximum(gap, 0, out=gap)
+
+    def needed(self, merit: np.ndarray) -> np.ndarray:
+        """The upper limit on O always exceeds O by at least as much as it does at O = 0."""
+        return np.where(merit <= 0, -np.log(1 - _CONFIDENCE), np.inf)
+
+    def costs(
+        self, shares: np.ndarray, features: np.ndarray, longest: int, tiers: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return -np.log(shares), np.zeros(longest)
+
+
+def stages(name: str, sigma: float) -> Sequence[Criterion]:
+    """The criteria to use in turn, each until it finds nothing more."""
+    named: dict[str, Sequence[Criterion]] = {
+        "evidence": [Evidence(sigma)],
+        "gain": [Gain()],
+        "accuracy": [Accuracy(threshold) for threshold in ACCURACY_SCHEDULE],
+    }
+    return named[name]
+
+
+def poisson_weight(observed: np.ndarray, expected: np.ndarray, sigma: float) -> np.ndarray:
+    """The w >= 0 that solves E exp(-w) = O + w / sigma²: a new constraint's weight if violations were Poisson."""
+    from scipy.special import wrightomega
+
+    log_scaled = np.log(np.maximum(expected, 1e-300) * sigma**2)
+    return np.maximum(log_scaled - np.log(wrightomega(log_scaled + observed * sigma**2)), 0.0)

@@ -1,0 +1,138 @@
+"""The greedy loop: add the best candidate, refit every weight, and drop what has become redundant."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bayesphon.errors import InputError
+from bayesphon.induction.criteria import Criterion, poisson_weight
+from bayesphon.induction.search import Search
+from bayesphon.induction.spaces import TierSpace
+from bayesphon.phonotactics import Constraint, Words
+from bayesphon.phonotactics.automaton import build
+from bayesphon.phonotactics.counting import violations
+from bayesphon.phonotactics.refitting import Problem, Solution, refit
+
+_STEP_TOLERANCE = 1e-3  # nats left in the weights between searches: far below any difference that matters
+_FINAL_TOLERANCE = 1e-10
+
+
+@dataclass(frozen=True)
+class State:
+    """Everything that the next step depends on."""
+
+    constraints: tuple[Constraint, ...]
+    observed: np.ndarray
+    solution: Solution
+    given: int  # how many of the constraints were given, and so are never dropped
+    dropped: tuple[Constraint, ...] = ()  # these are never tried again, so learning ends
+    stage: int = 0
+    history: tuple[dict[str, Any], ...] = ()
+
+
+class Learner:
+    def __init__(
+        self,
+        lexicon: Words,
+        spaces: Sequence[TierSpace],
+        stages: Sequence[Criterion],
+        sigma: float,
+        cost: Callable[[Constraint], float] | None,
+    ) -> None:
+        self.lexicon, self.stages, self.sigma = lexicon, stages, sigma
+        self._taken: set[Constraint] = set()
+        self._cost = functools.lru_cache(maxsize=200_000)(functools.partial(_checked, cost)) if cost else lambda _: 0.0
+        self._search = Search(
+            spaces, lambda constraint: np.inf if constraint in self._taken else self._cost(constraint)
+        )
+
+    def start(self, given: Sequence[Constraint]) -> State:
+        observed = self.lexicon.counts @ violations(given, self.lexicon)
+        state = State(tuple(given), observed, self._refit(given, observed, np.zeros(len(given)), None), len(given))
+        return _record(state, "start", None, 0.0, 0.0, np.nan)
+
+    def step(self, state: State) -> State | None:
+        """The state after one more constraint, or None if no candidate is good enough."""
+        self._taken = {*state.constraints, *state.dropped}
+        grammar = state.constraints, state.solution.weights, self.lexicon.by_length
+        expected = [space.expected(*grammar) for space in self._search.spaces]
+        for stage in range(state.stage, len(self.stages)):
+            if found := self._search.best(self.stages[stage], expected):
+                break
+        else:
+            return None
+        constraints, observed = (*state.constraints, found.constraint), np.append(state.observed, found.observed)
+        start = np.append(state.solution.weights, poisson_weight(observed[-1:], np.array([found.expected]), self.sigma))
+        curvature = np.pad(state.solution.curvature, (0, 1))
+        curvature[-1, -1] = 1.0
+        solution = self._refit(constraints, observed, start, curvature)
+        state = replace(state, constraints=constraints, observed=observed, solution=solution, stage=stage)
+        state = _record(state, "added", found.constraint, found.observed, found.expected, found.score)
+        while (position := self._redundant(state)) is not None:
+            state = self._drop(state, position)
+        return state
+
+    def finish(self, state: State) -> Solution:
+        """The weights to full precision."""
+        return self._refit(
+            state.constraints, state.observed, state.solution.weights, state.solution.curvature, _FINAL_TOLERANCE
+        )
+
+    def _refit(
+        self,
+        constraints: Sequence[Constraint],
+        observed: np.ndarray,
+        start: np.ndarray,
+        curvature: np.ndarray | None,
+        tolerance: float = _STEP_TOLERANCE,
+    ) -> Solution:
+        automaton = build(self.lexicon.chart, constraints)
+        problem = Problem(automaton, observed, self.lexicon.by_length, 0.0, self.sigma)
+        return refit(problem, start, curvature, tolerance=tolerance)
+
+    def _redundant(self, state: State) -> int | None:
+        """The learned constraint that would least deserve to be added now, if it would not be added."""
+        criterion, learned = self.stages[state.stage], slice(state.given, None)
+        weights = state.solution.weights[learned]
+        margin = np.where(weights == 0, -np.inf, np.inf)
+        if not criterion.shortest_first:  # accuracy is judged once, when a constraint is found
+            without = state.solution.expected[learned] * np.exp(weights)
+            costs = [self._search.cost(criterion, c) + self._cost(c) for c in state.constraints[learned]]
+            margin = np.minimum(margin, criterion.merit(state.observed[learned], without) - costs - criterion.enough)
+        return state.given + int(margin.argmin()) if margin.min(initial=0) < 0 else None
+
+    def _drop(self, state: State, position: int) -> State:
+        keep, gone, old = np.arange(len(state.constraints)) != position, state.constraints[position], state.solution
+        constraints = tuple(constraint for constraint in state.constraints if constraint != gone)
+        solution = self._refit(constraints, state.observed[keep], old.weights[keep], old.curvature[np.ix_(keep, keep)])
+        smaller = replace(state, constraints=constraints, observed=state.observed[keep], solution=solution)
+        smaller = replace(smaller, dropped=(*state.dropped, gone))
+        return _record(smaller, "dropped", gone, state.observed[position], old.expected[position], np.nan)
+
+
+def _record(
+    state: State, action: str, constraint: Constraint | None, observed: float, expected: float, score: float
+) -> State:
+    row = {
+        "action": action,
+        "constraint": constraint.text if constraint else "",
+        "tier": constraint.tier if constraint else "",
+        "observed": float(observed),
+        "expected": float(expected),
+        "score": score,
+        "constraints": len(state.constraints),
+        "log_likelihood": state.solution.log_likelihood,
+    }
+    return replace(state, history=(*state.history, row))
+
+
+def _checked(cost: Callable[[Constraint], float], constraint: Constraint) -> float:
+    value = float(cost(constraint))
+    if not value >= 0:
+        raise InputError(
+            f"The cost of {constraint} is {value}. Costs must be 0 or more, or the search could miss the best."
+        )
+    return value

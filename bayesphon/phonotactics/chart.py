@@ -1,0 +1,130 @@
+"""Segments, features, tiers and natural classes.
+
+A set of symbols is an integer whose bit i is segment i. The bit after the last segment is the word boundary.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayesphon import limits
+from bayesphon.errors import InputError, suggestion
+
+BOUNDARY, BOUNDARY_FEATURE, DEFAULT_TIER = "#", "word_boundary", "default"
+BOUNDARY_FEATURES = (BOUNDARY_FEATURE, "wb")
+MINUSES = str.maketrans("\u2212\u2013\u2010\u2011", "----")  # what word processors turn a hyphen into
+
+
+@dataclass(frozen=True)
+class Tier:
+    """A projection: the segments it keeps, and what the learner may say about them."""
+
+    name: str
+    selector: str  # feature values, or "" for every segment
+    members: int  # the boundary included
+    features: tuple[str, ...]
+    length: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """A feature chart and its tiers. `values` maps "+voice" and the like to sets of symbols."""
+
+    segments: tuple[str, ...]
+    features: tuple[str, ...]  # ending with word_boundary
+    values: dict[str, int]
+    tiers: dict[str, Tier]
+    source: str
+
+    def __repr__(self) -> str:
+        return (
+            f"Chart from {self.source}: {len(self.segments)} segments, {len(self.features) - 1} features; "
+            f"tiers: {', '.join(self.tiers)}"
+        )
+
+    @property
+    def boundary(self) -> int:
+        return 1 << len(self.segments)
+
+    def agrees_with(self, other: "Chart") -> bool:
+        """Whether the segments and features are the same, and so is every tier that this chart defines."""
+        tiers = all(name in other.tiers and other.tiers[name].members == t.members for name, t in self.tiers.items())
+        return tiers and (self.segments, self.values) == (other.segments, other.values)
+
+    def symbols(self, members: int) -> list[str]:
+        return [symbol for i, symbol in enumerate((*self.segments, BOUNDARY)) if members >> i & 1]
+
+    def matrix(self, sets: Sequence[int]) -> np.ndarray:
+        """Sets as the rows of a [set, symbol] array of booleans."""
+        return unpack(sets, len(self.segments) + 1)
+
+    def feature(self, name: str, place: str) -> str:
+        """The chart's spelling of a feature, which may be given in another letter case."""
+        if name.casefold() in BOUNDARY_FEATURES:
+            return BOUNDARY_FEATURE
+        found = [name] if name in self.features else [f for f in self.features if f.casefold() == name.casefold()]
+        if len(found) != 1:
+            raise InputError(f"{place}: '{name}' is not a feature of {self.source}. {suggestion(name, self.features)}")
+        return found[0]
+
+    def parse_values(self, text: str, place: str) -> list[str]:
+        """The feature values in text such as "+voice, -nasal"."""
+        values = []
+        for part in filter(None, map(str.strip, re.split(r",|\s+(?=[+-])", text.translate(MINUSES)))):
+            if part[0] not in "+-":
+                raise InputError(f"{place}: '{part}' has no value. Write +{part} or -{part}.")
+            values.append(part[0] + self.feature(part[1:].strip(), place))
+        if not values:
+            raise InputError(f"{place}: a matrix has no features. For any segment, write [-{BOUNDARY_FEATURE}].")
+        return values
+
+    def having(self, values: Sequence[str]) -> int:
+        """The symbols that have all these values."""
+        members = 2 * self.boundary - 1
+        for value in values:
+            members &= self.values[value]
+        return members
+
+    def natural_classes(self, tier: str = DEFAULT_TIER, *, complements: bool = False) -> dict[str, list[str]]:
+        """Each class's shortest description and its symbols, the boundary's class included."""
+        return {text: self.symbols(members) for members, text in self.classes(tier, complements).items()}
+
+    def classes(self, tier: str, complements: bool) -> dict[int, str]:
+        """The same by set. Breadth first, so the first description found for a set is a shortest one."""
+        members = self.tiers[tier].members
+        values = {
+            sign + name: self.values[sign + name] & members for name in self.tiers[tier].features for sign in "+-"
+        }
+        found: dict[int, tuple[str, ...]] = {}
+        frontier: dict[int, tuple[str, ...]] = {-1: ()}
+        while frontier:
+            older, frontier = frontier, {}
+            for known, description in older.items():
+                for value, having in values.items():
+                    if (narrower := known & having) and narrower not in found:
+                        found[narrower] = frontier[narrower] = (*description, value)
+                remedy = "Remove features that repeat what others say."
+                limits.check_limit(self.source, "or more natural classes", len(found), limits.NATURAL_CLASSES, remedy)
+        named = {known: f"[{','.join(description)}]" for known, description in found.items()}
+        for known, text in list(named.items()) if complements else ():
+            if known != self.boundary and (rest := members & ~known & ~self.boundary):
+                named.setdefault(rest, "[^" + text[1:])
+        return named
+
+    @cached_property
+    def twins(self) -> list[list[str]]:
+        """Groups of segments that have the same value for every feature."""
+        groups: dict[bytes, list[str]] = {}
+        for segment, column in zip(self.segments, self.matrix(list(self.values.values())).T, strict=False):
+            groups.setdefault(column.tobytes(), []).append(segment)
+        return [group for group in groups.values() if len(group) > 1]
+
+
+def unpack(sets: Sequence[int], width: int) -> np.ndarray:
+    """The lowest `width` bits of each integer, as a row of booleans."""
+    size = width // 8 + 1
+    packed = np.frombuffer(b"".join(number.to_bytes(size, "little") for number in sets), np.uint8)
+    return np.unpackbits(packed.reshape(len(sets), size), axis=1, count=width, bitorder="little").astype(bool)

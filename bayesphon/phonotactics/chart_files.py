@@ -1,0 +1,101 @@
+"""The UCLA Phonotactic Learner's features and projections files."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayesphon import limits
+from bayesphon.errors import InputError
+from bayesphon.files import Grid, Source, read_grid, read_lines, split_lines
+from bayesphon.files.writing import escape
+from bayesphon.phonotactics.chart import BOUNDARY_FEATURE, BOUNDARY_FEATURES, DEFAULT_TIER, MINUSES, Chart, Tier
+
+_BOUNDARY_ROWS = ("#", "<#", "#>")
+_TIER = re.compile(r"(?P<name>\S+)\s+(?P<selector>[^:]*):(?P<features>.*?)(?:grams\s*:\s*(?P<length>\S*))?", re.I)
+
+
+def read_features(source: Source | Sequence[str], tiers: Source | Sequence[str] | None = None) -> Chart:
+    """Read a feature chart, and optionally its tiers (the UCLA learner's projections). docs/formats.md has both."""
+    grid = _cells(read_grid(source))
+    table, labels = grid.labelled_rows()
+    real = ~np.isin(labels, _BOUNDARY_ROWS)
+    table.refuse(np.array([len(label.split()) > 1 for label in labels]), table.header[0], "'{}' has a space in it.")
+    segments = tuple(label for label in labels if label not in _BOUNDARY_ROWS)
+    limits.check_limit(grid.name, "segments", len(segments), limits.SEGMENTS, "Leave out those that no word has.")
+    features = [name for name in table.header[1:] if name and name.casefold() not in BOUNDARY_FEATURES]
+    if not segments or not features:
+        raise InputError(f"{table.header_place}: a chart needs a row for each segment and a column for each feature.")
+    values = {}
+    for name in features:
+        if re.search(r"[\[\],:]|^[+-]|\s[+-]", name):
+            raise InputError(
+                f"{table.header_place}: '{name}' cannot name a feature. The first row must hold the features' "
+                "names, without brackets, commas, colons or a leading sign."
+            )
+        cells = np.array([cell.translate(MINUSES) for cell in table.text(name)])
+        table.refuse(real & ~np.isin(cells, ["+", "-", "0", ""]), name, "'{}' is not a value. Write +, - or 0.")
+        values |= {sign + name: sum(1 << int(i) for i in np.flatnonzero(cells[real] == sign)) for sign in "+-"}
+    boundary, names = 1 << len(segments), (*features, BOUNDARY_FEATURE)
+    values |= {"+" + BOUNDARY_FEATURE: boundary, "-" + BOUNDARY_FEATURE: boundary - 1}
+    default = Tier(DEFAULT_TIER, "", 2 * boundary - 1, names, None)
+    chart = Chart(segments, names, values, {DEFAULT_TIER: default}, grid.name)
+    return chart if tiers is None else replace(chart, tiers=chart.tiers | _read_tiers(tiers, chart))
+
+
+def _cells(grid: Grid) -> Grid:
+    """Split a chart whose columns are partly or wholly lined up with spaces."""
+    if not any(re.search(r"(^|\s)[-+0\u2212]\s+[-+0\u2212]$", word) for word in grid.words):
+        return grid
+    lines = dict(zip(grid.lines.tolist(), grid.words[grid.codes], strict=True))
+    respaced = ["\t".join(" ".join(lines.get(number, ())).split()) for number in range(1, max(lines) + 1)]
+    grid = split_lines(grid.name, respaced, "\t")
+    for row in np.flatnonzero(grid.codes[1:, -1] == 0)[:1]:
+        raise InputError(f"{grid.place(row + 1)}: a value is missing. Where spaces separate values, write each 0.")
+    return grid
+
+
+def _read_tiers(source: Source | Sequence[str], chart: Chart) -> dict[str, Tier]:
+    name, lines = read_lines(source)
+    tiers: dict[str, Tier] = {}
+    for number, line in enumerate(lines, 1):
+        place, line = f"{name}, line {number}", line.replace('"', "").strip()
+        if not line:
+            continue
+        match = _TIER.fullmatch(line)
+        cells = list(match.groups("")) if match else [cell.strip() for cell in line.split("\t")]
+        if len(cells) != 4 or not re.fullmatch(r"([1-9]\d?)?", cells[3]):
+            raise InputError(
+                f"{place}: this is not a tier. Write, for instance: Vowel +syllabic : high, back, word_boundary Grams: 3"
+            )
+        label, selector, allowed, length = (cell.strip() for cell in cells)
+        label = DEFAULT_TIER if label.casefold() == DEFAULT_TIER else label
+        selecting = [] if selector.casefold() == "any" else chart.parse_values(selector.strip("[]"), place)
+        members = chart.having(selecting) | chart.boundary
+        if label in tiers:
+            raise InputError(f"{place}: the tier '{label}' is defined twice. Keep one.")
+        if label == DEFAULT_TIER and selecting:
+            raise InputError(f"{place}: the default tier holds every segment. Give this one another name.")
+        if members == chart.boundary:
+            raise InputError(f"{place}: no segment is [{selector}], so the tier is empty. Check the values.")
+        listed = allowed.split(",") if "," in allowed or allowed in chart.features else allowed.split()
+        features = [] if allowed.casefold() == "all" else [chart.feature(f.strip(), place) for f in listed if f.strip()]
+        usable = tuple(dict.fromkeys(features)) or chart.features
+        tiers[label] = Tier(label, ",".join(selecting), members, usable, int(length) if length else None)
+    return tiers
+
+
+def chart_texts(chart: Chart) -> dict[str, str]:
+    """features.txt and, if any tier was defined, tiers.txt."""
+    features = chart.features[:-1]
+    plus, minus = (chart.matrix([chart.values[sign + name] for name in features]).T for sign in "+-")
+    rows = zip(chart.segments, np.select([plus, minus], ["+", "-"], "0"), strict=False)
+    lines = ["\t" + "\t".join(features), *("\t".join([escape(segment), *values]) for segment, values in rows)]
+    tiers = [
+        f"{tier.name} {tier.selector or 'any'} : {', '.join(tier.features)}"
+        + (f"  Grams: {tier.length}" if tier.length else "")
+        for tier in chart.tiers.values()
+        if tier.name != DEFAULT_TIER or tier.length or tier.features != chart.features
+    ]
+    return {name: "\n".join(text) + "\n" for name, text in (("features.txt", lines), ("tiers.txt", tiers)) if text}
