@@ -15,7 +15,7 @@ _EXPORTS = {
     "inference": ["Evidence", "Mode", "Posterior", "find_mode", "find_modes", "sample"],
     "results": ["Result"],
     "analyses.fitting": ["Fit", "fit"],
-    "analyses.predicting": ["Prediction", "predict"],
+    "analyses.predicting": ["Prediction", "predict", "simulate", "wug_test"],
     "analyses.evidence_table": ["Comparison"],
     "analyses.comparing": ["compare", "learning_curve"],
     "perception": ["GCM", "mean_bias", "read_changes", "read_confusions", "read_stimuli", "sigma_bias"],
@@ -24,6 +24,11 @@ _EXPORTS = {
     "analyses.weighing": ["PhonotacticFit", "compare_phonotactics", "weigh"],
     "analyses.scoring": ["Scores", "generate", "score"],
     "analyses.learning": ["learn"],
+    "analyses.rating": ["RatingsFit", "fit_ratings"],
+    "analyses.syllabifying": ["syllabify"],
+    "analyses.selecting": ["Selection", "compare_constraints"],
+    "analyses.validating": ["Validation", "cross_validate", "normal_grid"],
+    "analyses.planning": ["Plan", "plan"],
     "saving": ["check_folder", "load", "save"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -69,3 +69,10 @@ def as_weight_normal(distribution: dist.Distribution) -> WeightNormal | None:
     if isinstance(base, LeftTruncatedDistribution) and type(base.base_dist) is dist.Normal:
         return WeightNormal(base.base_dist.loc, base.base_dist.scale, base.low)
     return None
+
+
+def normal_approximation(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of [draw, variable] values, and a root of their covariance with a column for each real direction."""
+    mean = draws.mean(axis=0)
+    _, sizes, directions = np.linalg.svd((draws - mean) / np.sqrt(len(draws)), full_matrices=False)
+    return mean, (directions.T * sizes)[:, sizes > 1e-9]

@@ -22,6 +22,10 @@ _KINDS = {
     "gcm": "GCMFit",
     "phonotactics": "PhonotacticFit",
     "scores": "Scores",
+    "ratings": "RatingsFit",
+    "selection": "Selection",
+    "validation": "Validation",
+    "plan": "Plan",
 }
 
 

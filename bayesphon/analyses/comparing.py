@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bayesphon import progress
+from bayesphon.analyses.agreement import predictions
 from bayesphon.analyses.estimation import Estimate, conditional, estimate, evidence_facts, evidence_given_prior
 from bayesphon.analyses.evidence_table import Comparison, Hypothesis, Run, check_hypotheses, weigh_hypotheses
-from bayesphon.analyses.fitting import predictions
 from bayesphon.behavior.experiment import Experiment, Exposure, check_exposure, learned_weights
 from bayesphon.behavior.responses import predictive
 from bayesphon.errors import ConvergenceError, InputError, check_choice
@@ -21,7 +21,7 @@ from bayesphon.priors import JointPrior, Prior
 from bayesphon.priors.binding import Independent
 from bayesphon.results.result import thin
 from bayesphon.tableaux import Tableaux, read_tableaux
-from bayesphon.tableaux.models import bind_to, grammar_model, require_frequencies
+from bayesphon.tableaux.models import Pooled, bind_to, require_frequencies
 from bayesphon.tableaux.prediction import outcome_log_probabilities
 
 LEARNERS = ("map", "posterior")
@@ -89,9 +89,6 @@ def learning_curve(
     If the test tableaux have a `condition` column, each condition's learner sees only that condition's training.
     """
     training = read_tableaux(training)
-    joint = bind_to(training, prior).joint
-    if not isinstance(joint, Independent) or training.has_hidden:
-        raise InputError("A learning curve needs fixed priors, not a function, and training without hidden structure.")
     test = read_tableaux(test).aligned(training.constraints, training.abbreviations, "the training")
     amounts = np.array([check_exposure(amount)[0] for amount in exposures])
     pairs = [(training, test)]
@@ -99,17 +96,25 @@ def learning_curve(
         pairs = [(training.subset(condition=c), test.subset(condition=c)) for c in test.levels("condition")[1]]
     curves = []
     for seen, tested in pairs:
-        weights = learned_weights(seen, joint, amounts)
-        if np.isnan(weights).any():
-            raise ConvergenceError("The learner found no best grammar. Use a smaller exposure or smaller sigmas.")
-        p, outcomes = np.exp(outcome_log_probabilities(tested, weights)), tested.outcomes()
+        p, outcomes = learned_probabilities(seen, prior, tested, amounts), tested.outcomes()
         rows = outcomes.iloc[np.tile(np.arange(len(p)), len(amounts))]
         curves.append(rows.assign(exposure=np.repeat(amounts, len(p)), predicted=p.T.ravel()))
     return pd.concat(curves, ignore_index=True)
 
 
+def learned_probabilities(training: Tableaux, prior: Prior, test: Tableaux, exposures: np.ndarray) -> np.ndarray:
+    """The MAP learner's probabilities as [test outcome, exposure]."""
+    joint = bind_to(training, prior).joint
+    if not isinstance(joint, Independent) or training.has_hidden:
+        raise InputError("This needs fixed priors, not a function, and training without hidden structure.")
+    weights = learned_weights(training, joint, exposures)
+    if np.isnan(weights).any():
+        raise ConvergenceError("The learner found no best grammar. Use a smaller exposure or smaller sigmas.")
+    return np.exp(outcome_log_probabilities(test, weights))
+
+
 def _own_frequencies(tableaux: Tableaux, options: Sampling, prior: JointPrior) -> list[Run]:
-    found = estimate(grammar_model(tableaux, prior), "nuts", options)
+    found = estimate(Pooled(tableaux).model(prior), "nuts", options)
     assert found.posterior is not None
 
     def tables() -> dict[str, pd.DataFrame]:

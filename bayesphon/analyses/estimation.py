@@ -33,6 +33,9 @@ class Estimate:
     def tree(self) -> "DataTree | None":
         return None if self.posterior is None else self.posterior.to_datatree()
 
+    def mean(self, name: str) -> np.ndarray:
+        return self.site(name, "mean")["mean"].to_numpy().reshape(self.values[name].shape[1:])
+
     def site(self, name: str, column: str) -> pd.DataFrame:
         """One site's rows, with the estimate under the name `column`."""
         rows = self.parameters[self.parameters["site"] == name].drop(columns=["parameter", "site"])

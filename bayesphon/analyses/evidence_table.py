@@ -57,7 +57,8 @@ class Comparison(Result):
             steady = (wide.idxmax(axis=1) == best).all()
             said.append(
                 f"For '{best}' over '{second}' the log Bayes factor is {halved:.2f} with every sigma halved and "
-                f"{doubled:.2f} with every sigma doubled, so the winner {'does not depend' if steady else 'depends'} on the priors' width."
+                f"{doubled:.2f} with every sigma doubled, so the winner "
+                f"{'does not depend' if steady else 'depends'} on the priors' width."
             )
         return said
 
@@ -93,7 +94,9 @@ def total(evidences: Iterable[Evidence]) -> Evidence:
 
 def check_hypotheses(priors: object) -> None:
     if not isinstance(priors, Mapping) or len(priors) < 2:
-        raise InputError("A comparison needs at least two hypotheses: a mapping from each one's name to its prior.")
+        raise InputError(
+            "A comparison needs at least two hypotheses: --priors FILE for each, or in Python {name: prior, ...}."
+        )
 
 
 def weigh_hypotheses(

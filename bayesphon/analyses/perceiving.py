@@ -47,8 +47,10 @@ class GCMFit(Result):
         top = tested.loc[tested["similarity"].idxmax()]
         interval = f" (95% interval {top['low']:.3f} to {top['high']:.3f})" if "low" in top else ""
         said = [
-            f"The most similar tested pair is {top['stimulus']} → {top['response']}, at {top['similarity']:.3f}{interval}.",
-            f"These predictions have a negative log-likelihood of {self.facts['negative_log_likelihood']:.2f}, multinomial coefficients "
+            f"The most similar tested pair is {top['stimulus']} → {top['response']}, at "
+            f"{top['similarity']:.3f}{interval}.",
+            f"These predictions have a negative log-likelihood of {self.facts['negative_log_likelihood']:.2f}, "
+            "multinomial coefficients "
             f"included. They miss the observed confusion rates by "
             f"{(tested['observed'] - tested['predicted']).abs().mean():.3f} on average.",
         ]

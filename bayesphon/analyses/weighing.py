@@ -48,7 +48,7 @@ class PhonotacticFit(Result):
     def grammar(self) -> Grammar:
         """The constraints with their weights: the mode, or the posterior mean."""
         tiers = self.texts["tiers.txt"].split("\n") if "tiers.txt" in self.texts else None
-        chart = read_features(self.texts["features.txt"].split("\n"), tiers)
+        chart = read_features(self.texts["features.txt"].split("\n"), tiers).named("the result's chart")
         if self.tables["weights"].empty:
             return Grammar(chart, (), np.zeros(0), "the result")
         return read_grammar(self.tables["weights"][["constraint", "tier", "weight"]], chart).named("the result")

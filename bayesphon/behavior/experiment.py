@@ -59,7 +59,7 @@ class Experiment:
     def __init__(self, training: Tableaux, responses: Tableaux, exposure: Exposure) -> None:
         require_frequencies(training)
         self.exposure = check_exposure(exposure)
-        self.training, self.responses = _match_conditions(training, responses)
+        self.training, self.responses = match_conditions(training, responses)
         self.conditions = self.responses.levels("condition")[1]
         self._cells = {name: len(observed_cells(self.responses.subset(condition=name))) for name in self.conditions}
         for name, cells in self._cells.items():
@@ -145,7 +145,7 @@ class Experiment:
         return Model(fn, dims, coords, observations=self.responses_in(conditions).observations())
 
 
-def _match_conditions(training: Tableaux, responses: Tableaux) -> tuple[Tableaux, Tableaux]:
+def match_conditions(training: Tableaux, responses: Tableaux) -> tuple[Tableaux, Tableaux]:
     """Give both a condition column, and refuse responses that no training belongs to."""
     if "condition" not in training.rows:
         if "condition" in responses.rows:

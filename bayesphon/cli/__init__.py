@@ -1,10 +1,15 @@
 """The `bayesphon` command."""
 
-from bayesphon.cli import examples, perception, phonotactics, tableaux  # noqa: F401  (they register commands)
+from importlib import import_module
+
 from bayesphon.cli.app import app
 from bayesphon.cli.terminal import progress_bar, run
 
-__all__ = ["app", "main", "progress_bar", "run"]
+__all__ = ["main", "progress_bar", "run"]
+
+# Importing a module registers its commands, and --help lists them in that order.
+for _module in ("examples", "tableaux", "wugs", "choices", "perception", "phonotactics", "ratings"):
+    import_module(f"{__name__}.{_module}")
 
 
 def main() -> None:

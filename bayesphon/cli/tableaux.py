@@ -1,17 +1,23 @@
-"""The commands that work on tableaux: `fit`, `predict` and `compare`."""
+"""The commands that work on tableaux: `fit` and `compare`."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 import bayesphon as bp
 from bayesphon.cli import app as shared
+from bayesphon.cli import grammars
 from bayesphon.cli.app import app, argument, deliver, keep_input, option, prior_from, sampling
-from bayesphon.cli import phonotactics
 from bayesphon.errors import InputError
 
 SIGMA = 10.0
 TableauxFile = Annotated[
     Path, argument("TABLEAUX", "Candidates with frequencies and violations: CSV, OTSoft or Excel.")
+]
+Hypotheses = Annotated[
+    list[Path], option("--priors", "FILE", "One hypothesis, named after its file. Give two or more.")
+]
+ExposureText = Annotated[
+    str, option("--exposure", "D|LOW:HIGH", "Multiply the training by D, or give D a log-uniform prior.")
 ]
 
 
@@ -19,6 +25,9 @@ TableauxFile = Annotated[
 def fit(
     tableaux: TableauxFile,
     method: shared.Method = None,
+    by: Annotated[
+        str | None, option("--by", "COLUMN", "Give each participant (or other label) their own weights.")
+    ] = None,
     mu: shared.Mu = None,
     sigma: shared.Sigma = None,
     priors: shared.PriorsFile = None,
@@ -36,48 +45,29 @@ def fit(
     P(output | input) is proportional to exp(-sum(weight * violations)). The log posterior is
     sum(frequency * log P) - sum((weight - mu)^2 / (2 sigma^2)), with every weight at least 0.
     """
+    keep_input(out, tableaux)
 
     def analysis() -> Any:
-        data = bp.read_tableaux(tableaux)
         prior = prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative)
-        return bp.fit(data, prior, method=method, **sampling(seed, draws, max_draws))
+        return bp.fit(tableaux, prior, method=method, by=by, **sampling(seed, draws, max_draws))
 
     deliver(analysis, out, no_report, overwrite)
 
 
 @app.command()
-def predict(
-    result: Annotated[Path, argument("RESULT", "A folder that `fit` wrote.")],
-    tableaux: TableauxFile,
-    temperature: Annotated[float, option("--temperature", "T", "Divide every harmony by T.")] = 1.0,
-    out: shared.Out = Path("predict-result"),
-    seed: shared.Seed = 0,
-    no_report: shared.NoReport = False,
-    overwrite: shared.Overwrite = False,
-) -> None:
-    """Predict new tableaux from a fitted grammar."""
-    keep_input(out, result)
-    deliver(lambda: bp.predict(bp.load(result), tableaux, temperature=temperature), out, no_report, overwrite)
-
-
-@app.command()
 def compare(
     tableaux: TableauxFile,
-    priors: Annotated[
-        list[Path], option("--priors", "FILE", "One hypothesis, named after its file. Give two or more.")
-    ],
+    priors: Hypotheses,
     responses: Annotated[
         Path | None, option("--responses", "FILE", "What people answered after training on TABLEAUX.")
     ] = None,
-    exposure: Annotated[
-        str, option("--exposure", "D|LOW:HIGH", "Multiply the training by D, or infer D under a log-uniform prior.")
-    ] = "1",
+    exposure: ExposureText = "1",
     learner: Annotated[str, option("--learner", "map|posterior", "Keep the best grammar, or all of them.")] = "map",
     lexicon: Annotated[
         Path | None, option("--lexicon", "FILE", "Weigh priors on a phonotactic grammar, given in place of TABLEAUX.")
     ] = None,
-    features: phonotactics.MaybeFeatures = None,
-    tiers: phonotactics.Tiers = None,
+    features: grammars.MaybeFeatures = None,
+    tiers: grammars.Tiers = None,
     mu: shared.Mu = None,
     sigma: shared.Sigma = None,
     priors_format: shared.PriorsFormat = None,
@@ -98,12 +88,12 @@ def compare(
 
     def analysis() -> Any:
         hypotheses = {
-            name: prior_from(file, mu, sigma, phonotactics.SIGMA if lexicon else SIGMA, priors_format, allow_negative)
+            name: prior_from(file, mu, sigma, grammars.SIGMA if lexicon else SIGMA, priors_format, allow_negative)
             for name, file in named_by_stem(priors).items()
         }
         options = {"sensitivity": not no_report, **sampling(seed, draws, max_draws)}
         if lexicon and responses is None and exposure == "1":
-            grammar = phonotactics.constraints_of(tableaux, features, tiers)
+            grammar = grammars.constraints_of(tableaux, features, tiers)
             return bp.compare_phonotactics(grammar, lexicon, hypotheses, **options)
         if lexicon or features or tiers:
             raise InputError(
@@ -117,8 +107,6 @@ def compare(
 
 def named_by_stem(files: list[Path]) -> dict[str, Path]:
     named = {file.stem: file for file in files}
-    if len(files) < 2:
-        raise InputError("A comparison needs at least two hypotheses. Give --priors FILE once for each.")
     for file in files:
         if named[file.stem] is not file:
             raise InputError(f"{file} and {named[file.stem]} would both be the hypothesis '{file.stem}'. Rename one.")

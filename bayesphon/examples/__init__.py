@@ -12,6 +12,10 @@ COMMANDS = {
     "wilson2006": "compare /training.csv --responses /responses.csv --priors /biased.csv --priors /unbiased.csv "
     "--exposure 1:10000",
     "confusions": "gcm /confusions.csv --stimuli /stimuli.csv --changes /changes.csv",
+    "phonotactics": "weigh /grammar.txt /lexicon.txt --features /features.txt --tiers /tiers.txt",
+    "ratings": "ratings /ratings.csv --grammar /grammar.txt --features /features.txt --tiers /tiers.txt "
+    "--groups /groups.csv --hobble accidental",
+    "english": "learn /lexicon.txt --features /features.txt --max-constraints 100",
 }
 
 
@@ -22,8 +26,7 @@ def write_example(name: str, folder: str | os.PathLike[str]) -> tuple[list[str],
     check_choice("example", name, COMMANDS)
     folder = Path(folder)
     check_writable(folder)
-    entries = sorted((resources.files(__name__) / name).iterdir(), key=lambda entry: entry.name)
-    files = {entry.name: entry.read_text(encoding="utf-8") for entry in entries}
+    files = _files(name)
     unchanged = [
         n for n, text in files.items() if (folder / n).is_file() and (folder / n).read_bytes() == text.encode()
     ]
@@ -31,3 +34,18 @@ def write_example(name: str, folder: str | os.PathLike[str]) -> tuple[list[str],
     place = folder.absolute() if str(folder).startswith("-") else folder
     words = [*COMMANDS[name].split(), "--out", "/result"]
     return list(files), [str(place / word[1:]) if word.startswith("/") else word for word in words]
+
+
+def _files(name: str) -> dict[str, str]:
+    entries = sorted((resources.files(__name__) / name).iterdir(), key=lambda entry: entry.name)
+    files = {entry.name: entry.read_text(encoding="utf-8") for entry in entries}
+    if name == "ratings":  # these are ratings of the phonotactics example's language
+        return _files("phonotactics") | files
+    if name == "english":
+        from bayesphon.english import ONSETS, arpabet, lexicon
+
+        words = lexicon().query("kind == 'simple' and common")["word"].drop_duplicates()
+        lists = {"lexicon.txt": words, "onsets.txt": sorted(ONSETS)}
+        files |= {file: "".join(line + "\n" for line in lines) for file, lines in lists.items()}
+        files["features.txt"] = arpabet.chart_text()
+    return files

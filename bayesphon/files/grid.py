@@ -88,7 +88,7 @@ class Grid:
         if not header[-1] and header[0] and self.codes[start + 1 :, -1].any():  # R leaves out the corner cell
             header = ["", *header[:-1]]
         table = self.below(start, header)
-        if not table.is_numeric(header[1]) and header[1].casefold() in _CORNERS:  # row numbers come first
+        if not table.is_mostly_numeric(header[1]) and header[1].casefold() in _CORNERS:  # row numbers come first
             table = table.without_row_names()
         corner = table.header[0] if table.header[0] not in ("", *table.header[1:]) else "(labels)"
         table = replace(table, header=[corner, *table.header[1:]]).checked()
@@ -176,9 +176,10 @@ class Table:
         """One column as numbers."""
         return self.numbers([column], blank=blank, infinite=infinite)[:, 0]
 
-    def is_numeric(self, column: str) -> bool:
-        """Whether every cell of the column is a number or missing."""
-        return all(word in _MISSING or looks_numeric(word) for word in set(self.text(column)))
+    def is_mostly_numeric(self, column: str) -> bool:
+        """Whether a column is meant as numbers, so that any text in it is a slip and not a label."""
+        words = [word for word in self.text(column) if word not in _MISSING]
+        return 2 * sum(map(looks_numeric, words)) > len(words)
 
     @cached_property
     def _decimal_mark(self) -> str | None:

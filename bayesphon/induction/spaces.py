@@ -75,7 +75,8 @@ class TierSpace:
         candidates = natural**size + size * others * natural ** (size - 1)
         if candidates > limits.SEARCH_CANDIDATES or (len(self._kinds) + 1) ** size > limits.AUTOMATON_EDGES:
             raise InputError(
-                f"The tier '{self.tier}' has {len(self.sets):,} classes over {len(self._kinds)} distinct symbols, which "
+                f"The tier '{self.tier}' has {len(self.sets):,} classes over {len(self._kinds)} distinct symbols, "
+                "which "
                 f"make {candidates:,} candidates of {size} matrices. The limits are {limits.SEARCH_CANDIDATES:,} "
                 f"candidates and {limits.AUTOMATON_EDGES:,} sequences of symbols. Lower --max-size, "
                 f"{'leave out --complements, ' if others else ''}remove features from the chart, or list fewer "

@@ -89,6 +89,13 @@ class Chains:
         self._x = list(rounds[-1].x[:, -1])
         return join(rounds)
 
+    def nearest_mode(self, x: np.ndarray) -> np.ndarray:
+        """The number of the mode that each point, along the last axis, lies around."""
+        if self._modes is None:
+            return np.zeros(x.shape[:-1], int)
+        pairs = zip(self._modes.centre, self._modes.inverse_root, strict=True)
+        return np.argmin([np.sum(((x - centre) @ inverse.T) ** 2, axis=-1) for centre, inverse in pairs], axis=0)
+
     def _compile(self) -> None:
         """Run no iterations on each device, so that threads do not all compile the same thing at once."""
         nowhere = State(np.zeros(self._space.size), np.zeros(()), np.zeros(self._space.size))
@@ -108,10 +115,7 @@ class Chains:
 
     def _local_means(self, x: np.ndarray) -> np.ndarray:
         """For each draw, the mean of the draws around the same mode."""
-        if self._modes is None:
-            return x.mean(axis=0)
-        pairs = zip(self._modes.centre, self._modes.inverse_root, strict=True)
-        nearest = np.argmin([np.sum(((x - centre) @ inverse.T) ** 2, axis=1) for centre, inverse in pairs], axis=0)
+        nearest = self.nearest_mode(x)
         found, index = np.unique(nearest, return_inverse=True)
         return np.array([x[nearest == mode].mean(axis=0) for mode in found])[index]
 

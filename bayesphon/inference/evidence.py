@@ -9,7 +9,7 @@ from scipy.special import expit, logsumexp, softmax
 
 from bayesphon.errors import ConvergenceError, InputError, listing
 from bayesphon.inference.nuts import Draws, Metric
-from bayesphon.inference.proposal import fit_proposal
+from bayesphon.inference.proposal import fit_mixture
 from bayesphon.inference.space import Space, evaluate
 
 MAX_ERROR = 0.5  # in nats; past this the error estimate itself cannot be trusted
@@ -46,12 +46,16 @@ def rank(evidences: Mapping[str, Evidence]) -> pd.DataFrame:
     return pd.DataFrame(table).sort_values("log_evidence", ascending=False, kind="stable", ignore_index=True)
 
 
-def bridge(space: Space, metric: Metric, draws: Draws, rng: np.random.Generator) -> tuple[float, float]:
+def bridge(
+    space: Space, metric: Metric, draws: Draws, mode: np.ndarray, rng: np.random.Generator
+) -> tuple[float, float]:
     """The log evidence and its error. The first half of each chain shapes the proposal; the second is bridged."""
     from arviz_stats.base import array_stats  # slow to import, and MAP fits do without it
 
     chains, half = len(draws.x), draws.x.shape[1] // 2
-    proposal = fit_proposal(space, metric, draws.x[:, :half], draws.score[:, :half])
+    proposal = fit_mixture(
+        space, metric, *(np.concatenate(a[:, :half].swapaxes(0, 1)) for a in (draws.x, draws.score, mode))
+    )
     x = draws.x[:, half:].reshape(-1, space.size)
     at_draws = draws.log_density[:, half:].ravel() - proposal.log_density(x)
     y = proposal.sample(2 * len(x), rng)

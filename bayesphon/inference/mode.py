@@ -115,7 +115,8 @@ def search(model: Model, space: Space, rng: np.random.Generator, *, rough: bool 
     best = min(escapes, key=lambda escape: escape.energy, default=None)
     if best and (not optima or best.energy < optima[0].point.energy):
         raise InfiniteOptimumError(
-            f"The optimum is at infinity: the fit keeps improving as {listing(np.array(space.labels(model))[best.away])}"
+            "The optimum is at infinity: the fit keeps improving as "
+            f"{listing(np.array(space.labels(model))[best.away])}"
             " grow, because the data are categorical and there is no prior. Give a finite sigma."
         )
     return optima

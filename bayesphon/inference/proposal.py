@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri_exp
+from scipy.special import log_ndtr, logsumexp, ndtri_exp
 
 from bayesphon.inference.chains import balanced_covariance
 from bayesphon.inference.nuts import Metric
@@ -37,22 +37,40 @@ class Proposal:
         return x[:, np.argsort(self.order)]
 
 
-def fit_proposal(space: Space, metric: Metric, x: np.ndarray, score: np.ndarray) -> Proposal:
-    """Fit to [chain, draw, coordinate] draws, by whichever of three estimates predicts a held-out quarter best."""
-    cut = x.shape[1] * 3 // 4
+@dataclass(frozen=True)
+class Mixture:
+    parts: list[Proposal]
+    shares: np.ndarray
 
-    def candidates(x: np.ndarray, score: np.ndarray) -> list[Proposal]:
-        return _candidates(space, metric, x.reshape(-1, space.size), score.reshape(-1, space.size))
+    def log_density(self, x: np.ndarray) -> np.ndarray:
+        return logsumexp([part.log_density(x) for part in self.parts], axis=0, b=self.shares[:, None])
 
-    held_out = x[:, cut:].reshape(-1, space.size)
-    fits = [proposal.log_density(held_out).mean() for proposal in candidates(x[:, :cut], score[:, :cut])]
-    return candidates(x, score)[int(np.nanargmax(fits))]
+    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        sizes = rng.multinomial(count, self.shares)
+        return np.concatenate([part.sample(size, rng) for part, size in zip(self.parts, sizes, strict=True)])
+
+
+def fit_mixture(space: Space, metric: Metric, x: np.ndarray, score: np.ndarray, mode: np.ndarray) -> Mixture:
+    """A proposal for the draws around each well-visited mode, and one for all the draws together."""
+    sizes = np.bincount(mode)
+    chosen = [number for number, size in enumerate(sizes) if 40 + 4 * space.size <= size < len(mode)]
+    parts = [_fit(space, metric, x[mode == number], score[mode == number]) for number in chosen]
+    shares = 0.9 * sizes[chosen] / len(mode)
+    return Mixture([*parts, _fit(space, metric, x, score)], np.append(shares, 1 - shares.sum()))
+
+
+def _fit(space: Space, metric: Metric, x: np.ndarray, score: np.ndarray) -> Proposal:
+    """Whichever of three estimates best predicts the last quarter of the draws from the others."""
+    cut = len(x) * 3 // 4
+    fits = [proposal.log_density(x[cut:]).mean() for proposal in _candidates(space, metric, x[:cut], score[:cut])]
+    return _candidates(space, metric, x, score)[int(np.nanargmax(fits))]
 
 
 def _candidates(space: Space, metric: Metric, x: np.ndarray, score: np.ndarray) -> list[Proposal]:
     mean = x.mean(axis=0)
     z = np.linalg.solve(metric.root, (x - mean).T).T
-    covariance = z.T @ z / len(z) + 1e-9 * np.eye(space.size)
+    covariance = z.T @ z / len(z)
+    covariance += 1e-9 * np.trace(covariance) / space.size * np.eye(space.size)
     # Coordinates nearest a wall come first, where their truncation does not depend on the others.
     clearance = np.minimum(mean - space.lower, space.upper - mean) / x.std(axis=0)
     order = np.argsort(clearance, kind="stable")

@@ -53,6 +53,7 @@ class Posterior:
     _space: Space
     _metric: Metric
     _draws: Draws
+    _mode: np.ndarray
     _seed: int
 
     def __repr__(self) -> str:
@@ -83,7 +84,9 @@ class Posterior:
         observations = self.model.observations or fingerprint(
             *(np.asarray(value) for value in observed_values(self._space, self._draws.x[0, 0]).values())
         )
-        value, error = bridge(self._space, self._metric, self._draws, np.random.default_rng([self._seed, 1]))
+        value, error = bridge(
+            self._space, self._metric, self._draws, self._mode, np.random.default_rng([self._seed, 1])
+        )
         return Evidence(value, error, observations)
 
     @float64
@@ -145,7 +148,7 @@ def sample(
         for _ in range(MAX_RESTARTS + 1):
             kept, values, summary = _extend(model, space, state, least, max(max_draws, least))
             if summary is not None:
-                return Posterior(model, values, summary, space, state.metric, kept, seed)
+                return Posterior(model, values, summary, space, state.metric, kept, state.nearest_mode(kept.x), seed)
             state.set_step_size(state.step_size * _SHRINK)
     raise ConvergenceError(
         f"Sampling still diverges after the step was shortened {MAX_RESTARTS} times, most at extreme values of "

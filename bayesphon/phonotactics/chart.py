@@ -5,7 +5,7 @@ A set of symbols is an integer whose bit i is segment i. The bit after the last 
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -48,6 +48,9 @@ class Chart:
     @property
     def boundary(self) -> int:
         return 1 << len(self.segments)
+
+    def named(self, source: str) -> "Chart":
+        return replace(self, source=source)
 
     def agrees_with(self, other: "Chart") -> bool:
         """Whether the segments and features are the same, and so is every tier that this chart defines."""

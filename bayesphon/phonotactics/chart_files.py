@@ -67,7 +67,8 @@ def _read_tiers(source: Source | Sequence[str], chart: Chart) -> dict[str, Tier]
         cells = list(match.groups("")) if match else [cell.strip() for cell in line.split("\t")]
         if len(cells) != 4 or not re.fullmatch(r"([1-9]\d?)?", cells[3]):
             raise InputError(
-                f"{place}: this is not a tier. Write, for instance: Vowel +syllabic : high, back, word_boundary Grams: 3"
+                f"{place}: this is not a tier. Write, for instance: Vowel +syllabic : high, back, word_boundary "
+                "Grams: 3"
             )
         label, selector, allowed, length = (cell.strip() for cell in cells)
         label = DEFAULT_TIER if label.casefold() == DEFAULT_TIER else label

@@ -52,7 +52,7 @@ def read_lexicon(source: Source | Sequence[str] | Words, chart: Chart) -> Words:
     """Read one word a line, with spaces between segments, and perhaps a count after a tab or comma. Repeats add up."""
     if isinstance(source, Words):
         return _on(source, chart)
-    table = _table(source, chart, lambda i: "count" if i == 1 else f"column {i + 1}")
+    table = word_table(source, chart.segments, counted=True)
     counts = table.number("count", blank=1.0) if "count" in table else np.ones(len(table))
     if "count" in table:
         table.refuse(counts < 0, "count", "the count {} is negative. Write 0 or more.")
@@ -70,7 +70,7 @@ def read_words(source: Source | Sequence[str] | Words, chart: Chart) -> Words:
     """Read test words, in order. What follows a word after a tab, or its row's other columns, is kept."""
     if isinstance(source, Words):
         return _on(source, chart)
-    table = _table(source, chart, lambda i: "annotation" if i == 1 else f"annotation_{i}", WORD_COLUMN)
+    table = word_table(source, chart.segments)
     others = {name: table.text(name) for name in table.header if name not in ("", "word") and table.text(name).any()}
     return encode(
         table.text("word", required=True), chart, table.grid.name, table.place, annotations=pd.DataFrame(others)
@@ -112,25 +112,18 @@ def _on(words: Words, chart: Chart) -> Words:
     return encode(words.spellings, chart, words.source, place, counts=words.counts, annotations=words.annotations)
 
 
-def _table(
-    source: Source | Sequence[str],
-    chart: Chart,
-    name_of: Callable[[int], str],
-    columns: dict[str, list[str]] = _COLUMNS,
-) -> Table:
+def word_table(source: Source | Sequence[str], segments: Sequence[str], *, counted: bool = False) -> Table:
     """The table under a header that has `word`; or, as the UCLA learner has it, with the words first and no header."""
     name, lines = read_lines(source)
-    symbols, text = "".join(chart.segments), "\n".join(line.rstrip() for line in lines)
+    symbols, text = "".join(segments), "\n".join(line.rstrip() for line in lines)
     marks = [mark for mark in "\t;," if mark in text and mark not in symbols]
     grid = split_lines(name, lines, marks[0] if marks else "\t")
-    table = grid.find_table(["word"], columns)
-    if table is not None and not _is_word(grid.row(0)[0], chart):
+    table = grid.find_table(["word"], _COLUMNS if counted else WORD_COLUMN)
+    first = grid.row(0)[0].split()
+    if table is not None and not (first and set(first) <= set(segments)):
         return table.checked()
-    return grid.below(-1, ["word", *map(name_of, range(1, grid.codes.shape[1]))])
-
-
-def _is_word(cell: str, chart: Chart) -> bool:
-    return bool(cell) and set(cell.split()) <= set(chart.segments)
+    others = ["count" if counted else "annotation", *(f"annotation_{i}" for i in range(2, grid.codes.shape[1]))]
+    return grid.below(-1, ["word", *others][: grid.codes.shape[1]])
 
 
 def _unknown(segment: str, chart: Chart) -> str:

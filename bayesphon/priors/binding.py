@@ -109,6 +109,7 @@ class WeightPrior:
 
     joint: JointPrior
     descriptions: dict[str, str]
+    lowest: np.ndarray  # each weight's lower bound; for a function, which does not say, 0
 
     @property
     def flat(self) -> bool:
@@ -129,7 +130,8 @@ def bind(prior: Prior, constraints: Sequence[str], *, sigma: float, lookup: Look
     default = normal(0.0, sigma)
     if prior is None or isinstance(prior, dist.Distribution | Mapping):
         each = _each(default if prior is None else prior, constraints, default, find)
-        return WeightPrior(_independent(each), dict(zip(constraints, map(describe, each), strict=True)))
+        lowest = np.array([float(getattr(one.support, "lower_bound", -np.inf)) for one in each])
+        return WeightPrior(_independent(each), dict(zip(constraints, map(describe, each), strict=True)), lowest)
     if not callable(prior) and not isinstance(prior, Model):
         raise InputError(
             f"A prior must be a distribution, a mapping from constraint names to distributions, or a function, not "
@@ -153,7 +155,9 @@ def bind(prior: Prior, constraints: Sequence[str], *, sigma: float, lookup: Look
         return _weights(value, constraints, find)
 
     name = getattr(function, "__name__", "a function")
-    return WeightPrior(Computed(as_argument(computed), model), dict.fromkeys(constraints, f"from {name}"))
+    return WeightPrior(
+        Computed(as_argument(computed), model), dict.fromkeys(constraints, f"from {name}"), np.zeros(len(constraints))
+    )
 
 
 def by_position(named: Mapping[str, Any], constraints: Sequence[str], find: Lookup) -> dict[int, Any]:

@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 
 FOREST_ROWS = 40  # a longer forest is unreadable and slow, so only the heaviest constraints are drawn
 INTERVALS = "Dots are means; thick and thin lines are central 50% and 95% intervals."
+READING = (
+    "The evidence is the probability that a hypothesis gave the data before seeing them. A log Bayes factor is a "
+    "difference in log evidence, here against the best: a gap of 1 is modest, 3 strong and 5 very strong. "
+    "The probabilities assume that exactly one of these hypotheses is true, and that all were equally likely."
+)
 CHECKS = (
     f"Every parameter has R-hat at most {MAX_R_HAT} (the chains agree) and an effective sample size of at least "
     f"{MIN_ESS}, and no draw diverged. A fit that misses these checks gives no report."

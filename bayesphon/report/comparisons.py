@@ -4,18 +4,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bayesphon.analyses.agreement import pooled
 from bayesphon.analyses.evidence_table import Comparison
-from bayesphon.analyses.fitting import pooled
 from bayesphon.report import plots
-from bayesphon.report.common import CHECKS, flat, parameters_sections, trace_picture, weight_forest
+from bayesphon.report.common import CHECKS, READING, flat, parameters_sections, trace_picture, weight_forest
 from bayesphon.report.figures import COLOURS, Picture, plot, short
 from bayesphon.report.page import Section, Table
-
-READING = (
-    "The evidence is the probability that a hypothesis gave the data before seeing them. A log Bayes factor is a "
-    "difference in log evidence, here against the best: a gap of 1 is modest, 3 strong and 5 very strong. "
-    "The probabilities assume that exactly one of these hypotheses is true, and that all were equally likely."
-)
 
 
 def sections(result: Comparison) -> list[Section]:

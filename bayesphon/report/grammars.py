@@ -1,30 +1,52 @@
 """Reports on a grammar fitted to tableaux, and on its predictions."""
 
+import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
-from bayesphon.analyses.fitting import Fit, pooled
+from bayesphon.analyses.agreement import pooled
+from bayesphon.analyses.fitting import Fit
 from bayesphon.report import plots
-from bayesphon.report.common import diagnostics_section, fit_figures, parameters_sections, weights_picture
-from bayesphon.report.figures import Picture, plot
+from bayesphon.report.common import READING, diagnostics_section, fit_figures, parameters_sections, weights_picture
+from bayesphon.report.figures import Picture, plot, short
 from bayesphon.report.page import Section, Table
 from bayesphon.results import Result
 
+_SHIFTS = (
+    "A shift is how much more weight speakers give a constraint than the grammar does, once the temperature has "
+    "allowed for responses being noisier all round. Constraints that do the same work share their shifts, which "
+    "widens each one's interval."
+)
+
 
 def fit_sections(fit: Fit) -> list[Section]:
-    weights = Section(
-        "Weights",
-        [
-            weights_picture(fit, fit.summary()["constraint"].tolist()),
-            Table(fit.tables["weights"], "weights"),
-            fit_figures(fit),
-        ],
-    )
-    return [weights, *parameters_sections(fit), _predictions(fit), diagnostics_section(fit)]
+    weights = fit.tables["weights"]
+    picture = weights_picture(fit, weights["constraint"].tolist())
+    found = [Section("Weights", [picture, Table(weights, "weights"), fit_figures(fit)])]
+    if (groups := fit.tables.get("group_weights")) is not None:
+        by = fit.settings["by"]
+        picture = plot(_groups, f"A dot for each {by}'s mean weight, and a bar for the population's.", groups, weights)
+        found.append(Section(f"Weights by {by}", [picture, Table(groups, "group_weights", "Every weight")]))
+    if (modes := fit.tables.get("modes")) is not None:
+        wide = modes.pivot_table("weight", ["mode", "log_posterior", "log_likelihood"], "constraint", sort=False)
+        found.append(Section("Modes", [Table(wide.reset_index(allow_duplicates=True), "modes")]))
+    return [*found, *parameters_sections(fit), _predictions(fit), diagnostics_section(fit)]
 
 
 def prediction_sections(result: Result) -> list[Section]:
-    weights = Section("The grammar", [Table(result.tables["weights"], "weights")])
-    return [_predictions(result), weights]
+    found = [
+        _predictions(result),
+        *parameters_sections(result),
+        Section("The grammar", [Table(result.tables["weights"], "weights")]),
+    ]
+    if (shifts := result.tables.get("shifts")) is not None:
+        columns = (shifts[name] for name in ("constraint", "shift", "low", "high"))
+        picture = plot(
+            plots.intervals, "Means and 95% intervals. Right of 0 is over-learned.", *columns, "shift in weight"
+        )
+        evidence = Section("Evidence", [READING, Table(result.tables["comparison"])])
+        found = [Section("Over- and under-learning", [_SHIFTS, picture, Table(shifts, "shifts")]), evidence, *found]
+    return found if result.posterior is None else [*found, diagnostics_section(result)]
 
 
 def _predictions(result: Result) -> Section:
@@ -35,5 +57,15 @@ def _predictions(result: Result) -> Section:
         caption += " Bars are 95% intervals of the probability." if "low" in seen and len(seen) <= plots.DENSE else ""
         pictures.append(plot(plots.observed_against_predicted, caption, {"": seen}))
     heading = "Observed and predicted" if pictures else "Predictions"
-    shown = table if pictures else table.drop(columns=["frequency", "observed"])
+    shown = table if pictures else table.drop(columns=["frequency", "observed"], errors="ignore")
     return Section(heading, [*pictures, Table(shown, "predictions", "Every candidate", None if pictures else False)])
+
+
+def _groups(groups: pd.DataFrame, weights: pd.DataFrame) -> Figure:
+    figure = Figure((8.5, 0.8 + 0.3 * len(weights)))
+    axes, rows = figure.subplots(), np.arange(len(weights))
+    axes.plot(groups["weight"], np.resize(rows, len(groups)), "o", alpha=0.35, markersize=5)
+    axes.plot(weights["weight"], rows, "k|", markersize=14)
+    axes.set_yticks(rows, short(weights["constraint"]))
+    axes.set(xlabel="weight", ylim=(len(rows) - 0.5, -0.5))
+    return figure

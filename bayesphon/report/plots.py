@@ -69,6 +69,36 @@ def traces(draws: Mapping[str, np.ndarray]) -> Figure:
     return figure
 
 
+def densities(draws: Mapping[str, np.ndarray], axis: str, limits: tuple[float, float]) -> Figure:
+    """A panel for each one-dimensional posterior, with its mean and central 95% interval."""
+    data = xarray.Dataset({f"v{i}": (("draw",), values) for i, values in enumerate(draws.values())})
+    collection = arviz_plots.plot_dist(
+        xarray.DataTree.from_dict({"posterior": data}),
+        sample_dims=["draw"],
+        kind="kde",
+        point_estimate="mean",
+        ci_kind="eti",
+        ci_prob=0.95,
+        backend="matplotlib",
+        figure_kwargs={"figsize": (min(5.5 * len(draws), 8.5), 2.6)},
+    )
+    figure = collection.viz["figure"].item()
+    for axes, label in zip(figure.axes, short(draws), strict=False):
+        axes.set(title=label, xlabel=axis, xlim=limits)
+    return figure
+
+
+def intervals(labels: Sequence[str], values: pd.Series, low: pd.Series, high: pd.Series, axis: str) -> Figure:
+    """Estimates with their intervals, against a line at 0."""
+    figure = Figure((8.5, 0.8 + 0.25 * len(labels)))
+    axes = figure.subplots()
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    axes.errorbar(values, range(len(labels)), xerr=np.abs([values - low, high - values]), fmt="o")
+    axes.set_yticks(range(len(labels)), short(labels))
+    axes.set(xlabel=axis, ylim=(len(labels) - 0.5, -0.5))
+    return figure
+
+
 def bars(labels: Sequence[str], values: Sequence[float], axis: str) -> Figure:
     figure = Figure((8.5, 0.8 + 0.22 * len(labels)))
     axes = figure.subplots()

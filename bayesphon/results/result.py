@@ -51,11 +51,11 @@ class Result:
         text = formatted(table.head(_SHOWN_ROWS)).to_string(index=False)
         return "\n".join([text, *rest, "", *self.findings()]).rstrip()
 
-    def draws(self, name: str, most: int | None = None) -> np.ndarray:
-        """A variable's posterior draws with the chains end to end, evenly thinned to at most `most`."""
+    def draws(self, name: str, most: int | None = None, group: str = "posterior") -> np.ndarray:
+        """A variable's draws with the chains end to end, evenly thinned to at most `most`."""
         if self.posterior is None:
             raise AttributeError("This result has no draws. Fit with method='nuts'.")
-        values = self.posterior["posterior"][name].to_numpy()
+        values = self.posterior[group][name].to_numpy()
         return thin(values.reshape(-1, *values.shape[2:]), most)
 
 

@@ -76,12 +76,16 @@ class Tableaux:
             return self.constraints.index(name)
         return self.abbreviations.index(name) if self.abbreviations.count(name) == 1 else None
 
+    def label_column(self, name: str) -> str:
+        """The name of a column that groups the tableaux, given in any letter case."""
+        known = {column.casefold(): column for column in self.label_columns if column != "output"}
+        if name.casefold() not in known:
+            raise InputError(f"{self.source}: there is no label column '{name}'. {suggestion(name, known.values())}")
+        return known[name.casefold()]
+
     def levels(self, column: str) -> tuple[np.ndarray, list[str]]:
         """A label column as a number for each row, and the labels in order of appearance."""
-        if column not in self.label_columns or column == "output":
-            known = [name for name in self.label_columns if name != "output"]
-            raise InputError(f"{self.source}: there is no label column '{column}'. {suggestion(column, known)}")
-        codes, names = pd.factorize(self.rows[column])
+        codes, names = pd.factorize(self.rows[self.label_column(column)])
         return codes, list(names)
 
     def where(self, keep: np.ndarray) -> "Tableaux":

@@ -75,3 +75,14 @@ def log_probabilities(candidates: Candidates, weights: jax.Array) -> jax.Array:
     if candidates.n_outcomes == len(rows):
         return rows
     return segment_logsumexp(rows, candidates.outcome, candidates.n_outcomes)
+
+
+def subset(candidates: Candidates, outcomes: np.ndarray) -> tuple[Candidates, np.ndarray]:
+    """The tableaux that contain any of these outcomes, and where all their outcomes stood."""
+    keep = np.isin(candidates.tableau, candidates.tableau[np.isin(candidates.outcome, outcomes)])
+    (tableaux, tableau), (stood, outcome) = (
+        np.unique(ids[keep], return_inverse=True) for ids in (candidates.tableau, candidates.outcome)
+    )
+    return Candidates(
+        candidates.violations[keep], tableau, outcome, candidates.group[keep], len(tableaux), len(stood)
+    ), stood

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesphon import limits
-from bayesphon.errors import InputError, listing, suggestion
+from bayesphon.errors import InputError, listing
 from bayesphon.files import Grid, Source, Table, read_grid
 from bayesphon.files.grid import HEADER_ROWS
 from bayesphon.tableaux.data import MEASURES, Tableaux
@@ -29,18 +29,19 @@ def read_tableaux(source: Source | Tableaux, *, labels: Sequence[str] = ()) -> T
 
     Args:
         source: A CSV, TSV or Excel file, or a DataFrame.
-        labels: Columns besides `condition` and `participant` that group the tableaux and are not constraints.
+        labels: Columns besides `condition` and `participant` that, if present, group the tableaux and are not constraints.
     """
     if isinstance(source, Tableaux):
         return source
     grid = read_grid(source)
+    # A label column may be called by an alias, as "subject" is, and then keeps that name.
     extra = [name for name in labels if name.casefold() not in _COLUMNS]
-    table = grid.find_table(["input", "output"], _COLUMNS | {name: [name.casefold()] for name in extra})
+    aliases = {
+        key: [alias for alias in others if alias not in map(str.casefold, extra)] for key, others in _COLUMNS.items()
+    }
+    table = grid.find_table(["input", "output"], aliases | {name: [name.casefold()] for name in extra})
     table, abbreviations = _otsoft(grid) if table is None else (table, {})
     table = table.checked()
-    for name in extra:
-        if name not in table:
-            raise InputError(f"{table.header_place}: no column '{name}'. {suggestion(name, table.header)}")
     # Without a rate beside it, SE is somebody's constraint.
     reserved = {*_COLUMNS, *extra, ""} - (set() if "rate" in table else {"se"})
     constraints = [name for name in table.header if name not in reserved]

@@ -1,0 +1,88 @@
+"""Rival accounts of the penalties behind ratings: hobbling after learning, or a bias during it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+from jax.tree_util import register_dataclass
+
+from bayesphon import progress
+from bayesphon.distributions import normal_approximation
+from bayesphon.model import static
+from bayesphon.phonotactics.models import Likelihood
+from bayesphon.phonotactics.refitting import Problem, refit
+
+TIGHTEST = 0.01  # a biased learner's sigma is log-uniform between this share of the usual sigma and all of it
+_NODES = 48
+
+
+class Penalties(Protocol):
+    def sample(self) -> jax.Array:
+        """Inside a NumPyro model: each word's penalty."""
+
+
+@register_dataclass
+@dataclass(frozen=True)
+class Hobbled:
+    """Each group's weights are multiplied by its factor (Hayes and White 2013, section 7.1)."""
+
+    parts: np.ndarray  # [1 + group, word]: the penalty from constraints in no group, then from each group
+    root: np.ndarray  # [1 + group, word, direction]: times a standard normal, the uncertainty of those
+    factor: float  # every group's factor; or, if free, the top of its uniform prior
+    free: bool = static()
+
+    def sample(self) -> jax.Array:
+        parts, factors = jnp.asarray(self.parts), jnp.full(len(self.parts) - 1, self.factor)
+        if self.root.shape[2]:
+            parts += self.root @ numpyro.sample("_weights", dist.Normal().expand(self.root.shape[2:]).to_event(1))
+        if self.free:
+            factors = numpyro.sample("factor", dist.Uniform(0.0, factors).to_event(1))
+        return parts[0] + factors @ parts[1:]
+
+
+def split_penalties(counts: np.ndarray, draws: np.ndarray, membership: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`Hobbled.parts` and `Hobbled.root`, from [word, constraint] counts and [draw, constraint] weights.
+
+    `membership` is [1 + group, constraint]. The weights' posterior is taken to be normal.
+    """
+    used = counts.any(axis=0)
+    by_group = membership[:, None, used] * counts[:, used]
+    mean, root = normal_approximation(draws[:, used])
+    return by_group @ mean, by_group @ root
+
+
+@register_dataclass
+@dataclass(frozen=True)
+class BiasedLearner:
+    """The groups' weights are learned under a tighter prior, and all others adjust (their section 7.4)."""
+
+    log_sigma: np.ndarray  # [node], rising
+    penalties: np.ndarray  # [node, word]
+    shares: np.ndarray  # [node]: the groups' total weight, as a share of what it is without the bias
+
+    def sample(self) -> jax.Array:
+        log_sigma = numpyro.sample("_log_sigma", dist.Uniform(self.log_sigma[0], self.log_sigma[-1]))
+        numpyro.deterministic("group_sigma", jnp.exp(log_sigma))
+        numpyro.deterministic("weight_share", jnp.interp(log_sigma, self.log_sigma, self.shares))
+        return jax.vmap(jnp.interp, (None, None, 1))(log_sigma, self.log_sigma, self.penalties)
+
+
+def biased_learner(
+    likelihood: Likelihood, counts: np.ndarray, biased: np.ndarray, sigma: float
+) -> tuple[BiasedLearner, np.ndarray]:
+    """Learn the weights at a range of sigmas for the `biased` constraints. Also returns the unbiased weights."""
+    log_sigma = np.log(sigma) + np.linspace(np.log(TIGHTEST), 0, _NODES)
+    weights, curvature, path = np.zeros(len(biased)), None, list[np.ndarray]()
+    for node in log_sigma[::-1]:
+        progress.advance("learning under a bias", len(path), _NODES)
+        sigmas = np.where(biased, np.exp(node), sigma)
+        problem = Problem(likelihood.automaton, likelihood.observed, likelihood.lexicon.by_length, 0.0, sigmas)
+        solution = refit(problem, weights, curvature, tolerance=1e-7)
+        weights, curvature = solution.weights, solution.curvature
+        path.insert(0, weights)
+    totals = np.array(path) @ biased
+    return BiasedLearner(log_sigma, np.array(path) @ counts.T, totals / max(totals[-1], 1e-300)), path[-1]

@@ -1,0 +1,129 @@
+"""The commands that help to choose: `constraints`, `crossvalidate` and `plan`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import bayesphon as bp
+from bayesphon.cli import app as shared
+from bayesphon.cli.app import app, argument, deliver, option, prior_from, sampling
+from bayesphon.cli.tableaux import SIGMA, ExposureText, Hypotheses, TableauxFile, named_by_stem, number_or_range
+from bayesphon.errors import InputError
+
+
+@app.command()
+def constraints(
+    tableaux: TableauxFile,
+    grammars: Annotated[
+        Path | None, option("--grammars", "FILE", "Columns grammar and constraint.  [default: leave each one out]")
+    ] = None,
+    method: Annotated[str | None, option("--method", "nuts|map", "map skips the evidence.")] = None,
+    mu: shared.Mu = None,
+    sigma: shared.Sigma = None,
+    priors: shared.PriorsFile = None,
+    priors_format: shared.PriorsFormat = None,
+    allow_negative: shared.AllowNegative = False,
+    out: shared.Out = Path("constraints-result"),
+    seed: shared.Seed = 0,
+    draws: shared.Draws = None,
+    max_draws: shared.MaxDraws = None,
+    no_report: shared.NoReport = False,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Ask which constraints are needed.
+
+    Constraint sets are compared by evidence, AIC, AICc, BIC and likelihood ratio.
+    """
+
+    def analysis() -> Any:
+        prior = prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative)
+        return bp.compare_constraints(tableaux, grammars, prior, method=method, **sampling(seed, draws, max_draws))
+
+    deliver(analysis, out, no_report, overwrite)
+
+
+@app.command()
+def crossvalidate(
+    tableaux: TableauxFile,
+    unit: Annotated[str, option("--unit", "token|tableau|participant", "What is held out.")],
+    folds: Annotated[int | None, option("--folds", "K", "Use K folds.  [default: leave one out]")] = None,
+    mu: Annotated[str, option("--mu", "M,M,...", "The means to try.")] = "0",
+    sigma: Annotated[str, option("--sigma", "S,S,...", "The standard deviations to try with each.")] = f"{SIGMA:g}",
+    priors: Annotated[
+        list[Path] | None, option("--priors", "FILE", "A priors file to try, in place of the grid.")
+    ] = None,
+    priors_format: shared.PriorsFormat = None,
+    allow_negative: shared.AllowNegative = False,
+    method: Annotated[str | None, option("--method", "map|nuts", "How each fold is fitted.  [default: map]")] = None,
+    out: shared.Out = Path("crossvalidate-result"),
+    seed: shared.Seed = 0,
+    draws: shared.Draws = None,
+    max_draws: shared.MaxDraws = None,
+    no_report: shared.NoReport = False,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Rank priors by how well they predict held-out data."""
+    mus, sigmas = numbers("--mu", mu, float), numbers("--sigma", sigma, float)
+    if priors and len(mus) * len(sigmas) > 1:
+        raise InputError("With --priors, give one --mu and one --sigma: they cover what the files leave out.")
+
+    def analysis() -> Any:
+        files = named_by_stem(priors or [])
+        tried = {
+            name: prior_from(file, *mus, *sigmas, SIGMA, priors_format, allow_negative) for name, file in files.items()
+        }
+        tried = tried or bp.normal_grid(mus, sigmas, allow_negative=allow_negative)
+        return bp.cross_validate(
+            tableaux, tried, unit=unit, folds=folds, method=method, **sampling(seed, draws, max_draws)
+        )
+
+    deliver(analysis, out, no_report, overwrite)
+
+
+@app.command()
+def plan(
+    training: Annotated[Path, argument("TRAINING", "What participants would be trained on, perhaps by condition.")],
+    test: Annotated[Path, argument("TEST", "The test items, as tableaux.")],
+    priors: Hypotheses,
+    participants: Annotated[str, option("--participants", "N,N,...", "Numbers to try, per condition.")] = "5,10,20,40",
+    trials: Annotated[int, option("--trials", "N", "How often a participant answers each item.")] = 1,
+    exposure: ExposureText = "1",
+    simulations: Annotated[int, option("--simulations", "N", "Experiments for each hypothesis and size.")] = 400,
+    mu: shared.Mu = None,
+    sigma: shared.Sigma = None,
+    priors_format: shared.PriorsFormat = None,
+    allow_negative: shared.AllowNegative = False,
+    out: shared.Out = Path("plan-result"),
+    seed: shared.Seed = 0,
+    no_report: shared.NoReport = False,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Find how many participants an experiment needs.
+
+    Experiments are simulated under each hypothesis, to see how often the evidence would pick the true one.
+    """
+    sizes, amount = numbers("--participants", participants, int), number_or_range("--exposure", exposure)
+
+    def analysis() -> Any:
+        files = named_by_stem(priors)
+        hypotheses = {
+            name: prior_from(file, mu, sigma, SIGMA, priors_format, allow_negative) for name, file in files.items()
+        }
+        return bp.plan(
+            training,
+            hypotheses,
+            test,
+            participants=sizes,
+            trials=trials,
+            exposure=amount,
+            simulations=simulations,
+            seed=seed,
+        )
+
+    deliver(analysis, out, no_report, overwrite)
+
+
+def numbers(flag: str, text: str, kind: type) -> Any:
+    try:
+        return [kind(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(f"{flag} is '{text}'. Give numbers with commas between them, such as 5,10,20.") from None

@@ -1,0 +1,72 @@
+"""The commands that apply a grammar to new tableaux: `predict`, `wug` and `simulate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import bayesphon as bp
+from bayesphon.cli import app as shared
+from bayesphon.cli.app import app, argument, deliver, keep_input, option, sampling
+from bayesphon.cli.tableaux import TableauxFile
+from bayesphon.errors import InputError
+
+Weights = Annotated[Path, argument("RESULT", "A folder that `fit` wrote, or a table of constraint and weight.")]
+
+
+def open_weights(path: Path) -> Any:
+    return bp.load(path) if path.is_dir() else path
+
+
+@app.command()
+def predict(
+    result: Weights,
+    tableaux: TableauxFile,
+    temperature: Annotated[str, option("--temperature", "T|infer", "Divide every harmony by T, or fit T.")] = "1",
+    out: shared.Out = Path("predict-result"),
+    seed: shared.Seed = 0,
+    no_report: shared.NoReport = False,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Predict new tableaux from a grammar."""
+    keep_input(out, result, tableaux)
+    try:
+        chosen = temperature if temperature == "infer" else float(temperature)
+    except ValueError:
+        raise InputError(f"--temperature is '{temperature}'. Give a number such as 1.5, or infer.") from None
+    deliver(
+        lambda: bp.predict(open_weights(result), tableaux, temperature=chosen, seed=seed), out, no_report, overwrite
+    )
+
+
+@app.command()
+def wug(
+    result: Weights,
+    responses: Annotated[Path, argument("RESPONSES", "Tableaux with the frequencies of speakers' answers.")],
+    out: shared.Out = Path("wug-result"),
+    seed: shared.Seed = 0,
+    draws: shared.Draws = None,
+    max_draws: shared.MaxDraws = None,
+    no_report: shared.NoReport = False,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Find the constraints that speakers over- or under-learn."""
+    keep_input(out, result, responses)
+    options = sampling(seed, draws, max_draws)
+    deliver(lambda: bp.wug_test(open_weights(result), responses, **options), out, no_report, overwrite)
+
+
+@app.command()
+def simulate(
+    result: Weights,
+    tableaux: TableauxFile,
+    participants: Annotated[int, option("--participants", "N", "How many people answer.")] = 1,
+    trials: Annotated[int, option("--trials", "N", "How often each answers each tableau.")] = 1,
+    temperature: Annotated[float, option("--temperature", "T", "Divide every harmony by T.")] = 1.0,
+    out: shared.Out = Path("simulate-result"),
+    seed: shared.Seed = 0,
+    no_report: shared.NoReport = False,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Simulate responses from a grammar."""
+    keep_input(out, result, tableaux)
+    options = {"participants": participants, "trials": trials, "temperature": temperature, "seed": seed}
+    deliver(lambda: bp.simulate(open_weights(result), tableaux, **options), out, no_report, overwrite)
