@@ -56,7 +56,9 @@ def group(naturalness: str) -> list[str]:
     return constraints().query(f"naturalness == '{naturalness}'")["constraint"].tolist()
 
 
-def hobbling(grammar: bp.PhonotacticFit, *, naturalness_term: bool = False, seed: int = 0) -> bp.RatingsFit:
+def hobbling(
+    grammar: bp.Grammar | bp.PhonotacticFit, *, naturalness_term: bool = False, seed: int = 0
+) -> bp.RatingsFit:
     """Section 7.1: after learning, the unnatural constraints' weights are multiplied by one factor.
 
     The unnatural words' controls are also rated lower. A naturalness term stops the factor from explaining that.

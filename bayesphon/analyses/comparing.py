@@ -1,6 +1,6 @@
 """Weighing rival priors against tableaux, or against the responses in a learning experiment."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Unpack
 
@@ -82,7 +82,7 @@ def compare(
 
 
 def learning_curve(
-    training: Source | Tableaux, prior: Prior, test: Source | Tableaux, exposures: Sequence[float]
+    training: Source | Tableaux, prior: Prior, test: Source | Tableaux, exposures: Iterable[float]
 ) -> pd.DataFrame:
     """What the MAP learner predicts for the test tableaux after each exposure to the training frequencies.
 

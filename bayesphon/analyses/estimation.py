@@ -115,7 +115,7 @@ def fit_sentences(facts: dict[str, Any], weights: pd.DataFrame) -> list[str]:
     said = [f"The heaviest constraint is {top['constraint']}, at {top['weight']:.2f}{interval}."]
     if "log_evidence" in facts:
         said.append(
-            f"The log evidence is {facts['log_evidence']:.2f} ± {facts['log_evidence_se']:.3f}, and the "
+            f"The log evidence is {facts['log_evidence']:.2f} ± {max(facts['log_evidence_se'], 0.01):.2f}, and the "
             f"log-likelihood at the mean weights is {facts['log_likelihood']:.2f}."
         )
     else:

@@ -79,7 +79,7 @@ def verdict(table: pd.DataFrame, data: str) -> str:
     error = np.hypot(best["log_evidence_se"], second["log_evidence_se"])
     strength = next((word for least, word in _STRENGTHS if gap >= least), None)
     odds = f"about {float(f'{np.exp(gap):.2g}'):,g}" if gap < 13 else f"about 10^{gap / np.log(10):.0f}"
-    figures = f"the log Bayes factor is {gap:.2f} ± {error:.2f}, or odds of {odds} to 1"
+    figures = f"the log Bayes factor is {gap:.2f} ± {max(error, 0.01):.2f}, or odds of {odds} to 1"
     if strength is None:
         return f"The {data} hardly tell '{best['hypothesis']}' from '{second['hypothesis']}': {figures}."
     return f"The {data} {strength} favour '{best['hypothesis']}' over '{second['hypothesis']}': {figures}."
@@ -147,7 +147,8 @@ def weigh_hypotheses(
         table = pd.concat(ranked, names=["sigma_factor"]).sort_index().reset_index(level=0).reset_index(drop=True)
         tables["sensitivity"] = table.assign(rescaled=table["hypothesis"].isin(scalable))
 
-    nodes, diagnostics = {}, []
+    nodes: dict[str, Any] = {}
+    diagnostics = []
     for name, parts in runs.items():
         for part in parts:
             path = "/".join(node_name(step) for step in (name, part.label) if step)

@@ -1,7 +1,7 @@
 """Learning a phonotactic grammar from a lexicon."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -34,8 +34,8 @@ def learn(
     max_constraints: int | None = None,
     max_size: int | None = None,
     complements: bool = False,
-    start: Source | Sequence[str] | Grammar | None = None,
-    limitation: Source | Sequence[str] | None = None,
+    start: Source | Grammar | None = None,
+    limitation: Source | None = None,
     cost: Callable[[Constraint], float] | None = None,
     sigma: float = DEFAULT_SIGMA,
     checkpoint: str | os.PathLike[str] | None = None,

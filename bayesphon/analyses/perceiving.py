@@ -1,6 +1,7 @@
 """Fitting the GCM to confusions."""
 
-from typing import Unpack
+from collections.abc import Callable
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,10 @@ from bayesphon.inference import Sampling
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.perception import GCM, mean_bias, sigma_bias
 from bayesphon.perception.bias import Change, Changes, least_similar
+from bayesphon.priors import Priors
 from bayesphon.results import Result
 
-RULES = {"sigma": sigma_bias, "mean": mean_bias}
+RULES: dict[str, Callable[..., Priors]] = {"sigma": sigma_bias, "mean": mean_bias}
 
 
 class GCMFit(Result):
@@ -106,7 +108,7 @@ def fit_gcm(
         "response_blocks": gcm.n_blocks,
         **found.facts,
     }
-    settings = {
+    settings: dict[str, Any] = {
         "confusions": gcm.confusions.source,
         "stimuli": gcm.stimuli.source or None,
         "r": gcm.r,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 import numpyro
@@ -26,7 +26,7 @@ from bayesphon.tableaux import Tableaux
 from bayesphon.tableaux.models import Pooled, bind_to, require_frequencies
 from bayesphon.tableaux.prediction import draw_frequencies, outcome_log_probabilities
 
-GrammarSource = Fit | Mapping[str, float] | Source
+GrammarSource: TypeAlias = Fit | Mapping[str, float] | Source
 INFER = "infer"
 SHIFT_SD = 2.0  # a constraint is expected to be over- or under-learned by up to a few units of weight
 AS_IS, TEMPERED, SHIFTED = "grammar as it is", "temperature", "temperature and shifts"

@@ -1,7 +1,7 @@
 """Explaining ratings by a grammar's penalties, and asking how much a group of constraints counts."""
 
 from collections.abc import Mapping, Sequence
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -93,7 +93,7 @@ def fit_ratings(
     """
     data = read_ratings(ratings, [covariates] if isinstance(covariates, str) else covariates, scale)
     word, spellings = pd.factorize(data.trials["word"])
-    settings = {
+    settings: dict[str, Any] = {
         "ratings": data.table.grid.name,
         "scale": data.scale,
         "covariates": ", ".join(data.covariates) or None,
@@ -232,7 +232,7 @@ def _result(
     assert found.posterior is not None
     data: Ratings = design.ratings
     random = ("participant_effect", "item_effect")
-    main = {name: tables.pop(name) for name in ("factors", "comparison") if name in tables}
+    main: dict[str, pd.DataFrame] = {name: tables.pop(name) for name in ("factors", "comparison") if name in tables}
     main |= {"parameters": found.others(*random), "words": words.drop(columns="unpenalised"), **tables}
     if len(effects := found.others(*(set(found.values) - set(random)))):
         main["effects"] = effects

@@ -1,5 +1,6 @@
 """Using a weighted phonotactic grammar: scores for words, and random words."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -107,4 +108,4 @@ def _listed(counts: sparse.csr_array, names: list[str]) -> list[str]:
     for i in np.flatnonzero(counts.data > 1):
         entries[i] += f" ×{counts.data[i]:g}"
     listed, bounds = entries.tolist(), counts.indptr.tolist()
-    return ["; ".join(listed[start:stop]) for start, stop in zip(bounds, bounds[1:], strict=False)]
+    return ["; ".join(listed[start:stop]) for start, stop in itertools.pairwise(bounds)]

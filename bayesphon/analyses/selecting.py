@@ -1,7 +1,7 @@
 """Choosing constraints: grammars with different constraint sets, on the same data."""
 
 from collections.abc import Mapping, Sequence
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -77,7 +77,8 @@ def compare_constraints(
     sampled = choose_method(method, bound) == "nuts"
     wide = [WeightNormal(0.0, _NEARLY_FLAT, None if np.isinf(low) else low) for low in bound.lowest]
     no_prior = bind_to(tableaux, dict(zip(tableaux.constraints, wide, strict=True))).joint
-    rows, evidences, n = {}, {}, float(tableaux.frequency.sum())
+    rows: dict[str, dict[str, Any]] = {}
+    evidences, n = {}, float(tableaux.frequency.sum())
     for name, used in masks.items():
         with progress.stage(name):
             best = find_mode(pooled.model(no_prior, used=used), seed=options.get("seed", 0)).values["weight"] * used

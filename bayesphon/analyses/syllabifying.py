@@ -13,9 +13,9 @@ from bayesphon.results import Result
 
 
 def syllabify(
-    words: Source | Sequence[str],
+    words: Source,
     *,
-    onsets: Source | Sequence[str] | None = None,
+    onsets: Source | None = None,
     vowels: Sequence[str] | None = None,
 ) -> Result:
     """Add "Coda" to the consonants that maximal onset leaves in codas. The table `words` can be scored or rated.

@@ -1,8 +1,8 @@
 """Weighing a phonotactic grammar against a lexicon."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from functools import cached_property, partial
-from typing import Any, Unpack
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ from bayesphon.priors import JointPrior, Prior
 from bayesphon.priors.binding import Independent
 from bayesphon.results import Result
 
-WordSource = Source | Sequence[str] | Words
+WordSource: TypeAlias = Source | Words
 _EXAMPLES = 8  # exceptions listed for each constraint
 
 

@@ -50,8 +50,11 @@ class RatingsDesign:
         y = np.searchsorted(self.levels, trials["rating"]) if ordered else trials["rating"].to_numpy()
         unit = _LOGIT_UNIT if ordered else float(y.std())
         members, information, self._coords = {}, {}, {"covariate": ratings.covariates.columns.tolist()}
-        for name, labels in (("participant", trials.get("participant")), ("item", trials.get("item", trials["word"]))):
-            codes, names = pd.factorize(labels) if labels is not None else (None, [])
+        for name, labels in (
+            ("participant", trials.get("participant", trials["word"][:0])),
+            ("item", trials.get("item", trials["word"])),
+        ):
+            codes, names = pd.factorize(labels)
             if 1 < len(names) < len(trials):  # with one trial each, an effect cannot be told from noise
                 members[name], information[name] = codes, np.bincount(codes) / unit**2
                 self._coords[name] = list(names)
@@ -134,7 +137,7 @@ def _ratings(design: _Design, penalties: Penalties | None) -> None:
     numpyro.factor("ratings", log_p.sum())
 
 
-def _effects(name: str, unit: float, information: jax.Array) -> jax.Array:
+def _effects(name: str, unit: float, information: np.ndarray) -> jax.Array:
     """Normal(0, sd) effects, each scaled by what its posterior sd would be, which avoids a funnel at any sd."""
     sd = numpyro.sample(f"{name}_sd", dist.HalfNormal(unit))
     stretch = jnp.sqrt(1 + sd**2 * information)

@@ -101,7 +101,7 @@ def pack_responses(
     member = (real & (condition[cells] == np.arange(conditions)[:, None])).astype(float)
     # n cells fix log tau to within 1 / sqrt(2n). With nodes that close the trapezoid rule is exact to 1e-6.
     step = min(1 / np.sqrt(2 * most), 0.2)
-    log_tau = np.arange(*np.log(TAU_RANGE), step)
+    log_tau = np.arange(np.log(TAU_RANGE[0]), np.log(TAU_RANGE[1]), step)
     variance = se[:, None] ** 2 + np.exp(2 * log_tau)
     prior = np.log(2 * step / TAU_SCALE / np.sqrt(2 * np.pi)) + log_tau - np.exp(2 * log_tau) / TAU_SCALE**2 / 2
     constant = prior - member @ np.log(2 * np.pi * variance) / 2

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from bayesphon.cli.app import app
+from bayesphon.cli.shared import app
 from bayesphon.cli.terminal import progress_bar, run
 
 __all__ = ["main", "progress_bar", "run"]

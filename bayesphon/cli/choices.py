@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import bayesphon as bp
-from bayesphon.cli import app as shared
-from bayesphon.cli.app import app, argument, deliver, option, prior_from, sampling
+from bayesphon.cli import shared
+from bayesphon.cli.shared import app, argument, deliver, option, prior_from, sampling
 from bayesphon.cli.tableaux import SIGMA, ExposureText, Hypotheses, TableauxFile, named_by_stem, number_or_range
 from bayesphon.errors import InputError
 
@@ -69,7 +69,8 @@ def crossvalidate(
     def analysis() -> Any:
         files = named_by_stem(priors or [])
         tried = {
-            name: prior_from(file, *mus, *sigmas, SIGMA, priors_format, allow_negative) for name, file in files.items()
+            name: prior_from(file, mus[0], sigmas[0], SIGMA, priors_format, allow_negative)
+            for name, file in files.items()
         }
         tried = tried or bp.normal_grid(mus, sigmas, allow_negative=allow_negative)
         return bp.cross_validate(

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from bayesphon.cli.app import app, argument
+from bayesphon.cli.shared import app, argument
 from bayesphon.examples import COMMANDS, write_example
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import bayesphon as bp
-from bayesphon.cli.app import argument, option
+from bayesphon.cli.shared import argument, option
 from bayesphon.errors import InputError
 
 SIGMA = 1.0

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import bayesphon as bp
-from bayesphon.cli import app as shared
-from bayesphon.cli.app import app, argument, deliver, option, sampling
+from bayesphon.cli import shared
+from bayesphon.cli.shared import app, argument, deliver, option, sampling
 
 
 @app.command()

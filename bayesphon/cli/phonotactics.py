@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import bayesphon as bp
-from bayesphon.cli import app as shared
-from bayesphon.cli.app import app, argument, deliver, keep_input, option, prior_from, sampling
+from bayesphon.cli import shared
 from bayesphon.cli.grammars import (
     SIGMA,
     Features,
@@ -16,6 +15,7 @@ from bayesphon.cli.grammars import (
     constraints_of,
     open_grammar,
 )
+from bayesphon.cli.shared import app, argument, deliver, keep_input, option, prior_from, sampling
 from bayesphon.errors import InputError
 
 

@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import bayesphon as bp
-from bayesphon.cli import app as shared
-from bayesphon.cli import grammars
-from bayesphon.cli.app import app, argument, deliver, keep_input, option, sampling
+from bayesphon.cli import grammars, shared
+from bayesphon.cli.shared import app, argument, deliver, keep_input, option, sampling
 from bayesphon.errors import InputError, suggestion
 
 
@@ -48,7 +47,7 @@ def ratings(
         raise InputError("Give --grammar GRAMMAR (or only covariates); and to hobble, both --groups and --hobble.")
 
     def analysis() -> Any:
-        weighted = grammar and grammars.open_grammar(grammar, features, tiers)
+        weighted: Any = grammar and grammars.open_grammar(grammar, features, tiers)
         known = bp.read_groups(groups, getattr(weighted, "grammar", weighted)) if groups else {}
         for name in hobble or ():
             if name not in known:

@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import bayesphon as bp
-from bayesphon.cli import app as shared
-from bayesphon.cli import grammars
-from bayesphon.cli.app import app, argument, deliver, keep_input, option, prior_from, sampling
+from bayesphon.cli import grammars, shared
+from bayesphon.cli.shared import app, argument, deliver, keep_input, option, prior_from, sampling
 from bayesphon.errors import InputError
 
 SIGMA = 10.0

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import bayesphon as bp
-from bayesphon.cli import app as shared
-from bayesphon.cli.app import app, argument, deliver, keep_input, option, sampling
+from bayesphon.cli import shared
+from bayesphon.cli.shared import app, argument, deliver, keep_input, option, sampling
 from bayesphon.cli.tableaux import TableauxFile
 from bayesphon.errors import InputError
 
@@ -68,5 +68,11 @@ def simulate(
 ) -> None:
     """Simulate responses from a grammar."""
     keep_input(out, result, tableaux)
-    options = {"participants": participants, "trials": trials, "temperature": temperature, "seed": seed}
-    deliver(lambda: bp.simulate(open_weights(result), tableaux, **options), out, no_report, overwrite)
+
+    def analysis() -> Any:
+        grammar = open_weights(result)
+        return bp.simulate(
+            grammar, tableaux, participants=participants, trials=trials, temperature=temperature, seed=seed
+        )
+
+    deliver(analysis, out, no_report, overwrite)

@@ -54,7 +54,7 @@ def chart_text() -> str:
             f: "+" if base in plus.split() else "-" if base in minus.split() else "0"
             for f, (plus, minus) in _FEATURES.items()
         }
-        row["stress"], row["main"] = {"1": "++", "2": "+-", "0": "--"}.get(stress, "00")
+        row["stress"], row["main"] = tuple({"1": "++", "2": "+-", "0": "--"}.get(stress, "00"))
         rows[segment] = row | {"coda": "0" if segment in VOWELS else "+" if segment.endswith(CODA) else "-"}
     return pd.DataFrame(rows).T.to_csv(sep="\t", lineterminator="\n")
 

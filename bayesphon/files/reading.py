@@ -9,6 +9,7 @@ import unicodedata
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from bayesphon.errors import InputError
 from bayesphon.files.grid import Grid
 from bayesphon.files.writing import unescape
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Sequence[str]  # a list is the lines of a file
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
@@ -27,7 +28,7 @@ _INVISIBLE = dict.fromkeys([0xFEFF, 0x200B])  # a stray byte-order mark, and the
 _SMALLER = "Split the data, or leave out what the analysis does not use."
 
 
-def read_lines(source: Source | Sequence[str]) -> tuple[str, list[str]]:
+def read_lines(source: Source) -> tuple[str, list[str]]:
     """A name for messages, and the lines. The cells of a workbook or a DataFrame are joined by tabs."""
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
         return _lines("the list", "\n".join(source))
@@ -55,7 +56,7 @@ def _lines(name: str, text: str) -> tuple[str, list[str]]:
     return name, clean.replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
-def read_grid(source: Source | Sequence[str]) -> Grid:
+def read_grid(source: Source) -> Grid:
     """The non-blank rows of a CSV, TSV or semicolon file, a workbook's first sheet, or a DataFrame."""
     if isinstance(source, pd.DataFrame):
         return _from_frame(source)

@@ -96,7 +96,7 @@ class Evidence(Gain):
 
 
 class Accuracy(Criterion):
-    """Hayes and Wilson's: among candidates whose O/E is surely below a threshold, the shortest, then the most general."""
+    """Hayes and Wilson's: of the candidates with O/E surely below a threshold, the shortest, then most general."""
 
     enough = -np.inf
     shortest_first = True

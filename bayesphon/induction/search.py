@@ -33,7 +33,7 @@ class Candidate:
 
 
 class Search:
-    """Repeated searches over the same spaces. `penalty` is an extra cost, at least 0; infinity rules a candidate out."""
+    """Repeated searches over the same spaces. `penalty` is an extra cost, from 0 to infinity."""
 
     def __init__(self, spaces: Sequence[TierSpace], penalty: Callable[[Constraint], float]) -> None:
         self.spaces, self._penalty = spaces, penalty
@@ -161,7 +161,8 @@ class _Sweep:
             allowed &= self.space.listed[classes].any(axis=1)
         if len(classes := classes[allowed]):
             cost = self.base + self.by_class[classes].sum(axis=1)
-            self.race.offer(self.tier, self.space, classes, *self._exact(classes), cost)
+            observed, expected = self._exact(classes)
+            self.race.offer(self.tier, self.space, classes, observed, expected, cost)
 
     def _exact(self, classes: np.ndarray) -> np.ndarray:
         """Observed and expected counts, contracting each distinct beginning only once."""

@@ -56,7 +56,7 @@ class TierSpace:
         history = memory @ (count + 1) ** np.arange(depth)
         columns = [np.bincount(history, column, (count + 1) ** depth) for column in (taken @ self._kind_of).T]
         grams = np.stack(columns, axis=-1).reshape(*[count + 1] * depth, count)
-        found = []
+        found: list[np.ndarray] = []
         for length in range(self.longest, 0, -1):
             found.insert(0, grams[(slice(count),) * (length - 1)])
             grams = grams.sum(axis=0)

@@ -1,7 +1,7 @@
 """MAP, NUTS and evidence for any NumPyro model. Nothing here knows any phonology."""
 
-from bayesphon.inference.evidence import Evidence
+from bayesphon.inference.evidence import Evidence, rank
 from bayesphon.inference.mode import Mode, find_mode, find_modes
 from bayesphon.inference.sampling import Posterior, Sampling, sample
 
-__all__ = ["Evidence", "Mode", "Posterior", "Sampling", "find_mode", "find_modes", "sample"]
+__all__ = ["Evidence", "Mode", "Posterior", "Sampling", "find_mode", "find_modes", "rank", "sample"]

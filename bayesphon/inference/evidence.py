@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logsumexp, softmax
 
-from bayesphon.errors import ConvergenceError, InputError, listing
+from bayesphon.errors import InputError, listing
 from bayesphon.inference.nuts import Draws, Metric
-from bayesphon.inference.proposal import fit_mixture
+from bayesphon.inference.proposal import Mixture, fit_mixture
 from bayesphon.inference.space import Space, evaluate
 
+_PRECISE = 0.1
 MAX_ERROR = 0.5  # in nats; past this the error estimate itself cannot be trusted
 
 
@@ -49,15 +50,29 @@ def rank(evidences: Mapping[str, Evidence]) -> pd.DataFrame:
 def bridge(
     space: Space, metric: Metric, draws: Draws, mode: np.ndarray, rng: np.random.Generator
 ) -> tuple[float, float]:
-    """The log evidence and its error. The first half of each chain shapes the proposal; the second is bridged."""
+    """The log evidence and its error, which is infinite if the estimate failed.
+
+    One half of each chain shapes the proposal, and the other is bridged. If that is imprecise, they also swap.
+    """
+    first, second = slice(draws.x.shape[1] // 2), slice(draws.x.shape[1] // 2, None)
+    estimates = []
+    for shaping, bridged in ((first, second), (second, first)):
+        parts = (np.concatenate(array[:, shaping].swapaxes(0, 1)) for array in (draws.x, draws.score, mode))
+        proposal = fit_mixture(space, metric, *parts)
+        estimates.append(_bridge(space, proposal, draws.x[:, bridged], draws.log_density[:, bridged], rng))
+        if estimates[0][1] < _PRECISE:
+            return estimates[0]
+    (a, a_error), (b, b_error) = estimates
+    return (a + b) / 2, max(float(np.hypot(a_error, b_error)), abs(a - b)) / 2
+
+
+def _bridge(
+    space: Space, proposal: Mixture, x: np.ndarray, log_density: np.ndarray, rng: np.random.Generator
+) -> tuple[float, float]:
     from arviz_stats.base import array_stats  # slow to import, and MAP fits do without it
 
-    chains, half = len(draws.x), draws.x.shape[1] // 2
-    proposal = fit_mixture(
-        space, metric, *(np.concatenate(a[:, :half].swapaxes(0, 1)) for a in (draws.x, draws.score, mode))
-    )
-    x = draws.x[:, half:].reshape(-1, space.size)
-    at_draws = draws.log_density[:, half:].ravel() - proposal.log_density(x)
+    chains, x = len(x), x.reshape(-1, space.size)
+    at_draws = log_density.ravel() - proposal.log_density(x)
     y = proposal.sample(2 * len(x), rng)
     at_proposals = np.nan_to_num(evaluate(space, y)[0] - proposal.log_density(y), nan=-np.inf, neginf=-np.inf)
 
@@ -78,9 +93,4 @@ def bridge(
             from_proposals.var() / from_proposals.mean() ** 2 / len(y)
             + from_draws.var() / from_draws.mean() ** 2 / effective
         )
-    if not error <= MAX_ERROR or not abs(change) < 1e-6:
-        raise ConvergenceError(
-            f"The evidence could not be estimated to within {MAX_ERROR} nats: the posterior is too far from normal. "
-            "Keep more draws (--draws, or draws= in Python), or use tighter priors."
-        )
-    return float(estimate), float(error)
+    return (float(estimate), float(error)) if np.isfinite(error) and abs(change) < 1e-6 else (0.0, np.inf)

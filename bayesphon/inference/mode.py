@@ -1,7 +1,7 @@
 """The posterior mode, in the parameters' own scale: L-BFGS to get near, then Newton steps to land and to check."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
@@ -95,7 +95,7 @@ def check_seed(seed: int) -> int:
 
 def search(model: Model, space: Space, rng: np.random.Generator, *, rough: bool = False) -> list[Optimum]:
     """Descend from each starting point, best first. A rough search stops with a thousandth of a nat to gain."""
-    optima, escapes = [], []
+    found = []
     for attempt in range(model.starts):
         progress.advance("finding the mode", attempt, model.starts if model.starts > 1 else None)
         point = _at(space, space.start(rng if attempt else None))
@@ -106,27 +106,41 @@ def search(model: Model, space: Space, rng: np.random.Generator, *, rough: bool 
                 "The model's density is zero, infinite or undefined wherever it was tried. Check that every scale "
                 "is positive, and that the data lie within what the likelihood allows."
             )
-        try:
-            # Without a prior L-BFGS can run so far out that the gradient underflows and infinity looks like a mode.
-            optima.append(_newton(space, _lbfgs(space, point) if space.proper else point, rough))
-        except _EscapeError as escape:
-            escapes.append(escape)
-    optima.sort(key=lambda optimum: optimum.point.energy)
-    best = min(escapes, key=lambda escape: escape.energy, default=None)
-    if best and (not optima or best.energy < optima[0].point.energy):
+        if space.proper:
+            optimum, away = _newton(space, _lbfgs(space, point), rough), np.zeros(space.size, bool)
+        else:
+            optimum, away = _without_prior(space, point)
+        found.append((optimum, away))
+    found.sort(key=lambda pair: pair[0].point.energy)
+    if (away := found[0][1]).any():
         raise InfiniteOptimumError(
-            "The optimum is at infinity: the fit keeps improving as "
-            f"{listing(np.array(space.labels(model))[best.away])}"
-            " grow, because the data are categorical and there is no prior. Give a finite sigma."
+            "The optimum is at infinity: with no prior, the fit keeps improving as "
+            f"{listing(np.array(space.labels(model))[away])} grow, since some pattern has no exceptions. "
+            "Give a finite sigma."
         )
-    return optima
+    return [optimum for optimum, away in found if not away.any()]
 
 
-class _EscapeError(Exception):
-    """The energy falls all the way to infinity along some coordinates."""
+def _without_prior(space: Space, point: Point) -> tuple[Optimum, np.ndarray]:
+    """The optimum, and the coordinates that have none.
 
-    def __init__(self, away: np.ndarray, energy: float) -> None:
-        self.away, self.energy = away, energy
+    A faint ridge penalty is weakened tenfold, twice. A finite optimum then moves a tenth as far the second time; one
+    at infinity moves as far again.
+    """
+
+    def under(strength: float, point: Point) -> Optimum:
+        held = replace(space, ridge=strength)
+        return _newton(held, _at(held, point.x), rough=False)
+
+    held = replace(space, ridge=1e-7 * (1 + abs(point.energy)))
+    path = [under(held.ridge, _lbfgs(held, _at(held, point.x)))]
+    size = 1 + abs(_at(space, path[0].point.x).energy)
+    for strength in (1e-9, 1e-10, 1e-11):
+        path.append(under(strength * size, path[-1].point))
+    first, second = np.abs(np.diff([optimum.point.x for optimum in path[1:]], axis=0))
+    if second.max() > max(first.max() / 2, 1e-3):
+        return path[-1], second > second.max() / 20
+    return under(0.0, path[-1].point), np.zeros(space.size, bool)
 
 
 def _at(space: Space, x: np.ndarray) -> Point:
@@ -175,13 +189,11 @@ def _newton(space: Space, point: Point, rough: bool) -> Optimum:
         if matrix is not None:
             step = _newton_step(space, point, matrix)
         # A Hessian is dear, so it is kept for as long as it shrinks what is left a hundredfold at each step.
-        if matrix is None or not space.proper or -(step @ point.gradient) > last_gain / 100:
+        if matrix is None or -(step @ point.gradient) > last_gain / 100:
             matrix = _curvature(space, point.x, rough)
             step = _newton_step(space, point, matrix)
         last_gain = -(step @ point.gradient)
         size = 1 + abs(point.energy)
-        if not space.proper and last_gain < max(1e-8, 1e-12 * size):
-            _check_finite(space, point, step)
         arrived = last_gain < max(tolerance, 1e-16 * size) or (np.abs(step) < 1e-7 * (1 + np.abs(point.x))).all()
         better = _line_search(space, point, step)
         if arrived or (better is None and last_gain < 1e-10 * size):
@@ -213,17 +225,6 @@ def _newton_step(space: Space, point: Point, matrix: np.ndarray) -> np.ndarray:
         curvature, point.gradient[free], (space.lower - point.x)[free], (space.upper - point.x)[free]
     )
     return step
-
-
-def _check_finite(space: Space, point: Point, step: np.ndarray) -> None:
-    """Near a true optimum Newton steps vanish. If they stay long and going far beyond costs nothing, there is none."""
-    away = np.abs(step) > 1e-2
-    if away.any() and -(step @ point.gradient) > 0:
-        far = point.x + 50 * step
-        behind = _at(space, space.clip(point.x - 20 * step))
-        slack = 100 * _ROUNDING * (1 + abs(point.energy))
-        if _at(space, space.clip(far)).energy <= point.energy + slack < behind.energy:
-            raise _EscapeError(away & (space.clip(far) == far), point.energy)
 
 
 def _leave_saddle(space: Space, point: Point, matrix: np.ndarray) -> Point | None:

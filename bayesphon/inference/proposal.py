@@ -77,7 +77,7 @@ def _candidates(space: Space, metric: Metric, x: np.ndarray, score: np.ndarray) 
 
     def conditionals(centre: np.ndarray, covariance: np.ndarray) -> Proposal:
         root = (metric.root @ power(covariance, 0.5))[order]
-        triangle = np.linalg.qr(root.T, mode="r").T
+        triangle = np.linalg.qr(root.T).R.T
         slopes = np.tril(np.eye(space.size) - np.linalg.inv(triangle / np.diag(triangle)), -1)
         intercept = centre[order] - slopes @ centre[order]
         return Proposal(order, intercept, slopes, np.abs(np.diag(triangle)), space.lower[order], space.upper[order])
@@ -101,7 +101,7 @@ def _refit_at_walls(proposal: Proposal, x: np.ndarray) -> Proposal:
     locations = proposal.intercept + x @ proposal.slopes.T
     intercept, slopes, scale = proposal.intercept.copy(), proposal.slopes.copy(), proposal.scale.copy()
     clearance = np.minimum(locations - proposal.lower, proposal.upper - locations) / scale
-    for i in np.flatnonzero((clearance < 2.5).mean(axis=0) > 0.1):
+    for i in np.flatnonzero((clearance < 2.5).mean(axis=0) > 0.1).tolist():
         centre = locations[:, i].mean()
 
         def cost(p: np.ndarray, i: int = i, centre: float = centre) -> float:

@@ -13,7 +13,7 @@ from bayesphon import progress
 from bayesphon.errors import ConvergenceError, InputError, listing
 from bayesphon.inference.chains import Chains, join, worker_count
 from bayesphon.inference.diagnostics import MAX_R_HAT, MIN_ESS, summarise, unconverged
-from bayesphon.inference.evidence import Evidence, bridge
+from bayesphon.inference.evidence import MAX_ERROR, Evidence, bridge
 from bayesphon.inference.mode import check_seed, search
 from bayesphon.inference.nuts import BLOCK, Draws, Metric
 from bayesphon.inference.space import Space, build_space, evaluate, observed_values, prior_draws
@@ -55,6 +55,7 @@ class Posterior:
     _draws: Draws
     _mode: np.ndarray
     _seed: int
+    _max_draws: int
 
     def __repr__(self) -> str:
         return self.summary.drop(columns="site").to_string(index=False, float_format="{:.3f}".format)
@@ -75,7 +76,10 @@ class Posterior:
 
     @float64
     def evidence(self) -> Evidence:
-        """The log marginal likelihood, by bridge sampling, with its Monte Carlo error."""
+        """The log marginal likelihood, by bridge sampling, with its Monte Carlo error.
+
+        If the error is above half a nat, longer chains are run for it.
+        """
         if not self._space.proper:
             raise InputError(
                 "A flat prior gives no evidence: its height is arbitrary. Give every sigma a finite value."
@@ -87,7 +91,16 @@ class Posterior:
         value, error = bridge(
             self._space, self._metric, self._draws, self._mode, np.random.default_rng([self._seed, 1])
         )
-        return Evidence(value, error, observations)
+        chains, draws = self._mode.shape
+        if error <= MAX_ERROR:
+            return Evidence(value, error, observations)
+        if draws < self._max_draws:
+            more = min(3 * draws, self._max_draws)
+            return sample(self.model, seed=self._seed, chains=chains, draws=more, max_draws=self._max_draws).evidence()
+        raise ConvergenceError(
+            f"The evidence could not be estimated to within {MAX_ERROR} nats from {draws:,} draws a chain: the "
+            "posterior is too far from normal. Use tighter priors, or allow more draws (--max-draws)."
+        )
 
     @float64
     def prior(self) -> dict[str, np.ndarray]:
@@ -148,7 +161,9 @@ def sample(
         for _ in range(MAX_RESTARTS + 1):
             kept, values, summary = _extend(model, space, state, least, max(max_draws, least))
             if summary is not None:
-                return Posterior(model, values, summary, space, state.metric, kept, state.nearest_mode(kept.x), seed)
+                return Posterior(
+                    model, values, summary, space, state.metric, kept, state.nearest_mode(kept.x), seed, max_draws
+                )
             state.set_step_size(state.step_size * _SHRINK)
     raise ConvergenceError(
         f"Sampling still diverges after the step was shortened {MAX_RESTARTS} times, most at extreme values of "

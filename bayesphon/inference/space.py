@@ -53,6 +53,7 @@ class Space:
     upper: np.ndarray
     jacobian: float
     sites: tuple[Site, ...] = static()
+    ridge: float = 0.0  # the strength of an extra penalty on the squared coordinates
 
     @property
     def size(self) -> int:
@@ -101,7 +102,7 @@ def build_space(model: Model, *, for_sampling: bool) -> Space:
 
 def energy(space: Space, x: jax.Array) -> jax.Array:
     """Minus the log density."""
-    return -_run(space, x)[0]
+    return space.ridge * (x @ x) / 2 - _run(space, x)[0]
 
 
 _energy_and_gradient = jax.jit(jax.value_and_grad(energy, argnums=1))

@@ -28,7 +28,7 @@ def leave_one_out(
             f"Leave-one-out is unreliable for {unreliable.sum():,} units, and at most {MAX_REFITS} are refitted. "
             "Use k-fold cross-validation (--folds 10)."
         )
-    for done, unit in enumerate(np.flatnonzero(unreliable)):
+    for done, unit in enumerate(np.flatnonzero(unreliable).tolist()):
         with progress.stage(f"refit {done + 1} of {unreliable.sum()}"):
             densities[unit] = log_mean(refit(unit))
     return densities, shapes, unreliable

@@ -30,7 +30,7 @@ def read_changes(source: Source) -> dict[str, list[Change]]:
 def sigma_bias(
     similarities: Mapping[Change, Any], changes: Changes, *, mu: Any = 0.0, strength: Any = 1.0, neutral: float = 0.1
 ) -> Priors:
-    """Wilson's (2006) rule: a markedness constraint's sigma is the similarity s of the least similar change it can force.
+    """Wilson's (2006) rule: sigma is the similarity s of the least similar change that a constraint can force.
 
     Args:
         similarities: b·eta by (stimulus, response).

@@ -1,7 +1,6 @@
 """The UCLA Phonotactic Learner's features and projections files."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +15,7 @@ _BOUNDARY_ROWS = ("#", "<#", "#>")
 _TIER = re.compile(r"(?P<name>\S+)\s+(?P<selector>[^:]*):(?P<features>.*?)(?:grams\s*:\s*(?P<length>\S*))?", re.I)
 
 
-def read_features(source: Source | Sequence[str], tiers: Source | Sequence[str] | None = None) -> Chart:
+def read_features(source: Source, tiers: Source | None = None) -> Chart:
     """Read a feature chart, and optionally its tiers (the UCLA learner's projections). docs/formats.md has both."""
     grid = _cells(read_grid(source))
     table, labels = grid.labelled_rows()
@@ -27,7 +26,7 @@ def read_features(source: Source | Sequence[str], tiers: Source | Sequence[str] 
     features = [name for name in table.header[1:] if name and name.casefold() not in BOUNDARY_FEATURES]
     if not segments or not features:
         raise InputError(f"{table.header_place}: a chart needs a row for each segment and a column for each feature.")
-    values = {}
+    values: dict[str, int] = {}
     for name in features:
         if re.search(r"[\[\],:]|^[+-]|\s[+-]", name):
             raise InputError(
@@ -56,7 +55,7 @@ def _cells(grid: Grid) -> Grid:
     return grid
 
 
-def _read_tiers(source: Source | Sequence[str], chart: Chart) -> dict[str, Tier]:
+def _read_tiers(source: Source, chart: Chart) -> dict[str, Tier]:
     name, lines = read_lines(source)
     tiers: dict[str, Tier] = {}
     for number, line in enumerate(lines, 1):

@@ -107,7 +107,7 @@ class Grammar:
             raise InputError(f"{place}: '{name}' is no constraint of {self.source}. {suggestion(name, self.names)}")
         return position
 
-    def with_weights(self, weights: Sequence[float] | np.ndarray) -> "Grammar":
+    def with_weights(self, weights: float | Sequence[float] | np.ndarray) -> "Grammar":
         return replace(self, weights=np.broadcast_to(np.asarray(weights, float), len(self)))
 
     def named(self, source: str) -> "Grammar":

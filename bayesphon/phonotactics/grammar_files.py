@@ -1,7 +1,6 @@
 """Grammar files, groups of constraints, and the trigram limitation."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -17,7 +16,7 @@ _LINE = re.compile(rf"{_GAP}{MATRICES}{_GAP}(?:{TIER})?{_GAP}(?P<rest>.*)", re.I
 _COLUMNS: dict[str, list[str]] = {"constraint": ["constraints"], "tier": [], "weight": ["weights"], "group": []}
 
 
-def read_grammar(source: Source | Sequence[str], chart: Chart) -> Grammar:
+def read_grammar(source: Source, chart: Chart) -> Grammar:
     """Read constraints, one a line, each perhaps with `(tier=Name)` and a weight.
 
     A table with the columns `constraint` and optionally `tier` and `weight` is read too, and so is a list of lines.
@@ -67,7 +66,7 @@ def read_groups(source: Source, grammar: Grammar) -> dict[str, list[str]]:
     return groups
 
 
-def read_limitation(source: Source | Sequence[str], chart: Chart) -> set[int]:
+def read_limitation(source: Source, chart: Chart) -> set[int]:
     """The classes of a trigram-limitation file, which has feature values such as `+consonantal` on each line."""
     name, lines = read_lines(source)
     cleaned = {number: line.strip(" \t\"'[],;") for number, line in enumerate(lines, 1)}

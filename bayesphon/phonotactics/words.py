@@ -48,7 +48,7 @@ class Words:
         return fingerprint("\n".join(totals.index), totals.to_numpy())
 
 
-def read_lexicon(source: Source | Sequence[str] | Words, chart: Chart) -> Words:
+def read_lexicon(source: Source | Words, chart: Chart) -> Words:
     """Read one word a line, with spaces between segments, and perhaps a count after a tab or comma. Repeats add up."""
     if isinstance(source, Words):
         return _on(source, chart)
@@ -66,7 +66,7 @@ def read_lexicon(source: Source | Sequence[str] | Words, chart: Chart) -> Words:
     )
 
 
-def read_words(source: Source | Sequence[str] | Words, chart: Chart) -> Words:
+def read_words(source: Source | Words, chart: Chart) -> Words:
     """Read test words, in order. What follows a word after a tab, or its row's other columns, is kept."""
     if isinstance(source, Words):
         return _on(source, chart)
@@ -112,7 +112,7 @@ def _on(words: Words, chart: Chart) -> Words:
     return encode(words.spellings, chart, words.source, place, counts=words.counts, annotations=words.annotations)
 
 
-def word_table(source: Source | Sequence[str], segments: Sequence[str], *, counted: bool = False) -> Table:
+def word_table(source: Source, segments: Sequence[str], *, counted: bool = False) -> Table:
     """The table under a header that has `word`; or, as the UCLA learner has it, with the words first and no header."""
     name, lines = read_lines(source)
     symbols, text = "".join(segments), "\n".join(line.rstrip() for line in lines)

@@ -4,7 +4,7 @@ import inspect
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -18,7 +18,7 @@ from bayesphon.errors import InputError, listing, suggestion
 from bayesphon.model import Model, as_argument, as_model, static
 from bayesphon.priors.named import Priors, check_normal, describe, normal
 
-Prior = dist.Distribution | Mapping[str, dist.Distribution] | Callable[..., Any] | Model | None
+Prior: TypeAlias = dist.Distribution | Mapping[str, dist.Distribution] | Callable[..., Any] | Model | None
 Lookup = Callable[[str], int | None]
 
 
@@ -121,7 +121,7 @@ def bind(prior: Prior, constraints: Sequence[str], *, sigma: float, lookup: Look
     """Match a prior to constraints by name.
 
     Args:
-        prior: One distribution for all, a mapping by name, a NumPyro function (in a `Model`, to label its sites), or None.
+        prior: One distribution for all, a mapping by name, a NumPyro function or `Model`, or None.
         constraints: The grammar's constraints.
         sigma: Constraints that the prior leaves out get mu 0 and this sigma.
         lookup: The position of the constraint that a name denotes, if there are other names for them.

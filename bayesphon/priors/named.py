@@ -43,7 +43,7 @@ def describe(prior: dist.Distribution) -> str:
     base = unwrap(prior)
     values = {name: getattr(base, name, None) for name in base.arg_constraints}
     shown = [
-        f"{name} {float(value):.4g}" for name, value in values.items() if np.shape(value) == () and value is not None
+        f"{name} {float(value):.4g}" for name, value in values.items() if value is not None and np.shape(value) == ()
     ]
     return f"{type(base).__name__}({', '.join(shown)})"
 

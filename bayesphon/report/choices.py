@@ -7,7 +7,7 @@ from bayesphon.inference.validation import RELIABLE_K
 from bayesphon.report import plots
 from bayesphon.report.common import READING
 from bayesphon.report.figures import GREY, plot, short
-from bayesphon.report.page import Section, Table
+from bayesphon.report.page import Part, Section, Table
 from bayesphon.results import Result
 
 _NEEDED = (
@@ -29,7 +29,7 @@ _PLAN = (
 def selection_sections(result: Result) -> list[Section]:
     tables, found = result.tables, []
     if (needed := tables.get("needed")) is not None:
-        parts: list = [Table(needed, "needed")]
+        parts: list[Part] = [Table(needed, "needed")]
         if "log_bayes_factor" in needed:
             caption = "Bars to the right favour the constraint."
             parts = [
@@ -52,7 +52,7 @@ def selection_sections(result: Result) -> list[Section]:
 
 def validation_sections(result: Result) -> list[Section]:
     table = result.tables["validation"]
-    parts: list = [Table(table, "validation"), Table(result.tables["units"], "units", "Every unit")]
+    parts: list[Part] = [Table(table, "validation"), Table(result.tables["units"], "units", "Every unit")]
     if len(table) > 1:
         caption = "Each prior against the best, ± 2 standard errors of the difference."
         bounds = (table["difference"] + sign * 2 * table["difference_se"] for sign in (-1, 1))

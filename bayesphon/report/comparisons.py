@@ -9,7 +9,7 @@ from bayesphon.analyses.evidence_table import Comparison
 from bayesphon.report import plots
 from bayesphon.report.common import CHECKS, READING, flat, parameters_sections, trace_picture, weight_forest
 from bayesphon.report.figures import COLOURS, Picture, plot, short
-from bayesphon.report.page import Section, Table
+from bayesphon.report.page import Part, Section, Table
 
 
 def sections(result: Comparison) -> list[Section]:
@@ -23,7 +23,7 @@ def sections(result: Comparison) -> list[Section]:
         picture = plot(plots.observed_against_predicted, caption, seen)
         table = Table(tables["predictions"], "predictions", "Every candidate")
         found.append(Section("Observed and predicted", [picture, table]))
-    weights = [*_weight_pictures(result), Table(result.priors(), "priors", "The priors")]
+    weights: list[Part] = [*_weight_pictures(result), Table(result.priors(), "priors", "The priors")]
     found.append(Section("Weights", [*weights, Table(tables["weights"], "weights", "The weights")]))
     runs = tables["diagnostics"]
     assert result.posterior is not None
@@ -46,7 +46,10 @@ def _sensitivity(table: pd.DataFrame) -> Section:
     note = [f"Not rescaled, since its prior is not a set of fixed normals: {', '.join(fixed)}."] if len(fixed) else []
     wide = table.pivot_table("log_bayes_factor", "hypothesis", "sigma_factor", sort=False)
     wide.columns = [f"sigma × {factor:g}" for factor in wide.columns]
-    parts = [plot(_sensitivity_lines, caption, table), Table(wide.reset_index(), caption="Log Bayes factors")]
+    parts: list[Part] = [
+        plot(_sensitivity_lines, caption, table),
+        Table(wide.reset_index(), caption="Log Bayes factors"),
+    ]
     return Section("If every sigma were halved or doubled", [*parts, *note])
 
 

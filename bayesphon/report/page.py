@@ -33,12 +33,15 @@ class Table:
         }
 
 
+Part = str | Picture | Table
+
+
 @dataclass(frozen=True)
 class Section:
     """A heading over paragraphs, pictures and tables."""
 
     heading: str
-    parts: Sequence[str | Picture | Table]
+    parts: Sequence[Part]
 
 
 @dataclass(frozen=True)

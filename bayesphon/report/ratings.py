@@ -8,7 +8,7 @@ from bayesphon.analyses.rating import RatingsFit
 from bayesphon.report import plots
 from bayesphon.report.common import FOREST_ROWS, READING, diagnostics_section, flat
 from bayesphon.report.figures import COLOURS, GREY, plot, short
-from bayesphon.report.page import Section, Table
+from bayesphon.report.page import Part, Section, Table
 
 _OTHERS = "not hobbled"
 _EFFECTS = (
@@ -32,8 +32,11 @@ def sections(fit: RatingsFit) -> list[Section]:
         found.append(Section("Ratings against penalties", [picture, words]))
         shown = tables["constraints"].sort_values(["words", "weight"], ascending=False).head(FOREST_ROWS)
         note = f" The {len(shown)} most often violated." if len(shown) < len(tables["constraints"]) else ""
-        parts = [plot(_effects, _EFFECTS + note, shown), Table(tables["constraints"], "constraints", "Every one")]
-        found.append(Section("The effect of each constraint", parts))  # type: ignore[arg-type]
+        parts: list[Part] = [
+            plot(_effects, _EFFECTS + note, shown),
+            Table(tables["constraints"], "constraints", "Every one"),
+        ]
+        found.append(Section("The effect of each constraint", parts))
     else:
         means = tables["words"].rename(columns={"rating": "observed", "expected": "predicted"})
         picture = plot(plots.observed_against_predicted, "One point for each word.", {"": means}, "rating")
@@ -52,7 +55,7 @@ def _against_penalties(words: pd.DataFrame) -> Figure:
     colours = _colours(words["group"])
     for axes, (column, label) in zip(grid, panels.items(), strict=True):
         dots = [
-            axes.scatter(*words[words["group"] == g][[column, "rating"]].T.values, 16, c, alpha=0.7)
+            axes.scatter(column, "rating", 16, c, alpha=0.7, data=words[words["group"] == g])
             for g, c in colours.items()
         ]
         ends = np.array([words[column].min(), words[column].max()])
@@ -72,7 +75,8 @@ def _effects(table: pd.DataFrame) -> Figure:
     axes.axvline(0, color=GREY, linewidth=0.8)
     for group, colour in colours.items():
         rows = table[table["group"] == group]
-        handles.append(axes.errorbar(rows["observed_effect"], rows.index, xerr=2 * rows["se"], fmt="o", color=colour))
+        bars = axes.errorbar(rows["observed_effect"], rows.index, xerr=2 * rows["se"], fmt="o", color=colour)
+        handles.append(bars.lines[0])
     axes.plot(table["predicted_effect"], table.index, "kx")
     axes.set_yticks(table.index, short(table["constraint"]))
     axes.set(xlabel="fall in rating", ylim=(-0.7, len(table) - 0.3))

@@ -29,7 +29,7 @@ def read_tableaux(source: Source | Tableaux, *, labels: Sequence[str] = ()) -> T
 
     Args:
         source: A CSV, TSV or Excel file, or a DataFrame.
-        labels: Columns besides `condition` and `participant` that, if present, group the tableaux and are not constraints.
+        labels: Columns besides `condition` and `participant` that hold labels, not violations.
     """
     if isinstance(source, Tableaux):
         return source

@@ -10,7 +10,7 @@ import bayesphon as bp
 from bayesphon import english
 from models import hayes_white2013 as paper
 
-Row = tuple[str, float, float, float]  # a quantity, our figure, and the ends of its interval
+Row = tuple[str | float, ...]  # a quantity, our figure, and the ends of its interval
 
 TABLE1 = {
     "intercept": "intercept",
@@ -52,6 +52,7 @@ def replicate(trials: Path | None, size: int, *, criteria: bool, seed: int) -> R
         *factor_rows(hobbling, ""),
         ("hobbling_factor_by_correlation", curve["factor"][curve["r"].idxmax()], np.nan, np.nan),
         *factor_rows(with_naturalness, "_with_naturalness"),
+        *overlap(grammar.grammar, items, seed),
         *rows,
         *table3(grammar.grammar, dictionary, lexicon),
         ("largest_likelihood_ratio_p", grammar.tables["tests"]["p"].max(), np.nan, np.nan),
@@ -137,7 +138,7 @@ def table3(grammar: bp.Grammar, dictionary: pd.DataFrame, lexicon: list[str]) ->
     rare = rare["word"][~rare["word"].isin(lexicon)].drop_duplicates()
     unnatural = bp.read_grammar(paper.group("unnatural"), grammar.chart).with_weights(1.0)
     exceptions = rare[bp.score(unnatural, rare.tolist()).summary()["penalty"].to_numpy() > 0].tolist()[:EXCEPTIONS]
-    rows = []
+    rows: list[Row] = []
     for name, more in {
         "original": [],
         "affixed": affixed,
@@ -167,6 +168,16 @@ def factor_rows(fit: bp.RatingsFit, suffix: str) -> list[Row]:
             (f"log_bayes_factor_over_{name}{suffix}", evidence["free factor"] - value, np.nan, np.nan)
             for name, value in rivals.items()
         ),
+    ]
+
+
+def overlap(grammar: bp.Grammar, items: pd.DataFrame, seed: int) -> list[Row]:
+    """What the other constraints do to the design: mean penalties, and the factor without them."""
+    tested = np.isin(range(len(grammar)), positions(grammar, "natural") + positions(grammar, "unnatural"))
+    cells = penalties(grammar, items).groupby([items["naturalness"], items["status"]]).mean()
+    return [
+        *((f"mean_penalty_{a}_{b}", value, np.nan, np.nan) for (a, b), value in cells.items()),
+        *factor_rows(paper.hobbling(grammar.with_weights(grammar.weights * tested), seed=seed), "_tested_only"),
     ]
 
 

@@ -18,6 +18,12 @@ DESIGN = (
     "The factor depends on the design. The unnatural violators' controls were rated lower too, and without a term for "
     "that, the factor takes the credit. With the term, only the gap between violator and control counts."
 )
+OVERLAP = (
+    "The words were designed to violate one constraint each of the paper's grammar. Ours is another grammar, in which "
+    "further constraints penalise the natural violators and the unnatural controls. That already explains much of the "
+    "asymmetry, so less is left for the factor, and its interval is wide. Scored on the 20 tested constraints alone, "
+    "with our weights, the words isolate it again."
+)
 TABLE3 = (
     f"Mean weights after adding the common affixed words, the {EXCEPTIONS} commonest rare words that violate an "
     "unnatural constraint, or both."
@@ -44,8 +50,15 @@ def page(found: Replication) -> Page:
         Section("Method", [METHOD]),
         Section(
             "Hobbling (7.1, 7.4)",
-            [curve, DESIGN, rows("hobbling|bayes"), Table(tables["comparison"]), scatter.parts[0]],
+            [
+                curve,
+                DESIGN,
+                rows("^(?!.*tested_only)(?:hobbling|log_bayes)"),
+                Table(tables["comparison"]),
+                scatter.parts[0],
+            ],
         ),
+        Section("Why our interval is wide", [OVERLAP, rows("mean_penalty|tested_only")]),
         Section("Figure 1 and Table 1", [means, rows("table1")]),
         Section(
             "Table 2 and the tests of 6.4", ["'Observed' counts the lexicon's violations.", Table(tables["table2"])]
@@ -85,7 +98,7 @@ def figure1(tables: dict[str, pd.DataFrame]) -> Figure:
 def hobbling(found: Replication) -> Figure:
     figure = Figure((8.5, 2.9))
     left, right = figure.subplots(1, 2)
-    left.plot("factor", "r", data=found.tables["hobbling_curve"])
+    left.plot(found.tables["hobbling_curve"]["factor"], found.tables["hobbling_curve"]["r"])
     left.set(xlabel="factor", ylabel="correlation with the ratings")
     for label, fit in (("plain", found.hobbling), ("with a naturalness term", found.with_naturalness)):
         right.hist(fit.draws("factor")[:, 0], list(np.linspace(0, 1, 41)), density=True, alpha=0.6, label=label)

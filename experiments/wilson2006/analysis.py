@@ -5,8 +5,7 @@ import pandas as pd
 from scipy.special import xlogy
 
 import bayesphon as bp
-from models import wilson2006 as wilson
-from models import wilson2006_perception as perceptual
+from models import wilson2006 as wilson, wilson2006_perception as perceptual
 
 EXPOSURE = (1.0, 10_000.0)
 FILLERS = 36  # test items that nobody palatalized, which his "all items" correlations include
@@ -67,6 +66,7 @@ def results(comparison: bp.Comparison) -> pd.DataFrame:
 def perception(comparison: bp.Comparison, *, seed: int) -> dict[str, pd.DataFrame]:
     """Table 3 beside our intervals, and what the confusions alone say about the order of the velars."""
     alone = bp.fit_gcm(perceptual.ordered_peaks(), seed=seed).posterior
+    assert alone is not None and comparison.posterior is not None
     sources = {"confusions": alone["posterior"], "confusions and responses": comparison.posterior["joint/posterior"]}
     rows = []
     for (stimulus, response), published in wilson.table3().items():

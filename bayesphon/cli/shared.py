@@ -50,7 +50,9 @@ AllowNegative = Annotated[bool, option("--allow-negative", None, "Let weights go
 
 def _show_version(asked: bool) -> None:
     if asked:
-        typer.echo(f"bayesphon {bp.__version__}")
+        from importlib.metadata import version
+
+        typer.echo(f"bayesphon {version('bayesphon')}")
         raise typer.Exit
 
 
@@ -61,7 +63,7 @@ def _options(
     """Bayesian MaxEnt phonology. To start: bayesphon example wug my-folder"""
 
 
-def sampling(seed: int, draws: int | None, max_draws: int | None) -> dict[str, int]:
+def sampling(seed: int, draws: int | None, max_draws: int | None) -> Any:
     given = {"seed": seed, "draws": draws, "max_draws": max_draws}
     return {name: value for name, value in given.items() if value is not None}
 

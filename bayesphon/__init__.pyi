@@ -1,0 +1,60 @@
+from .analyses.comparing import compare as compare, learning_curve as learning_curve
+from .analyses.evidence_table import Comparison as Comparison
+from .analyses.fitting import Fit as Fit, fit as fit
+from .analyses.learning import learn as learn
+from .analyses.perceiving import GCMFit as GCMFit, fit_gcm as fit_gcm
+from .analyses.planning import Plan as Plan, plan as plan
+from .analyses.predicting import (
+    Prediction as Prediction,
+    predict as predict,
+    simulate as simulate,
+    wug_test as wug_test,
+)
+from .analyses.rating import RatingsFit as RatingsFit, fit_ratings as fit_ratings
+from .analyses.scoring import Scores as Scores, generate as generate, score as score
+from .analyses.selecting import Selection as Selection, compare_constraints as compare_constraints
+from .analyses.syllabifying import syllabify as syllabify
+from .analyses.validating import Validation as Validation, cross_validate as cross_validate, normal_grid as normal_grid
+from .analyses.weighing import (
+    PhonotacticFit as PhonotacticFit,
+    compare_phonotactics as compare_phonotactics,
+    weigh as weigh,
+)
+from .errors import (
+    BayesphonError as BayesphonError,
+    ConvergenceError as ConvergenceError,
+    InfiniteOptimumError as InfiniteOptimumError,
+    InputError as InputError,
+)
+from .inference import (
+    Evidence as Evidence,
+    Mode as Mode,
+    Posterior as Posterior,
+    find_mode as find_mode,
+    find_modes as find_modes,
+    rank as rank,
+    sample as sample,
+)
+from .model import Model as Model
+from .perception import (
+    GCM as GCM,
+    mean_bias as mean_bias,
+    read_changes as read_changes,
+    read_confusions as read_confusions,
+    read_stimuli as read_stimuli,
+    sigma_bias as sigma_bias,
+)
+from .phonotactics import (
+    Chart as Chart,
+    Constraint as Constraint,
+    Grammar as Grammar,
+    read_features as read_features,
+    read_grammar as read_grammar,
+    read_groups as read_groups,
+    read_lexicon as read_lexicon,
+)
+from .priors import Priors as Priors, normal as normal, read_priors as read_priors
+from .progress import watch as watch
+from .results import Result as Result
+from .saving import check_folder as check_folder, load as load, save as save
+from .tableaux import Tableaux as Tableaux, read_tableaux as read_tableaux

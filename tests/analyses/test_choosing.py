@@ -1,0 +1,112 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.special import logsumexp
+
+import bayesphon as bp
+from bayesphon.inference import validation
+from tests.helpers import frame, grid, log_half_normal, log_p
+
+VIOLATIONS = np.array([[[0, 0], [1, 0]], [[0, 0], [0, 1]], [[0, 1], [1, 0]]])
+COUNTS = np.array([[40, 10], [9, 11], [14, 6]])
+DATA = frame(VIOLATIONS, COUNTS)
+POINTS, VOLUME = grid(8, 8, points=500)
+LOG_P = log_p(VIOLATIONS, POINTS)
+
+
+def exact_evidence(counts, sigma=2.0, table=LOG_P):
+    return logsumexp(np.sum(counts * table, axis=(1, 2)) + log_half_normal(POINTS, sigma)) + VOLUME
+
+
+def test_priors_are_ranked_and_rescaled_as_quadrature_has_it():
+    result = bp.compare(DATA, {"a/b": bp.normal(0, 0.3), "wide": bp.normal(0, 1)})
+    for row in result.tables["sensitivity"].itertuples():
+        sigma = row.sigma_factor * {"a/b": 0.3, "wide": 1}[row.hypothesis]
+        assert row.log_evidence == pytest.approx(exact_evidence(COUNTS, sigma), abs=0.04)
+    assert len(result.tables["sensitivity"]) == 6
+    assert result.summary()["probability"].sum() == pytest.approx(1)
+    assert result.posterior["a%2Fb/posterior"]["weight"].shape[2] == 2
+
+
+def test_each_constraints_bayes_factor_and_ratio():
+    result = bp.compare_constraints(DATA, prior=bp.normal(0, 2))
+    for row, mask in zip(result.summary().itertuples(), ([0, 1], [1, 0]), strict=True):
+        without = log_p(VIOLATIONS * mask, POINTS)
+        assert row.log_bayes_factor == pytest.approx(
+            exact_evidence(COUNTS) - exact_evidence(COUNTS, table=without), abs=0.05
+        )
+        best = [np.sum(COUNTS * table, axis=(1, 2)).max() for table in (LOG_P, without)]
+        assert row.statistic == pytest.approx(2 * (best[0] - best[1]), abs=0.1)
+        assert row.p == pytest.approx(stats.chi2(1).sf(row.statistic))
+    assert result.tables["comparison"]["hypothesis"][0] == "without C1"
+
+
+def test_named_constraint_sets_on_categorical_data():
+    grammars = ["grammar,constraint", "one,C0", "both,C0", "both,C1"]
+    table = bp.compare_constraints(frame(VIOLATIONS, [[5, 0], [5, 0], [5, 0]]), grammars, method="map").summary()
+    assert table["hypothesis"].tolist() == ["both", "one"]
+    np.testing.assert_allclose(table["aic"], [4, 2 + 10 * np.log(2)], atol=1e-3)
+    assert table["against"][1] == "both"
+
+
+@pytest.mark.parametrize("unit", ["token", "tableau"])
+@pytest.mark.parametrize("refit_all", [False, True])
+def test_leave_one_out_agrees_with_quadrature(unit, refit_all, monkeypatch):
+    if refit_all:
+        monkeypatch.setattr(validation, "RELIABLE_K", -np.inf)
+    held = np.eye(6).reshape(6, 3, 2) if unit == "token" else np.eye(3)[:, :, None] * COUNTS
+    exact = np.array([exact_evidence(COUNTS) - exact_evidence(COUNTS - one) for one in held])
+    result = bp.cross_validate(DATA, {"p": bp.normal(0, 2)}, unit=unit)
+    np.testing.assert_allclose(result.tables["units"]["elpd"], exact, atol=0.02 if unit == "token" else 0.3)
+    assert result.summary()["elpd"][0] == pytest.approx(result.tables["units"]["repeats"] @ exact, abs=0.4)
+    assert not refit_all or result.summary()["refits"][0] == len(held)
+
+
+def test_hungarian_tokens_agree_with_exact_refits(shared, monkeypatch):
+    file = shared / "tableaux/sample_hu_wug.txt"
+    smoothed = bp.cross_validate(file, unit="token")
+    units = smoothed.tables["units"]
+    assert smoothed.facts["units"] == 1703
+    monkeypatch.setattr(validation, "RELIABLE_K", units["pareto_k"].nlargest(9).iloc[-1])
+    exact = bp.cross_validate(file, unit="token").tables["units"]
+    assert exact["refitted"].sum() >= 4
+    np.testing.assert_allclose(units["elpd"], exact["elpd"], atol=0.06)
+
+
+def test_k_fold_by_participant_is_fitting_on_the_others():
+    other = frame(VIOLATIONS, [[7, 3], [8, 1], [2, 5]])
+    both, priors = (
+        pd.concat([DATA.assign(participant="a"), other.assign(participant="b")]),
+        bp.normal_grid([0, 1], [0.5]),
+    )
+    table = bp.cross_validate(both, priors, unit="participant", folds=2).summary().set_index("hypothesis")
+    for name, prior in priors.items():
+        held = [bp.fit(train, prior, method="map").predict(test) for train, test in ((DATA, other), (other, DATA))]
+        assert table["elpd"][name] == pytest.approx(sum(t["frequency"] @ np.log(t["predicted"]) for t in held))
+
+
+def test_as_many_folds_as_tokens_is_leave_one_out():
+    counts = np.array([[3, 1], [1, 1], [2, 0]])
+    fits = [bp.fit(frame(VIOLATIONS, counts - one), method="map") for one in np.eye(6).reshape(6, 3, 2)[:5]]
+    exact = sum(
+        n * np.log(fit.tables["predictions"]["predicted"][i])
+        for i, (n, fit) in enumerate(zip(counts.flat, fits, strict=False))
+    )
+    assert bp.cross_validate(frame(VIOLATIONS, counts), unit="token", folds=8).summary()["elpd"][0] == pytest.approx(
+        exact
+    )
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (frame(VIOLATIONS, COUNTS / 7), {"unit": "token"}, "not a whole number"),
+        (DATA, {"unit": "participant"}, "no label column 'participant'"),
+        (DATA, {"unit": "tableau", "folds": 4}, "there are 3 tableau units"),
+        (DATA, {"unit": "row"}, "Unknown unit"),
+    ],
+)
+def test_units_that_do_not_exist(table, options, message):
+    with pytest.raises(bp.InputError, match=message):
+        bp.cross_validate(table, **options)

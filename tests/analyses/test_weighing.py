@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+import bayesphon as bp
+from tests.helpers import EXAMPLES, enumerate_words, grid, log_half_normal, small_chart
+
+LEXICON = EXAMPLES / "phonotactics/lexicon.txt"
+
+
+def test_priors_on_a_grammar_are_weighed_as_quadrature_has_it():
+    grammar = bp.read_grammar(["*[-syl][-syl]", "*[+hi][-hi] (tier=V)"], small_chart())
+    words, counts = enumerate_words(grammar.chart, grammar.constraints, 3)
+    lexicon, (w, volume) = ["p a b", "a b i", "b i p", "i p i", "p p a", "a b a"], grid(10, 10)
+    fit = -w @ counts[[words.index(word) for word in lexicon]].sum(axis=0) - 6 * logsumexp(-w @ counts.T, axis=1)
+    priors = {"even": bp.normal(0, 1), "tight": {"*[+syl,+hi][^+hi] (tier=V)": bp.normal(0, 0.3)}}
+    ours = bp.compare_phonotactics(grammar, lexicon, priors, sensitivity=False).summary().set_index("hypothesis")
+    for name, sigma in (("even", 1.0), ("tight", np.array([1, 0.3]))):
+        assert ours["log_evidence"][name] == pytest.approx(
+            logsumexp(fit + log_half_normal(w, sigma)) + volume, abs=0.04
+        )
+
+
+def test_a_likelihood_ratio_is_the_refit_without_the_constraint(toy_grammar, toy_fit):
+    smaller = bp.read_grammar(toy_grammar.names[1:], toy_grammar.chart)
+    whole, without = (bp.weigh(g, LEXICON, method="map").facts["log_likelihood"] for g in (toy_grammar, smaller))
+    assert toy_fit.tables["tests"]["statistic"][0] == pytest.approx(2 * (whole - without), abs=0.02)
+
+
+def test_scores_from_a_posterior_have_its_intervals(toy_fit):
+    scores, weight = bp.score(toy_fit, ["l a m p o", "l a m b o"]).summary(), toy_fit.summary().iloc[6]
+    assert scores["violations"].tolist() == [weight["constraint"], ""]
+    np.testing.assert_allclose(
+        *(
+            row[names].astype(float)
+            for row, names in ((scores.iloc[0], ["penalty", "low", "high"]), (weight, ["weight", "low", "high"]))
+        ),
+        atol=0.06,
+    )
+
+
+def test_exceptions_are_the_lexicons_violators(toy_fit):
+    scored, row = bp.score(toy_fit, LEXICON).summary(), toy_fit.tables["exceptions"].iloc[6]
+    violators = scored["word"][scored["violations"].str.contains(row["constraint"], regex=False)]
+    assert row["words"] == len(violators)
+    assert set(row["examples"].split("; ")) <= set(violators)

@@ -1,0 +1,110 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.special import logsumexp
+
+import bayesphon as bp
+from tests.helpers import EXAMPLES, small_chart
+
+GRAMMAR = bp.read_grammar(["*[-syl][-syl] 2", "*[+syl][+syl] 2", "*[-voi][-voi][-voi] 1"], small_chart())
+WORDS = ["p a", "b i p", "p b a", "a b b i", "b p b a", "p a i", "i a b", "a i a", "b p a i", "b a b"]
+HOBBLE = {"hiatus": ["*[+syl][+syl]"]}
+CLUSTER, HIATUS = 2 * np.array([[0, 0, 1, 1, 2, 0, 0, 0, 1, 0], [0, 0, 0, 0, 0, 1, 1, 2, 1, 0]])
+
+
+def trials(rng, factor, scale, people=12):
+    eta = 1.5 - 0.8 * (CLUSTER + factor * HIATUS) + rng.normal(0, 0.2, 10) + rng.normal(0, 0.5, (people, 1))
+    if scale == "continuous":
+        rating = eta + rng.normal(0, 0.7, eta.shape)
+    else:
+        cuts = [0.0] if scale == "binary" else [-1.5, 0.0, 1.5]
+        rating = ((eta + rng.logistic(size=eta.shape))[..., None] > cuts).sum(axis=-1)
+    table = pd.DataFrame(
+        {"participant": np.repeat(range(people), 10), "word": WORDS * people, "rating": rating.ravel()}
+    )
+    return table.replace({"rating": {0: "no", 1: "Yes"}}) if scale == "binary" else table
+
+
+@pytest.mark.parametrize("scale", ["continuous", "ordinal", "binary"])
+def test_a_simulated_factor_is_recovered(scale):
+    fit = bp.fit_ratings(trials(np.random.default_rng(1), 0.3, scale, 30), GRAMMAR, hobble=HOBBLE, draws=300)
+    factor = fit.summary().iloc[0]
+    assert fit.settings["scale"] == scale
+    assert factor["low"] < 0.3 < factor["high"] < 0.8
+    assert fit.tables["comparison"]["hypothesis"].iloc[-1] == "factor 1"
+
+
+def test_item_means_agree_with_quadrature(shared):
+    folder = shared / "hayes_white"
+    grammar = bp.read_grammar(folder / "grammar.txt", bp.read_features(folder / "features.txt"))
+    hobble = {"unnatural": bp.read_groups(folder / "groups.csv", grammar)["unnatural"]}
+    fit = bp.fit_ratings(folder / "item_ratings.csv", grammar, hobble=hobble)
+    np.testing.assert_allclose(
+        fit.summary().loc[0, ["factor", "low", "high"]].astype(float), [0.33, 0.11, 0.56], atol=0.03
+    )
+
+    # With wide priors on the line and the noise, p(ratings | factor) is about (1 - r²)^(-(n - 2) / 2) / sd(penalty).
+    words, factors = fit.tables["words"], np.linspace(0, 1, 1001)
+    part = (words["penalty"] - words["hobbled_penalty"]) / (1 - fit.summary()["factor"][0])
+    penalties = [words["penalty"] - (1 - factor) * part for factor in factors]
+    r = np.array([words["rating"].corr(penalty) for penalty in penalties])
+    assert factors[r.argmin()] == pytest.approx(0.33, abs=0.005)
+    log_p = -39 * np.log1p(-(r**2)) - np.log([penalty.std() for penalty in penalties])
+    ours = fit.tables["comparison"].set_index("hypothesis")["log_evidence"]
+    assert ours["free factor"] - ours["factor 1"] == pytest.approx(logsumexp(log_p) - np.log(1001) - log_p[-1], abs=0.3)
+
+    with_term = bp.fit_ratings(folder / "item_ratings.csv", grammar, hobble=hobble, covariates=["naturalness"])
+    assert with_term.summary()["factor"][0] == pytest.approx(0.15, abs=0.03)
+
+
+def test_hayes_and_whites_table_1(shared):
+    covariates = ["status", "naturalness", "status:naturalness"]
+    fit = bp.fit_ratings(shared / "hayes_white/trial_ratings.csv", covariates=covariates)
+    np.testing.assert_allclose(fit.summary()["value"], [-1.33, -0.40, 1.13, 5.00, 0.43, 0.76, 0.33], atol=0.05)
+    assert fit.facts["missed"] == 24
+
+
+def test_uncertain_weights_widen_the_factor():
+    lexicon = ["p a b a", "b i p", "a b i", "p i b a p", "b a", "a p p a", "p a i", "i b a b"] * 2
+    posterior = bp.weigh(GRAMMAR, lexicon, bp.normal(0, 2))
+    mean = posterior.grammar.weights
+    rating = -(CLUSTER * mean[0] + 0.4 * HIATUS * mean[1]) / 2 + stats.norm.rvs(0, 0.05, 10, random_state=0)
+    table = pd.DataFrame({"word": WORDS, "rating": rating})
+    fixed, carried = (
+        bp.fit_ratings(table, g, hobble=HOBBLE).summary()["sd"][0] for g in (posterior.grammar, posterior)
+    )
+    assert carried > 3 * fixed
+
+
+def test_a_bias_in_the_learner_is_recovered(toy_grammar):
+    lexicon, hobble = (
+        EXAMPLES / "phonotactics/lexicon.txt",
+        bp.read_groups(EXAMPLES / "ratings/groups.csv", toy_grammar),
+    )
+    biased = bp.weigh(toy_grammar, lexicon, dict.fromkeys(hobble["accidental"], bp.normal(0, 0.15)), method="map")
+    words = pd.read_csv(EXAMPLES / "ratings/ratings.csv")["word"].unique().tolist()
+    rating = -bp.score(biased, words).summary()["penalty"] + stats.norm.rvs(0, 0.1, len(words), random_state=0)
+    fit = bp.fit_ratings(pd.DataFrame({"word": words, "rating": rating}), toy_grammar, hobble=hobble, lexicon=lexicon)
+    sigma = fit.tables["learner"].set_index("parameter").loc["group_sigma"]
+    assert sigma["low"] < 0.15 < sigma["high"] < 1.3 * sigma["low"]
+    assert "bias in the learner" in fit.tables["comparison"]["hypothesis"][:2].tolist()
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({}, {"hobble": {"g": ["*[+hi]"]}}, "is no constraint"),
+        ({}, {"hobble": {"g": []}}, "names no constraint"),
+        ({}, {"hobble": {"g": [GRAMMAR.names[2]]}}, "no rated word violates"),
+        ({}, {"hobble": {"g": GRAMMAR.names}}, "outside the hobbled groups"),
+        ({"same": HIATUS}, {"hobble": HOBBLE, "covariates": ["same"]}, "say nothing about its factor"),
+        ({}, {"covariates": ["length"]}, "no covariate 'length'"),
+        ({"rating": 3}, {}, "do not vary"),
+        ({"rating": ["good", *range(9)]}, {}, "'good' is not a number"),
+        ({"word": ["p x", *WORDS[1:]]}, {}, r"row 2: in 'p x', 'x' \(U\+0078\)"),
+    ],
+)
+def test_bad_rating_studies(change, options, message):
+    with pytest.raises(bp.InputError, match=message):
+        bp.fit_ratings(pd.DataFrame({"word": WORDS, "rating": np.linspace(1, 2, 10)} | change), GRAMMAR, **options)

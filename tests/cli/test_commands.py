@@ -1,0 +1,208 @@
+"""Each command, run on the examples as a user would, with its report."""
+
+import json
+import shlex
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+import bayesphon as bp
+from bayesphon.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    def command(line, code=0):
+        monkeypatch.setattr(sys, "argv", ["bayesphon", *shlex.split(line)])
+        with pytest.raises(SystemExit) as end:
+            main()
+        output = capsys.readouterr()
+        assert end.value.code == code, output.err
+        return output.err if code else output.out
+
+    return command
+
+
+def example(run, name, folder="x"):
+    return run(f"example {name} {shlex.quote(folder)}").splitlines()[-1].removeprefix("bayesphon ")
+
+
+def check(folder, **tables):
+    """The folder has a report and these columns, and opens again."""
+    assert "<h2" in (folder / "report.html").read_text(encoding="utf-8")
+    for name, columns in tables.items():
+        assert set(columns.split()) <= set(pd.read_csv(folder / f"{name}.csv").columns)
+    assert repr(bp.load(folder))
+    return json.loads((folder / "summary.json").read_text(encoding="utf-8"))
+
+
+def test_fit_and_what_follows_from_it(run, tmp_path):
+    assert "*Coda" in run(example(run, "wug", "my $folder"))
+    (tmp_path / "my $folder").rename("x")
+    summary = check(
+        tmp_path / "x/result",
+        weights="constraint weight sd low high r_hat ess",
+        predictions="input output observed predicted",
+    )
+    assert {"format_version", "settings", "versions", "log_likelihood", "log_evidence", "log_evidence_se"} <= set(
+        summary
+    )
+    run("fit x/lexicon.csv --sigma inf --allow-negative --out ml")
+    assert {"aic", "aicc", "bic"} <= set(check(tmp_path / "ml", weights="constraint weight"))
+    run("predict x/result x/wugs.csv --temperature 2 --out p")
+    check(tmp_path / "p", predictions="predicted low high")
+    run("wug ml/weights.csv x/wugs.csv --out w")
+    check(tmp_path / "w", shifts="constraint shift verdict")
+    run("simulate x/result x/wugs.csv --participants 3 --trials 20 --out s")
+    run("fit s/responses.csv --by participant --priors x/priors.csv --out by")
+    check(tmp_path / "by", group_weights="participant constraint weight")
+
+
+def test_choosing(run, tmp_path):
+    example(run, "wug")
+    assert "Needed" in run("constraints x/lexicon.csv --out c")
+    check(tmp_path / "c", needed="constraint log_bayes_factor", comparison="hypothesis log_evidence aic aicc bic p")
+    run("crossvalidate x/lexicon.csv --unit token --folds 3 --mu 0,1 --sigma 0.1,10 --out v")
+    assert check(tmp_path / "v", validation="hypothesis elpd se")["units"] == 320
+
+
+def test_the_wilson_example(run, tmp_path):
+    run(example(run, "wilson2006").replace("--out", "--draws 500 --no-report --out"))
+    table = pd.read_csv(tmp_path / "x/result/comparison.csv")
+    assert table["hypothesis"].tolist() == ["biased", "unbiased"]
+    assert table["log_bayes_factor"].tolist() == [0, pytest.approx(-10.14, abs=0.3)]
+    run("plan x/training.csv x/responses.csv --priors x/biased.csv --priors x/unbiased.csv --exposure 100 --out p")
+    check(tmp_path / "p", plan="truth participants picked")
+
+
+def test_gcm_writes_priors_that_compare_reads(run, tmp_path):
+    run(example(run, "confusions"))
+    check(
+        tmp_path / "x/result",
+        similarities="stimulus response similarity predicted low high",
+        parameters="parameter value",
+    )
+    (tmp_path / "t.csv").write_text(
+        "input,output,frequency,*s,*z,*Anterior,*Dental\ns,s,1,1,0,1,0\n,ʃ,9\n", encoding="utf-8"
+    )
+    (tmp_path / "even.csv").write_text("constraint,mu,sigma\n*s,0,3\n")
+    assert "favour 'even'" in run("compare t.csv --priors x/result/priors.csv --priors even.csv --out c")
+    check(
+        tmp_path / "c",
+        comparison="hypothesis log_evidence log_evidence_se log_bayes_factor probability",
+        sensitivity="sigma_factor",
+    )
+
+
+def test_phonotactics(run, tmp_path):
+    run(example(run, "phonotactics"))
+    check(tmp_path / "x/result", weights="constraint weight low high observed expected")
+    run("score x/result x/words.txt --out s")
+    check(tmp_path / "s", scores="word penalty low high log_probability violations annotation")
+    run("learn x/lexicon.txt --features x/features.txt --tiers x/tiers.txt --out l")
+    check(tmp_path / "l", weights="constraint weight observed expected", history="step constraint log_likelihood")
+    assert not (tmp_path / "l.checkpoint").exists()
+    run(
+        "weigh l/grammar.txt x/lexicon.txt --features l/features.txt --tiers l/tiers.txt --method map --test all "
+        "--out w"
+    )
+    assert bp.load("w").grammar.weights == pytest.approx(bp.load("l").grammar.weights, abs=1e-4)
+    run("generate l --count 7 --out g --no-report")
+    assert len(pd.read_csv(tmp_path / "g/scores.csv")) == 7
+    assert "would replace" in run("score l x/words.txt --out l --overwrite", 2)
+    for name, sigma in (("tight", 0.1), ("loose", 2)):
+        (tmp_path / f"{name}.csv").write_text(f"constraint,mu,sigma\n*[+nasal][-voice],0,{sigma}\n")
+    assert "favour 'loose'" in run(
+        "compare x/result --lexicon x/lexicon.txt --priors tight.csv --priors loose.csv --no-report"
+    )
+
+
+def test_ratings(run, tmp_path):
+    line = example(run, "ratings")
+    assert "Did you mean 'accidental'" in run(line.replace("accidental", "accident"), 2)
+    run(line)
+    check(
+        tmp_path / "x/result",
+        factors="group factor low high",
+        comparison="hypothesis log_evidence",
+        parameters="parameter",
+    )
+    factor = pd.read_csv(tmp_path / "x/result/factors.csv").iloc[0]
+    assert factor["low"] < 0.3 < factor["high"]  # the example was simulated with 0.3
+
+
+def test_english(run):
+    run(example(run, "english").replace("--max-constraints 100", "--max-constraints 30 --max-size 2 --no-report"))
+    run("syllabify x/nonce_words.csv --out n")
+    run("score x/result n/words.csv --out s --no-report")
+    penalty = bp.load("s").summary().set_index("item")["penalty"]
+    assert penalty["lbick"] > penalty["blick"] + 1
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit none.csv", "none.csv: there is no such file"),
+        ("fit x", "cannot be read"),
+        ("fit x/lexicon.csv --sigma 0", "sigma is 0"),
+        ("fit x/lexicon.csv --sigma inf --method nuts", "infinite sigma"),
+        ("fit x/lexicon.csv --method mcmc", "Unknown method"),
+        ("fit x/lexicon.csv --seed -1", "seed"),
+        ("fit x/lexicon.csv --by speaker", "no label column 'speaker'"),
+        ("fit x/lexicon.csv --priors x/wugs.csv", "not the header of a priors file"),
+        ("fit x/lexicon.csv --out x", "not empty"),
+        ("fit x/lexicon.csv --out x/wugs.csv/out", "not a writable folder"),
+        ("predict x x/wugs.csv", "not a result folder"),
+        ("compare x/lexicon.csv --priors x/priors.csv", "at least two"),
+        ("compare x/lexicon.csv --priors x/priors.csv --priors x/priors.csv", "both be the hypothesis"),
+        ("score x/priors.csv x/wugs.csv", "--features"),
+        ("example wugs y", "Did you mean 'wug'"),
+    ],
+)
+def test_bad_input_gets_one_message_and_writes_nothing(run, tmp_path, line, message):
+    example(run, "wug")
+    error = run(line, 2)
+    assert message in error
+    assert error.count("\n") == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["x"]
+
+
+def test_an_infinite_optimum_is_no_result(run, tmp_path):
+    (tmp_path / "t.csv").write_text("input,output,frequency,C\nx,a,5,0\n,b,0,1\n")
+    assert "infinity" in run("fit t.csv --sigma inf --out out", 1)
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_example_never_replaces_an_edited_file(run, tmp_path):
+    example(run, "wug")
+    example(run, "wug")
+    (tmp_path / "x/priors.csv").write_text("edited")
+    assert "in the way" in run("example wug x", 2)
+    assert (tmp_path / "x/priors.csv").read_text() == "edited"
+
+
+def test_a_terminated_run_leaves_only_its_checkpoint(run, tmp_path):
+    example(run, "phonotactics")
+    line = "learn x/lexicon.txt --features x/features.txt --criterion gain --complements --out l"
+    with subprocess.Popen([sys.executable, "-m", "bayesphon", *line.split()], stderr=subprocess.PIPE) as process:
+        while not (tmp_path / "l.checkpoint").exists() and process.poll() is None:
+            time.sleep(0.005)
+        process.terminate()
+        assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode == 130
+    assert {path.name for path in tmp_path.iterdir()} == {"x", "l.checkpoint"}
+    assert "--resume" in run(line, 2)
+    run(line + " --resume --no-report")
+    assert {path.name for path in tmp_path.iterdir()} == {"x", "l"}
+
+
+def test_help_imports_no_numerical_library():
+    code = "import sys, bayesphon.cli; sys.exit(any(name in sys.modules for name in ('jax', 'numpy', 'pandas')))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

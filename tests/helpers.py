@@ -1,0 +1,61 @@
+"""Small data sets, and slow but plain calculations to check the library against."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import logsumexp
+
+import bayesphon as bp
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = Path(bp.__file__).parent / "examples"
+
+
+def frame(violations, frequency):
+    """Tableaux from [input, candidate, constraint] violations and [input, candidate] frequencies."""
+    violations = np.asarray(violations)
+    inputs, candidates, constraints = violations.shape
+    labels = {
+        "input": np.repeat([f"in{i}" for i in range(inputs)], candidates),
+        "output": np.tile([f"out{j}" for j in range(candidates)], inputs),
+        "frequency": np.ravel(frequency),
+    }
+    return pd.DataFrame(labels | {f"C{k}": violations[..., k].ravel() for k in range(constraints)})
+
+
+def log_p(violations, weights):
+    """[..., input, candidate] log probabilities for [..., constraint] weights."""
+    harmony = -np.einsum("ick,...k->...ic", violations, weights)
+    return harmony - logsumexp(harmony, axis=-1, keepdims=True)
+
+
+def grid(*tops, points=400):
+    """Midpoints of a grid over the box from 0 to `tops`, as [point, axis], and the log volume of a cell."""
+    axes = [(np.arange(points) + 0.5) * top / points for top in tops]
+    return np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, len(tops)), np.log(np.prod(tops) / points ** len(tops))
+
+
+def log_half_normal(weights, sigma):
+    return np.sum(np.log(2 / sigma / np.sqrt(2 * np.pi)) - (weights / sigma) ** 2 / 2, axis=-1)
+
+
+def small_chart(tier_length=3):
+    rows = ["\tsyl\thi\tvoi", "p\t-\t0\t-", "b\t-\t0\t+", "i\t+\t+\t+", "a\t+\t-\t+"]
+    return bp.read_features(rows, [f"V +syl : hi, word_boundary Grams: {tier_length}"])
+
+
+def count_violations(constraint, word):
+    """Straight from the definition. `word` is a sequence of segments."""
+    visible = set(constraint.chart.symbols(constraint.chart.tiers[constraint.tier].members))
+    symbols, classes = [s for s in ("#", *word, "#") if s in visible], constraint.segments
+    windows = (symbols[i : i + len(classes)] for i in range(len(symbols) - len(classes) + 1))
+    return sum(all(symbol in members for symbol, members in zip(window, classes, strict=True)) for window in windows)
+
+
+def enumerate_words(chart, constraints, length):
+    """Every word of a length, and its violations as [word, constraint]."""
+    words = list(itertools.product(chart.segments, repeat=length))
+    counts = [[count_violations(constraint, word) for constraint in constraints] for word in words]
+    return [" ".join(word) for word in words], np.array(counts, float).reshape(len(words), len(constraints))

@@ -1,0 +1,103 @@
+import base64
+import json
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+
+import bayesphon as bp
+from tests.helpers import EXAMPLES
+
+AWKWARD = ["=1+1", "$x^$", "<script>alert(1)</script>", "Dep-[ə]/S_T"]
+
+
+@pytest.fixture(scope="module")
+def awkward_fit():
+    table = bp.read_tableaux(EXAMPLES / "wug/lexicon.csv").to_frame()
+    table.columns = [*table.columns[:3], *AWKWARD]
+    return bp.fit(table.replace({"output": {"pa": "NA", "ta": "-ta", "pi": "007"}}))
+
+
+def assert_same(loaded, original):
+    assert type(loaded) is type(original)
+    assert (loaded.settings, loaded.facts, loaded.texts) == (original.settings, original.facts, original.texts)
+    assert list(loaded.tables) == list(original.tables)
+    for name, table in original.tables.items():
+        pd.testing.assert_frame_equal(loaded.tables[name], table, check_exact=True, check_dtype=False)
+    assert loaded.posterior.equals(original.posterior)
+
+
+def test_results_come_back_whole(awkward_fit, toy_fit, tmp_path):
+    for number, result in enumerate((awkward_fit, toy_fit)):
+        assert_same(bp.load(bp.save(result, tmp_path / str(number), report=False)), result)
+
+
+def test_labels_stay_text_in_tables_pages_and_plots(awkward_fit, tmp_path):
+    folder = bp.save(awkward_fit, tmp_path / "out")
+    assert pd.read_csv(folder / "weights.csv")["constraint"][0] == "'=1+1"
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in page
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    forest = ElementTree.fromstring(base64.b64decode(re.search(r"base64,([^\"]+)", page)[1]))
+    assert set(AWKWARD) <= set(forest.itertext())
+
+
+def test_overwriting_replaces_our_files_and_only_ours(wug_fit, tmp_path):
+    folder = bp.save(wug_fit, tmp_path / "out", report=False)
+    (folder / "notes.txt").write_text("mine")
+    mode = bp.fit(EXAMPLES / "wug/lexicon.csv", method="map")
+    with pytest.raises(bp.InputError, match="--overwrite"):
+        bp.save(mode, folder)
+    bp.save(mode, folder, report=False, overwrite=True)
+    assert {path.name for path in folder.iterdir()} == {"notes.txt", "weights.csv", "predictions.csv", "summary.json"}
+
+
+def test_a_users_file_with_one_of_our_names_is_kept(wug_fit, tmp_path):
+    (tmp_path / "weights.csv").write_text("mine")
+    with pytest.raises(bp.InputError, match="did not write it"):
+        bp.save(wug_fit, tmp_path, report=False, overwrite=True)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize(("method", "error"), [("write_text", KeyboardInterrupt), ("rename", PermissionError)])
+@pytest.mark.parametrize("existing", [False, True])
+def test_a_failed_save_leaves_things_as_they_were(wug_fit, tmp_path, monkeypatch, method, error, existing):
+    if existing:
+        bp.save(wug_fit, tmp_path / "out", report=False)
+    before, original, failures = (
+        {p: p.is_file() and p.read_bytes() for p in tmp_path.rglob("*")},
+        getattr(Path, method),
+        [error],
+    )
+
+    def failing(path, *args, **options):
+        if (path.name == "predictions.csv" or path.is_dir()) and failures:
+            raise failures.pop()
+        return original(path, *args, **options)
+
+    monkeypatch.setattr(Path, method, failing)
+    with pytest.raises((KeyboardInterrupt, bp.InputError)):
+        bp.save(wug_fit, tmp_path / "out", report=False, overwrite=True)
+    assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
+
+
+def test_folders_that_cannot_be_opened(wug_fit, tmp_path):
+    with pytest.raises(bp.InputError, match="not a result folder"):
+        bp.load(tmp_path)
+    folder = bp.save(wug_fit, tmp_path / "out", report=False)
+    (folder / "posterior.nc").write_text("damaged")
+    with pytest.raises(bp.InputError, match=r"posterior\.nc: is missing or damaged"):
+        bp.load(folder)
+    (folder / "summary.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(bp.InputError, match="newer bayesphon"):
+        bp.load(folder)
+
+
+def test_results_of_format_1_still_open():
+    """These folders were saved by the first release. Never regenerate them."""
+    fit, grammar = (bp.load(Path(__file__).parent / "format_1" / name) for name in ("fit", "phonotactics"))
+    assert fit.draws("weight").mean(axis=0) == pytest.approx(fit.summary()["weight"].to_numpy())
+    assert fit.predict(EXAMPLES / "wug/wugs.csv")["predicted"][0] == pytest.approx(0.63, abs=0.01)
+    assert bp.score(grammar, ["t i l u"]).summary()["violations"][0] == "*[-back][+back,-low] (tier=Vowel)"
