@@ -63,11 +63,11 @@ def compare(
     if responses is None:
         if check_exposure(exposure) != (1, 1):
             raise InputError("An exposure belongs to a learning experiment. Give the responses too, or leave it out.")
-        observations = tableaux.observations()
+        observations = tableaux.observations
     else:
         owner = f"the training ({tableaux.source})"
         responses = read_tableaux(responses).aligned(tableaux.constraints, tableaux.abbreviations, owner)
-        observations = responses.observations()
+        observations = responses.observations
         settings |= {"responses": responses.source, "exposure": list(check_exposure(exposure)), "learner": learner}
     hypotheses = {}
     for name, prior in priors.items():

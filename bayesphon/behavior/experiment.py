@@ -142,7 +142,7 @@ class Experiment:
             "participant_weight": ["participant", "constraint"],
         }
         coords = {"condition": list(conditions), "constraint": self.training.constraints}
-        return Model(fn, dims, coords, observations=self.responses_in(conditions).observations())
+        return Model(fn, dims, coords, observations=self.responses_in(conditions).observations)
 
 
 def match_conditions(training: Tableaux, responses: Tableaux) -> tuple[Tableaux, Tableaux]:

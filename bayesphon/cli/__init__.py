@@ -1,5 +1,7 @@
 """The `bayesphon` command."""
 
+import atexit
+import gc
 from importlib import import_module
 
 from bayesphon.cli.shared import app
@@ -13,4 +15,7 @@ for _module in ("examples", "tableaux", "wugs", "choices", "perception", "phonot
 
 
 def main() -> None:
+    # Importing JAX makes a million objects that live to the end. Sweeping them, now and at exit, costs half a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     run(lambda: app(prog_name="bayesphon"))

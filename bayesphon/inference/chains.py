@@ -1,6 +1,5 @@
 """Several NUTS chains that start at the mode and share one metric."""
 
-import os
 from concurrent.futures import Executor
 
 import jax
@@ -10,7 +9,7 @@ from bayesphon import progress
 from bayesphon.inference.mode import Optimum
 from bayesphon.inference.nuts import BLOCK, Draws, Metric, Modes, State, run_block, start_tuning
 from bayesphon.inference.quadratic import power, spectrum
-from bayesphon.inference.space import Space, energy_and_gradient
+from bayesphon.inference.space import Space, cores, energy_and_gradient
 from bayesphon.model import float64
 
 _WINDOWS = (50, 100, 200, 400)  # warm-up iterations between updates of the metric
@@ -19,8 +18,7 @@ _NEGLIGIBLE = 15.0  # a mode with this many nats less mass than the best is left
 
 
 def worker_count(chains: int) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(chains, max(cores, jax.local_device_count()))
+    return min(chains, max(cores(), jax.local_device_count()))
 
 
 class Chains:

@@ -154,7 +154,7 @@ def sample(
     least = draws or min(1000 if space.size < 40 else 500, max_draws)
     with ThreadPoolExecutor(worker_count(chains)) as pool:
         state = Chains(space, chains, rng, pool)
-        compiled = pool.submit(float64(evaluate), space, space.start()[None])
+        compiled = pool.submit(evaluate, space, space.start()[None])
         state.start(search(model, space, rng, rough=space.proper))
         compiled.result()
         state.warm_up(_TARGET)
@@ -202,7 +202,7 @@ def _extend(
                 f"at least {MIN_ESS} are needed. Give these tighter priors, remove constraints that duplicate "
                 "others, or allow more draws (--max-draws, or max_draws= in Python)."
             )
-        goal = min(total * 3 // 2, most)
+        goal = min(int(total * np.clip(1.1 * MIN_ESS / np.fmax(failed["ess"].min(), 1), 1.25, 2)), most)
 
 
 def _suspects(model: Model, space: Space, draws: Draws) -> list[str]:

@@ -5,8 +5,10 @@ The mode can then lie exactly on it, and ridges between collinear weights stay s
 transformed to the whole real line.
 """
 
+import os
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -22,7 +24,7 @@ from numpyro.distributions import biject_to, constraints
 from bayesphon import limits
 from bayesphon.distributions import as_weight_normal, unwrap
 from bayesphon.errors import InputError
-from bayesphon.model import Model, as_argument, static
+from bayesphon.model import Model, as_argument, float64, static
 
 _CHUNK = 100  # draws are evaluated in chunks of one size, so that one compilation serves any number
 _TRACING = threading.RLock()  # NumPyro keeps its handlers on one global stack
@@ -123,16 +125,25 @@ def rough_hessian(space: Space, x: np.ndarray) -> np.ndarray:
     """The Hessian by differences of gradients. It has about five digits, and compiles nothing."""
     steps = 1e-6 * (1 + np.abs(x))
     steps = np.where(x + steps > space.upper, -steps, steps)
-    gradient = energy_and_gradient(space, x)[1]
-    matrix = np.array([energy_and_gradient(space, x + step)[1] - gradient for step in np.diag(steps)]) / steps[:, None]
+    here, *moved = _in_threads(lambda y: energy_and_gradient(space, y)[1], [x, *(x + np.diag(steps))])
+    matrix = (np.array(moved) - here) / steps[:, None]
     return (matrix + matrix.T) / 2
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _in_threads(function: Callable[[np.ndarray], Any], inputs: list[np.ndarray]) -> list[Any]:
+    """Map over the cores. The first call is made alone, since it may compile."""
+    with ThreadPoolExecutor(cores()) as pool:
+        return [float64(function)(inputs[0]), *pool.map(float64(function), inputs[1:])]
 
 
 def evaluate(space: Space, xs: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The log density and every reported site, at each row of `xs`."""
-    chunks = []
-    for start in range(0, len(xs), _CHUNK):
-        chunks.append(_evaluate(space, np.resize(xs[start : start + _CHUNK], (_CHUNK, space.size))))
+    padded = [np.resize(xs[start : start + _CHUNK], (_CHUNK, space.size)) for start in range(0, len(xs), _CHUNK)]
+    chunks = _in_threads(lambda chunk: jax.device_get(_evaluate(space, chunk)), padded)
     return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(xs)], *chunks)
 
 

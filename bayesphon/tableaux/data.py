@@ -154,6 +154,7 @@ class Tableaux:
             abbreviations=tuple(abbreviations),
         )
 
+    @cached_property
     def observations(self) -> str:
         """Identifies what was observed, whatever the constraints, the order of rows or the splitting into trials."""
         frame = self.rows.iloc[self.first_rows]

@@ -1,6 +1,7 @@
 """The conditional MaxEnt likelihood (Goldwater and Johnson 2003; Wilson 2006), on flat arrays without padding."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import jax
 import jax.numpy as jnp
@@ -25,12 +26,24 @@ class Candidates:
     n_outcomes: int = static()
 
 
+_PACKED: WeakKeyDictionary[Tableaux, tuple[Candidates, np.ndarray]] = WeakKeyDictionary()
+_BLOCK_CELLS = 50_000
+_CACHE_CELLS = 2_000_000  # a larger matrix is read from main memory at every step, so it is kept in single bytes
+
+
 def pack(tableaux: Tableaux, group: np.ndarray | None = None) -> tuple[Candidates, np.ndarray]:
     """Keep one copy of tableaux that have the same violations and group.
 
     Returns the candidates, and for each outcome of `tableaux` its position among theirs.
     """
-    group = np.zeros(len(tableaux.rows), int) if group is None else group
+    if group is not None and group.any():
+        return _pack(tableaux, group)
+    if tableaux not in _PACKED:
+        _PACKED[tableaux] = _pack(tableaux, np.zeros(len(tableaux.rows), int))
+    return _PACKED[tableaux]
+
+
+def _pack(tableaux: Tableaux, group: np.ndarray) -> tuple[Candidates, np.ndarray]:
     order = np.lexsort((tableaux.outcome, tableaux.tableau))
     tableau, violations = tableaux.tableau[order], tableaux.violations[order]
     starts = np.flatnonzero(np.diff(tableau, prepend=-1))
@@ -50,7 +63,10 @@ def pack(tableaux: Tableaux, group: np.ndarray | None = None) -> tuple[Candidate
     position = np.empty(len(tableaux.first_rows), int)
     position[tableaux.outcome[order]] = np.searchsorted(kept_outcomes, outcome[starts][twin][tableau] + within)
     new_tableau = pd.factorize(tableau[keep])[0]
-    packed = Candidates(violations[keep], new_tableau, new_outcome, group[order][keep], len(seen), len(kept_outcomes))
+    violations = violations[keep]
+    if violations.size > _CACHE_CELLS and violations.max() < 128 and (violations == violations.astype(np.int8)).all():
+        violations = violations.astype(np.int8)
+    packed = Candidates(violations, new_tableau, new_outcome, group[order][keep], len(seen), len(kept_outcomes))
     return packed, position
 
 
@@ -62,10 +78,13 @@ def segment_logsumexp(values: jax.Array, segments: np.ndarray, count: int) -> ja
 
 def parse_log_probabilities(candidates: Candidates, weights: jax.Array) -> jax.Array:
     """log P(row | input), for weights of shape [constraint] or [group, constraint]."""
-    if weights.ndim == 1:
-        harmony = -(candidates.violations @ weights)
-    else:
+    if weights.ndim == 2:
         harmony = -jnp.sum(candidates.violations * weights[candidates.group], axis=1)
+    elif candidates.violations.dtype == np.int8:  # widened a cache-sized block at a time, in both passes
+        penalty = jax.checkpoint(lambda row: row.astype(weights.dtype) @ weights, prevent_cse=False)
+        harmony = -jax.lax.map(penalty, candidates.violations, batch_size=_BLOCK_CELLS // len(weights))
+    else:
+        harmony = -(candidates.violations @ weights)
     return harmony - segment_logsumexp(harmony, candidates.tableau, candidates.n_tableaux)[candidates.tableau]
 
 

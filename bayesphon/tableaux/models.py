@@ -45,7 +45,6 @@ class Pooled:
         self.tableaux = tableaux
         self.candidates, self.position = pack(tableaux)
         self.counts = np.bincount(self.position, tableaux.frequency, self.candidates.n_outcomes)
-        self._observations = tableaux.observations()
 
     def model(self, prior: JointPrior, *, counts: np.ndarray | None = None, used: np.ndarray | None = None) -> Model:
         """The posterior of the weights. `counts` replaces the frequencies; `used` masks the constraints."""
@@ -57,7 +56,7 @@ class Pooled:
             dims={"weight": ["constraint"]},
             coords={"constraint": self.tableaux.constraints},
             starts=HIDDEN_STARTS if self.tableaux.has_hidden else 1,
-            observations=self._observations,
+            observations=self.tableaux.observations,
         )
         return prior.label(model)
 
@@ -74,7 +73,7 @@ def grouped_model(tableaux: Tableaux, prior: JointPrior, column: str, low: np.nd
         dims={"weight": ["constraint"], "spread": ["constraint"], "group_weight": ["group", "constraint"]},
         coords={"constraint": tableaux.constraints, "group": names},
         starts=HIDDEN_STARTS if tableaux.has_hidden else 1,
-        observations=tableaux.observations(),
+        observations=tableaux.observations,
     )
     return prior.label(model)
 
