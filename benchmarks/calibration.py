@@ -7,7 +7,7 @@ import pandas as pd
 
 import bayesphon as bp
 
-RUNS = 100
+RUNS = 60
 
 
 def report(label: str, covered: list[bool]) -> None:

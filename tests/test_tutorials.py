@@ -12,8 +12,9 @@ from tests.helpers import ROOT
 CLAIMS = {
     "wug-test": lambda v: set(v["result"].summary()["verdict"]) == {"unclear"},
     "learning-experiment": lambda v: abs(v["result"].summary()["log_bayes_factor"][1] + 10) < 0.5,
-    "phonotactics-and-ratings": lambda v: "Vowel" in set(v["learned"].summary()["tier"])
-    and v["ratings"].summary().eval("low < 0.3 < high")[0],
+    "phonotactics-and-ratings": lambda v: (
+        "Vowel" in set(v["learned"].summary()["tier"]) and v["ratings"].summary().eval("low < 0.3 < high")[0]
+    ),
     "your-own-prior": lambda v: abs(v["posterior"].draws("rate").mean() - 15 / 22) < 0.01,
 }
 

@@ -148,7 +148,7 @@ class _Units:
         if left.sum() >= 10**9:
             raise InputError("There are a billion tokens or more, too many to deal into folds. Use the unit 'tableau'.")
         for remaining in range(folds, 0, -1):
-            held.append(rng.multivariate_hypergeometric(left, left.sum() // remaining))
+            held.append(rng.multivariate_hypergeometric(left, int(left.sum()) // remaining))
             left = left - held[-1]
         return np.array(held, float)
 

@@ -51,7 +51,10 @@ def read_ratings(source: Source, covariates: Sequence[str] = (), scale: str | No
     for name in ("word", "participant", "item"):
         if name in table:
             table.refuse(answered & (table.text(name) == ""), name, "the cell is blank. Fill it in, or remove the row.")
-            trials[name] = [" ".join(cell.split()) for cell in table.text(name)[answered]]
+            trials[name] = [
+                " ".join(cell.split())
+                for cell in (table.names if name == "participant" else table.text)(name)[answered]
+            ]
     columns: dict[str, np.ndarray] = {}
     for name in covariates:
         factors = [_coded(table, part.strip(), answered).items() for part in name.split(":")]

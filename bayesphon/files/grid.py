@@ -1,6 +1,7 @@
 """Cells that remember where they came from, so that every error can name its place."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +18,8 @@ _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+") for mark
 _MISSING = ("", "NA", "NaN", "nan", "N/A")  # a blank, and how R, pandas and people write one
 _LARGEST = 1e15  # whole numbers are exact in float64 up to here
 _CORNERS = ("stimulus", "stimuli", "sound", "segment", "symbol", "label", "x")
+_REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments", "gloss")
+TOTALS = ("total", "totals", "sum")
 HEADER_ROWS = 50  # how far down a header is looked for
 
 
@@ -91,9 +94,11 @@ class Grid:
         if not table.is_mostly_numeric(header[1]) and header[1].casefold() in _CORNERS:  # row numbers come first
             table = table.without_row_names()
         corner = table.header[0] if table.header[0] not in ("", *table.header[1:]) else "(labels)"
-        table = replace(table, header=[corner, *table.header[1:]]).checked()
+        table = replace(table, header=[corner, *table.header[1:]]).checked().without_remarks()
         labels = table.text(corner, required=True)
         table.refuse(pd.Series(labels).duplicated().to_numpy(), corner, "'{}' already has a row. Keep one.")
+        totals = np.array([label.casefold() in TOTALS for label in labels])
+        table.refuse(totals, corner, "'{}' is a row of totals, not a sound. Remove it.")
         return table, labels.tolist()
 
 
@@ -142,6 +147,20 @@ class Table:
                 )
         return self
 
+    def without_remarks(self) -> "Table":
+        """Ignore columns of notes, in a table whose other columns all mean something."""
+        header = ["" if n.casefold() in _REMARKS and not self.is_mostly_numeric(n) else n for n in self.header]
+        return replace(self, header=header)
+
+    def names(self, column: str) -> np.ndarray:
+        """A column of names for groups or people. Two that differ only as slips of typing do are refused."""
+        cells, seen = self.text(column), dict[str, str]()
+        for name in filter(None, pd.unique(cells)):
+            first = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+            if first != name:
+                self.refuse(cells == name, column, f"'{{}}' is nearly '{first}'. Spell them alike, or clearly apart.")
+        return cells
+
     def text(self, column: str, *, required: bool = False) -> np.ndarray:
         """A column's cells."""
         codes = self.grid.codes[:, self.header.index(column)]
@@ -155,8 +174,10 @@ class Table:
             row = int(bad.argmax())
             raise InputError(f"{self.place(row, column)}: {problem.replace('{}', self.text(column)[row])}")
 
-    def numbers(self, columns: Sequence[str], *, blank: float = np.nan, infinite: bool = False) -> np.ndarray:
-        """The columns as a [row, column] array of numbers."""
+    def numbers(
+        self, columns: Sequence[str], *, blank: float = np.nan, infinite: bool = False, counts: bool = False
+    ) -> np.ndarray:
+        """The columns as a [row, column] array of numbers. With `counts`, 5.500 may well mean thousands."""
         codes = self.grid.codes[:, [self.header.index(column) for column in columns]]
         used = np.zeros(len(self.grid.words), bool)
         used[codes] = True
@@ -164,7 +185,7 @@ class Table:
         for code in used.nonzero()[0]:
             word = self.grid.words[code]
             try:
-                values[code] = blank if word in _MISSING else self._number(word, infinite)
+                values[code] = blank if word in _MISSING else self._number(word, infinite, counts)
             except ValueError as error:
                 problems[code] = str(error)
         if problems:
@@ -172,9 +193,9 @@ class Table:
             raise InputError(f"{self.place(row, columns[column])}: {problems[codes[row, column]]}")
         return values[codes]
 
-    def number(self, column: str, *, blank: float = np.nan, infinite: bool = False) -> np.ndarray:
+    def number(self, column: str, *, blank: float = np.nan, infinite: bool = False, counts: bool = False) -> np.ndarray:
         """One column as numbers."""
-        return self.numbers([column], blank=blank, infinite=infinite)[:, 0]
+        return self.numbers([column], blank=blank, infinite=infinite, counts=counts)[:, 0]
 
     def is_mostly_numeric(self, column: str) -> bool:
         """Whether a column is meant as numbers, so that any text in it is a slip and not a label."""
@@ -189,16 +210,19 @@ class Table:
                 return mark
         return {";": ",", ",": "."}.get(self.grid.delimiter or "")
 
-    def _number(self, word: str, infinite: bool) -> float:
+    def _number(self, word: str, infinite: bool, counts: bool) -> float:
         text = word.replace("\u2212", "-")
         if infinite and text.casefold() in ("inf", "infinity"):
             return np.inf
         scale = 0.01 if text.endswith("%") else 1.0
         text = text.removesuffix("%").strip()
+        doubtful_point = self._decimal_mark == "," or (counts and self._decimal_mark is None and self.grid.delimiter)
         if (_GROUPED[","].fullmatch(text) and self._decimal_mark is None) or (
-            _GROUPED["."].fullmatch(text) and self._decimal_mark == "," and self._has_commas
+            _GROUPED["."].fullmatch(text) and doubtful_point
         ):
-            raise ValueError(f"'{word}' could be a decimal or thousands. Write it without a thousands separator.")
+            raise ValueError(
+                f"'{word}' could be a decimal or thousands. Write thousands with no separator, or add a 0 to a decimal."
+            )
         if _GROUPED[" \u00a0\u202f"].fullmatch(text) or (_GROUPED[","].fullmatch(text) and self._decimal_mark == "."):
             text = re.sub(r"[,\s]", "", text)
         text = text.replace(",", ".")
@@ -207,10 +231,6 @@ class Table:
         if abs(float(text)) > _LARGEST:
             raise ValueError(f"'{word}' is too large to compute with. Keep numbers below {_LARGEST:g}.")
         return float(text) * scale
-
-    @cached_property
-    def _has_commas(self) -> bool:
-        return any(_COMMA_DECIMAL.fullmatch(word) for word in self.grid.words)
 
 
 def looks_numeric(word: str) -> bool:

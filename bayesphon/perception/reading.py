@@ -1,5 +1,6 @@
 """Confusion matrices, and the stimuli's places on perceptual dimensions."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,9 @@ import pandas as pd
 from bayesphon import limits
 from bayesphon.errors import InputError
 from bayesphon.files import Grid, Source, Table, read_grid
+from bayesphon.files.grid import TOTALS
 
-_TOTALS = ("total", "totals", "sum")
-_HZ = "_hz"
+_HZ = re.compile(r"[_ ]*[_ (\[]hz[)\]]?$", re.I)  # peak_hz, Peak Hz, peak (Hz)
 _BIAS_LIKE = "bias_like"
 
 
@@ -38,7 +39,7 @@ def read_confusions(source: Source | Confusions) -> Confusions:
     table, labels = _labelled_rows(read_grid(source))
     responses = [name for name in table.header[1:] if name]
     limits.check_limit(table.grid.name, "responses", len(responses), limits.STIMULI, "Merge or leave out some.")
-    values = table.numbers(responses)
+    values = table.numbers(responses, counts=True)
     for name, column in zip(responses, values.T, strict=True):
         table.refuse(column < 0, name, "the count {} is negative. Write a count of 0 or more.")
     for name, column in zip(responses, values.T, strict=True):
@@ -50,9 +51,9 @@ def read_confusions(source: Source | Confusions) -> Confusions:
         )
         table.refuse(np.char.endswith(table.text(name).astype(str), "%"), name, "{} is a proportion. Give counts.")
     counts = pd.DataFrame(values, labels, responses)
-    for name in (*counts.index, *counts.columns):
-        if name.casefold() in _TOTALS:
-            raise InputError(f"{table.grid.name}: '{name}' is a row or column of totals, not a sound. Remove it.")
+    for name in responses:
+        if name.casefold() in TOTALS:
+            raise InputError(f"{table.grid.name}: '{name}' is a column of totals, not a sound. Remove it.")
     table.refuse(counts.sum(axis=1).to_numpy() == 0, table.header[0], "'{}' has no responses. Remove the row.")
     if counts.notna().sum(axis=1).max() < 2:
         raise InputError(f"{table.grid.name}: no stimulus has two responses on offer. Write 0 for one never given.")
@@ -73,10 +74,10 @@ def read_stimuli(source: Source | Stimuli) -> Stimuli:
     for name in filter(None, table.header[1:]):
         if name.casefold() == _BIAS_LIKE:
             bias_like = {label: like for label, like in zip(labels, table.text(name), strict=True) if like}
-        elif name.casefold().endswith(_HZ):
-            hertz = table.number(name)
+        elif _HZ.search(name):
+            hertz = table.number(name, counts=True)
             table.refuse(hertz <= 0, name, "{} is not a frequency. Give it in Hz, above 0.")
-            positions[name[: -len(_HZ)] + "_bark"] = bark(hertz)
+            positions[_HZ.sub("_bark", name)] = bark(hertz)
         else:
             positions[name] = table.number(name)
     if not positions:

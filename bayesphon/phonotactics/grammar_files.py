@@ -22,7 +22,7 @@ def read_grammar(source: Source, chart: Chart) -> Grammar:
     A table with the columns `constraint` and optionally `tier` and `weight` is read too, and so is a list of lines.
     """
     name, lines = read_lines(source)
-    start = next((i for i, line in enumerate(lines) if re.search(r"[\[\]*]", line)), 0)
+    start = next((i for i, line in enumerate(lines) if re.search(r"[\[\]*]|tier\s*=|\t\d", line)), 0)
     table = split_lines(name, lines).find_table(["constraint"], _COLUMNS) if "".join(lines[:start]).strip() else None
     if table is None:
         entries = [
@@ -59,7 +59,9 @@ def read_groups(source: Source, grammar: Grammar) -> dict[str, list[str]]:
     table = read_grid(source).table(["constraint", "group"], _COLUMNS)
     tiers = table.text("tier") if "tier" in table else [""] * len(table)
     groups: dict[str, list[str]] = {}
-    for row, (text, group) in enumerate(zip(table.text("constraint", required=True), table.text("group"), strict=True)):
+    for row, (text, group) in enumerate(
+        zip(table.text("constraint", required=True), table.names("group"), strict=True)
+    ):
         if group:
             position = grammar.require(f"{text} (tier={tiers[row]})" if tiers[row] else text, table.place(row))
             groups.setdefault(group, []).append(str(grammar.constraints[position]))

@@ -53,7 +53,7 @@ def read_lexicon(source: Source | Words, chart: Chart) -> Words:
     if isinstance(source, Words):
         return _on(source, chart)
     table = word_table(source, chart.segments, counted=True)
-    counts = table.number("count", blank=1.0) if "count" in table else np.ones(len(table))
+    counts = table.number("count", blank=1.0, counts=True) if "count" in table else np.ones(len(table))
     if "count" in table:
         table.refuse(counts < 0, "count", "the count {} is negative. Write 0 or more.")
     if not counts.any():

@@ -1,5 +1,6 @@
 """Plots that several reports share. Those of draws are ArviZ's."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 
 import arviz_plots
@@ -47,6 +48,7 @@ def forest(draws: Mapping[str, np.ndarray], labels: Sequence[str], axis: str) ->
     axes.set_xlabel(axis)
     axes.grid(axis="x", color="#e6e9ee")
     axes.set_axisbelow(True)
+    axes.margins(y=0.5 / (len(labels) + 1))
     if len(draws) > 1:
         handles = [Line2D([], [], color=colour, linewidth=3) for colour in colours]
         figure.legend(handles, short(draws), loc="outside upper center", ncols=min(len(draws), 6))
@@ -61,11 +63,11 @@ def traces(draws: Mapping[str, np.ndarray]) -> Figure:
         xarray.DataTree.from_dict({"posterior": data}),
         visuals={"trace": {"linewidth": 0.5, "alpha": 0.7, "rasterized": True}, "divergence": False},
         backend="matplotlib",
-        figure_kwargs={"figsize": (8.5, 2.0)},
+        figure_kwargs={"figsize": (8.5, 2.2)},
     )
     figure = collection.viz["figure"].item()
     for axes, label in zip(figure.axes, short(draws), strict=False):
-        axes.set_title(label, fontsize=9)
+        axes.set_title(textwrap.fill(label, 38), fontsize=8)
     return figure
 
 

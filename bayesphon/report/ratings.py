@@ -34,7 +34,7 @@ def sections(fit: RatingsFit) -> list[Section]:
         note = f" The {len(shown)} most often violated." if len(shown) < len(tables["constraints"]) else ""
         parts: list[Part] = [
             plot(_effects, _EFFECTS + note, shown),
-            Table(tables["constraints"], "constraints", "Every one"),
+            Table(tables["constraints"], "constraints", "Every violated constraint"),
         ]
         found.append(Section("The effect of each constraint", parts))
     else:

@@ -41,7 +41,7 @@ def read_tableaux(source: Source | Tableaux, *, labels: Sequence[str] = ()) -> T
     }
     table = grid.find_table(["input", "output"], aliases | {name: [name.casefold()] for name in extra})
     table, abbreviations = _otsoft(grid) if table is None else (table, {})
-    table = table.checked()
+    table = table.checked().without_remarks()
     # Without a rate beside it, SE is somebody's constraint.
     reserved = {*_COLUMNS, *extra, ""} - (set() if "rate" in table else {"se"})
     constraints = [name for name in table.header if name not in reserved]
@@ -83,7 +83,7 @@ def _labels(table: Table, groups: list[str]) -> pd.DataFrame:
     """The text columns. A blank input, condition or participant continues the one above."""
     rows = {}
     for name in (*groups, "input"):
-        cells = table.text(name)
+        cells = table.text(name) if name == "input" else table.names(name)
         table.refuse(cells[:1] == "", name, "the first row has no value here, and no row above to continue.")
         rows[name] = cells[np.maximum.accumulate(np.where(cells != "", np.arange(len(cells)), 0))]
     rows["output"] = table.text("output")
@@ -137,7 +137,7 @@ def _measures(table: Table, outcome: np.ndarray) -> dict[str, np.ndarray]:
     if "rate" not in table:
         if "frequency" not in table:
             return {"frequency": np.zeros(len(table))}
-        frequency = table.number("frequency", blank=0.0)
+        frequency = table.number("frequency", blank=0.0, counts=True)
         table.refuse(frequency < 0, "frequency", "the frequency {} is negative. Write a count of 0 or more.")
         return {"frequency": np.nan_to_num(_by_outcome(table, "frequency", frequency, frequency > 0, outcome))}
     if "se" not in table or ("frequency" in table and table.number("frequency", blank=0.0).any()):

@@ -15,8 +15,8 @@ METHOD = (
     "the paper's item means, and the 80 words are model-transcribed from their spellings."
 )
 DESIGN = (
-    "The factor depends on the design. The unnatural violators' controls were rated lower too, and without a term for "
-    "that, the factor takes the credit. With the term, only the gap between violator and control counts."
+    "The factor can depend on the design. The unnatural violators' controls were rated lower too, and without a term "
+    "for that, the factor may take the credit. With the term, only the gap between violator and control counts."
 )
 OVERLAP = (
     "The words were designed to violate one constraint each of the paper's grammar. Ours is another grammar, in which "
@@ -105,5 +105,5 @@ def hobbling(found: Replication) -> Figure:
     right.set(xlabel="factor", ylabel="posterior density")
     for axes in (left, right):
         axes.axvline(0.33, color="black", linestyle=":", label="the paper's 0.33")
-    right.legend()
+    figure.legend(*right.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure

@@ -44,6 +44,7 @@ VARIANTS = {
     "write.csv": joined(",", quoted([[str(i or ""), *row] for i, row in enumerate(ROWS)])).encode(),
     "write.table": joined("\t", quoted([ROWS[0]] + [[str(i), *row] for i, row in enumerate(ROWS[1:], 1)])).encode(),
     "otsoft": joined("\t", [["", "", "", *ROWS[0][3:]], ["", "", "", "C", "D"], *ROWS[1:]]).encode(),
+    "a column of notes": joined(",").replace("[ə]\n", "[ə],Notes\n").replace("0.25\n", "0.25,ask again\n").encode(),
     "escaped": joined(",").replace("-ta", "'-ta").encode(),
 }
 
@@ -89,10 +90,10 @@ def test_numbers_follow_the_files_own_convention(lines, value):
     assert read_grid(lines).table(["b"], {"b": []}).number("b")[0] == value
 
 
-@pytest.mark.parametrize("lines", [["a\tb", "x\t1,200"], ["a;b", "x;1.200", "y;0,5"]])
+@pytest.mark.parametrize("lines", [["a\tb", "x\t1,200"], ["a;b", "x;1.200"], ["a\tb", "x\t1.200"]])
 def test_a_number_that_could_be_thousands_is_refused(lines):
     with pytest.raises(bp.InputError, match=r"line 2, column 2.*decimal or thousands"):
-        read_grid(lines).table(["b"], {"b": []}).number("b")
+        read_grid(lines).table(["b"], {"b": []}).number("b", counts=True)
 
 
 @pytest.mark.parametrize(

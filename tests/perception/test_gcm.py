@@ -67,8 +67,9 @@ def test_priors_can_be_replaced():
     assert bp.find_mode(gcm.model()).values["scale"] == pytest.approx(0.3, rel=1e-3)
 
 
-def test_hertz_become_bark():
-    assert bp.read_stimuli(["sound,peak_Hz", "a,1960"]).positions.iloc[0, 0] == pytest.approx(26.81 / 2 - 0.53)
+@pytest.mark.parametrize("name", ["peak_hz", "Peak Hz", "peak (Hz)"])
+def test_hertz_become_bark(name):
+    assert bp.read_stimuli([f"sound,{name}", "a,1960"]).positions.iloc[0, 0] == pytest.approx(26.81 / 2 - 0.53)
 
 
 def test_the_two_rules():

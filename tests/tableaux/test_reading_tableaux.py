@@ -43,6 +43,7 @@ def test_the_hungarian_trials_stay_apart(shared):
         ([HEADER, ",a,1,1", "y,b,1"], "no row above"),
         ([HEADER, "x,a,1,1,0,7", ",b,1"], "column that has no name"),
         ([HEADER, "x,a,1,1", "x,b,1", "x,b,1"], "line 4.*recurs"),
+        (["condition," + HEADER, "Mid,x,a,1,1", "mid,x,b,1"], "line 3.*'mid' is nearly 'Mid'"),
         ([HEADER], "no rows under the header"),
         (["word,form,n,A", "x,a,1,1"], "found no header"),
         (["input,output,rate,A", "x,a,0.5,1", ",b"], "both 'rate' and 'se'"),
