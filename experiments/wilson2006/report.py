@@ -58,7 +58,8 @@ def perception(tables: dict[str, pd.DataFrame]) -> list[Section]:
         "is for the responses, given the confusions. No response crossed vowels, so how bias divides between the [i] "
         "and [a] responses comes from the prior, and widens every interval. Wilson suspected that his [ke] similarity "
         f"was too high: the probability of that is {ke['confusions']:.2f} given the confusions, and "
-        f"{ke['confusions and responses']:.2f} given the responses too."
+        f"{ke['confusions and responses']:.2f} given the responses too. That is not special to [ke], "
+        "though: the table's last column gives the same probability for every pair."
     )
     picture = plot(similarities, "Table 3 beside our medians and 95% intervals. Further right is less similar.", table)
     free = Table(tables["free_positions"], caption="The confusions alone, with no order assumed among the peaks")
