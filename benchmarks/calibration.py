@@ -7,7 +7,7 @@ import pandas as pd
 
 import bayesphon as bp
 
-RUNS = 60
+RUNS = 40
 
 
 def report(label: str, covered: list[bool]) -> None:

@@ -5,6 +5,7 @@ The mode can then lie exactly on it, and ridges between collinear weights stay s
 transformed to the whole real line.
 """
 
+import gc
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -27,6 +28,8 @@ from bayesphon.errors import InputError
 from bayesphon.model import Model, as_argument, float64, static
 
 _CHUNK = 100  # draws are evaluated in chunks of one size, so that one compilation serves any number
+_MOST_COMPILED = 12
+_COMPILED: set[Any] = set()
 _TRACING = threading.RLock()  # NumPyro keeps its handlers on one global stack
 
 
@@ -82,6 +85,7 @@ class Space:
 def build_space(model: Model, *, for_sampling: bool) -> Space:
     """Lay out a model's parameters. For sampling the density includes the transforms' Jacobian; for MAP it does not."""
     fn = as_argument(model.fn)
+    _make_room(fn)
     sites, lower, upper = jax.device_get(_probe(fn, 0.0))
     if not sites:
         raise InputError("The model has no parameters to infer. Give it a `numpyro.sample` site without `obs`.")
@@ -100,6 +104,21 @@ def build_space(model: Model, *, for_sampling: bool) -> Space:
                 finite.append(all(np.isfinite(part).all() for part in energy_and_gradient(space, x)))
         walled[site.span] = all(finite) if for_sampling else any(finite)
     return replace(space, lower=np.where(walled, lower, -np.inf), upper=np.where(walled, upper, np.inf))
+
+
+def _make_room(fn: Callable[[], Any]) -> None:
+    """Empty JAX's caches every so many distinct models.
+
+    JAX keeps every compilation, and each model's takes over a thousand memory maps. Linux allows a process 65,530, so a
+    loop over data sets would crash after about forty.
+    """
+    leaves, structure = jax.tree.flatten(fn)
+    key = structure, tuple(map(np.shape, leaves))
+    if key not in _COMPILED and len(_COMPILED) >= _MOST_COMPILED:
+        _COMPILED.clear()
+        jax.clear_caches()
+        gc.collect()
+    _COMPILED.add(key)
 
 
 def energy(space: Space, x: jax.Array) -> jax.Array:

@@ -1,3 +1,6 @@
+import sys
+from pathlib import Path
+
 import jax
 import numpy as np
 import numpyro
@@ -7,6 +10,7 @@ from hypothesis import given, settings, strategies as st
 from scipy.optimize import linprog, minimize
 
 import bayesphon as bp
+from bayesphon.inference import space
 from tests.helpers import frame, log_p
 
 
@@ -76,3 +80,13 @@ def test_a_saddle_is_left_and_both_modes_are_found():
 
     assert abs(bp.find_mode(model).values["x"]) == pytest.approx(2, abs=1e-4)
     assert sorted(round(float(mode.values["x"])) for mode in bp.find_modes(bp.Model(model, starts=10))) == [-2, 2]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_compilations_do_not_pile_up(monkeypatch):
+    monkeypatch.setattr(space, "_MOST_COMPILED", 1)
+    maps = []
+    for _ in range(4):
+        bp.find_mode(lambda: numpyro.sample("x", dist.Gamma(3.0, 2.0)))
+        maps.append(len(Path("/proc/self/maps").read_text().splitlines()))
+    assert maps[3] - maps[1] < 40
