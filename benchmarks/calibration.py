@@ -49,7 +49,7 @@ def ratings(rng: np.random.Generator, scale: str) -> None:
 
 
 if __name__ == "__main__":
-    generator = np.random.default_rng(0)
-    gcm(generator)
+    gcm(np.random.default_rng(0))
+    generator = np.random.default_rng(1)
     for kind in ("continuous", "ordinal", "binary"):
         ratings(generator, kind)
