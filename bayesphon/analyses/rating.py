@@ -112,7 +112,7 @@ def fit_ratings(
     constraints = grammar if isinstance(grammar, Grammar) else unwrap_grammar(grammar)[0]
     groups, membership = list(hobble or {}), _membership(constraints, hobble or {})
     first = np.unique(word, return_index=True)[1]
-    encoded = encode(spellings, constraints.chart, settings["ratings"], lambda i: data.place(first[i]))
+    encoded = encode(spellings, constraints.chart, settings["ratings"], lambda i: data.place(int(first[i])))
     counts = violations(constraints.constraints, encoded).toarray()
     for name, members in zip(groups, membership[1:], strict=True):
         if not (counts @ members).any():

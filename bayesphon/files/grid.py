@@ -189,7 +189,7 @@ class Table:
             except ValueError as error:
                 problems[code] = str(error)
         if problems:
-            row, column = np.argwhere(np.isin(codes, list(problems)))[0]
+            row, column = np.argwhere(np.isin(codes, list(problems)))[0].tolist()
             raise InputError(f"{self.place(row, columns[column])}: {problems[codes[row, column]]}")
         return values[codes]
 

@@ -130,7 +130,7 @@ def _from_workbook(path: str | os.PathLike[str]) -> Grid:
         raise InputError(f"{path}: not a readable workbook ({error}). Save it again as .xlsx or CSV.") from None
     rows = [["#ERROR!" if pd.isna(cell) else _text(cell) for cell in row] for row in sheet.to_numpy()]
     grid = _grid(str(path), rows, range(1, len(rows) + 1), None)
-    for row, column in np.argwhere((grid.words == "#ERROR!")[grid.codes])[:1]:
+    for row, column in np.argwhere((grid.words == "#ERROR!")[grid.codes])[:1].tolist():
         raise InputError(
             f"{grid.place(row, column)}: the cell holds an Excel error such as #NAME?. "
             "Type an apostrophe before text that starts with =, + or -."

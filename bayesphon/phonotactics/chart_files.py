@@ -50,7 +50,7 @@ def _cells(grid: Grid) -> Grid:
     lines = dict(zip(grid.lines.tolist(), grid.words[grid.codes], strict=True))
     respaced = ["\t".join(" ".join(lines.get(number, ())).split()) for number in range(1, max(lines) + 1)]
     grid = split_lines(grid.name, respaced, "\t")
-    for row in np.flatnonzero(grid.codes[1:, -1] == 0)[:1]:
+    for row in np.flatnonzero(grid.codes[1:, -1] == 0)[:1].tolist():
         raise InputError(f"{grid.place(row + 1)}: a value is missing. Where spaces separate values, write each 0.")
     return grid
 

@@ -62,7 +62,7 @@ def read_lexicon(source: Source | Words, chart: Chart) -> Words:
     codes, spellings = pd.factorize(table.text("word", required=True)[kept])
     rows = kept[np.unique(codes, return_index=True)[1]]
     return encode(
-        spellings, chart, table.grid.name, lambda i: table.place(rows[i]), counts=np.bincount(codes, counts[kept])
+        spellings, chart, table.grid.name, lambda i: table.place(int(rows[i])), counts=np.bincount(codes, counts[kept])
     )
 
 
