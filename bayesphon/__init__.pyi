@@ -8,7 +8,6 @@ from .analyses.predicting import (
     Prediction as Prediction,
     predict as predict,
     simulate as simulate,
-    wug_test as wug_test,
 )
 from .analyses.rating import RatingsFit as RatingsFit, fit_ratings as fit_ratings
 from .analyses.scoring import Scores as Scores, generate as generate, score as score
@@ -20,6 +19,7 @@ from .analyses.weighing import (
     compare_phonotactics as compare_phonotactics,
     weigh as weigh,
 )
+from .analyses.wugs import wug_test as wug_test
 from .errors import (
     BayesphonError as BayesphonError,
     ConvergenceError as ConvergenceError,
@@ -57,4 +57,9 @@ from .priors import Priors as Priors, normal as normal, read_priors as read_prio
 from .progress import watch as watch
 from .results import Result as Result
 from .saving import check_folder as check_folder, load as load, save as save
-from .tableaux import Tableaux as Tableaux, read_tableaux as read_tableaux
+from .tableaux import (
+    GrammarModel as GrammarModel,
+    Tableaux as Tableaux,
+    read_tableaux as read_tableaux,
+    read_trials as read_trials,
+)

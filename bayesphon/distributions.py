@@ -33,7 +33,7 @@ class WeightNormal(dist.Distribution):
     def support(self) -> Any:
         return constraints.real if self.low is None else constraints.greater_than_eq(self.low)
 
-    def log_prob(self, value: jax.Array) -> jax.Array:
+    def log_prob(self, value: Any) -> jax.Array:
         proper = jnp.isfinite(self.sigma)
         sigma = jnp.where(proper, self.sigma, 1.0)
         density = -0.5 * ((value - self.mu) / sigma) ** 2 - jnp.log(sigma) - 0.5 * np.log(2 * np.pi)
@@ -69,10 +69,3 @@ def as_weight_normal(distribution: dist.Distribution) -> WeightNormal | None:
     if isinstance(base, LeftTruncatedDistribution) and type(base.base_dist) is dist.Normal:
         return WeightNormal(base.base_dist.loc, base.base_dist.scale, base.low)
     return None
-
-
-def normal_approximation(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean of [draw, variable] values, and a root of their covariance with a column for each real direction."""
-    mean = draws.mean(axis=0)
-    _, sizes, directions = np.linalg.svd((draws - mean) / np.sqrt(len(draws)), full_matrices=False)
-    return mean, (directions.T * sizes)[:, sizes > 1e-9]

@@ -27,6 +27,11 @@ def listing(names: Iterable[object], limit: int = 8) -> str:
     return ", ".join(quoted[:limit]) + rest
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as "1 item" or "1,200 items"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists them."""
     known = list(known)

@@ -2,7 +2,9 @@
 
 import functools
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, ParamSpec, TypeVar
 
@@ -12,6 +14,8 @@ from jax.tree_util import Partial
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_forwards = ContextVar("forwards", default=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +85,21 @@ def float64(fn: Callable[P, T]) -> Callable[P, T]:
             return fn(*args, **kwargs)
 
     return scoped
+
+
+@contextmanager
+def running_forwards() -> Iterator[None]:
+    """Tell the enclosed model that it is run for prior draws."""
+    token = _forwards.set(True)
+    try:
+        yield
+    finally:
+        _forwards.reset(token)
+
+
+def drawing_from_prior() -> bool:
+    """Whether the model is being run for prior draws, and not for its density."""
+    return _forwards.get()
 
 
 def static() -> Any:

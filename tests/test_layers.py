@@ -7,7 +7,7 @@ from tests.helpers import ROOT
 
 LAYERS = [
     "errors progress model",
-    "limits distributions",
+    "limits distributions effects carrying",
     "files inference",
     "priors results",
     "tableaux phonotactics perception",

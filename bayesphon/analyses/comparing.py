@@ -2,30 +2,44 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from bayesphon import progress
-from bayesphon.analyses.agreement import predictions
-from bayesphon.analyses.estimation import Estimate, conditional, estimate, evidence_facts, evidence_given_prior
-from bayesphon.analyses.evidence_table import Comparison, Hypothesis, Run, check_hypotheses, weigh_hypotheses
-from bayesphon.behavior.experiment import Experiment, Exposure, check_exposure, learned_weights
-from bayesphon.behavior.responses import predictive
+from bayesphon.analyses import describing
+from bayesphon.analyses.estimation import Estimate, prior_data_model
+from bayesphon.analyses.evidence_table import (
+    WIDTHS,
+    Comparison,
+    Hypothesis,
+    Part,
+    Variant,
+    check_hypotheses,
+    weigh_hypotheses,
+)
+from bayesphon.behavior.experiment import ANY_EXPOSURE, Conditions, Experiment, Exposure, changed_range, check_exposure
+from bayesphon.behavior.learner import learned_weights
 from bayesphon.errors import ConvergenceError, InputError, check_choice
 from bayesphon.files import Source
-from bayesphon.inference import Evidence, Sampling, sample
-from bayesphon.inference.diagnostics import INTERVAL
+from bayesphon.inference import Sampling
 from bayesphon.priors import JointPrior, Prior
 from bayesphon.priors.binding import Independent
-from bayesphon.results.result import thin
-from bayesphon.tableaux import Tableaux, read_tableaux
-from bayesphon.tableaux.models import Pooled, bind_to, require_frequencies
-from bayesphon.tableaux.prediction import outcome_log_probabilities
+from bayesphon.results.pointwise import add_pointwise
+from bayesphon.tableaux import GrammarModel, Tableaux, read_tableaux
+from bayesphon.tableaux.design import Parameters
+from bayesphon.tableaux.layout import Layout
+from bayesphon.tableaux.model import bind_to, read_answers, require_frequencies
+from bayesphon.tableaux.variation import choose_variation
 
 LEARNERS = ("map", "posterior")
-_PREDICTIVE_CELLS = 20_000_000  # outcomes times draws held at once for the predictive intervals
+# Doubling every sigma equals quadrupling the exposure, so with the exposure inferred it is these that can matter.
+_ASSUMPTIONS = (
+    Variant("a narrower range of exposures", exposure_range="narrower"),
+    Variant("a wider range of exposures", exposure_range="wider"),
+    Variant("half the response noise", noise_factor=0.5),
+    Variant("twice the response noise", noise_factor=2.0),
+)
 
 
 def compare(
@@ -33,52 +47,67 @@ def compare(
     priors: Mapping[str, Prior],
     *,
     responses: Source | Tableaux | None = None,
-    exposure: Exposure = 1.0,
+    test: Source | Tableaux | None = None,
+    columns: Mapping[str, str] | None = None,
+    pooled: bool = False,
+    exposure: Exposure | None = None,
     learner: str = "map",
     constraints: Mapping[str, Sequence[str]] | None = None,
     sensitivity: bool | Collection[str] = True,
     **options: Unpack[Sampling],
 ) -> Comparison:
-    """Rank hypotheses about the prior by their evidence.
+    """Rank hypotheses about the prior by their evidence. Returns them from best to worst, in the table `comparison`.
 
     Args:
         tableaux: The data; or, with `responses`, what the learners were trained on.
         priors: Each hypothesis' name and prior, in any form that `fit` takes.
-        responses: What people answered after training. The evidence is then p(responses | training, prior).
+        responses: What people answered after training, as tableaux or, with `test`, as a trial file. The evidence is
+            then p(responses | training, prior).
+        test: The trials' tableaux.
+        columns: As for `fit`. They are columns of the responses, if there are any.
+        pooled: Do not allow for differences between participants and between items.
         exposure: What the training frequencies are multiplied by, or `(low, high)` for a log-uniform prior on
-            each condition's.
+            each condition's. By default (1, 10000); for the posterior learner, which cannot infer it, 1.
         learner: "map" keeps only its best grammar, as Wilson's (2006) does. "posterior" keeps its uncertainty.
         constraints: For each hypothesis that uses only some of the constraints, which.
-        sensitivity: Also compare with every sigma halved and doubled, which takes three times as long; or the names
-            of the hypotheses to do that for.
+        sensitivity: Also compare with every sigma halved and doubled or, if the exposure is inferred, with its range
+            and the response noise changed; or the names of the hypotheses to do that for.
         options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
     """
-    tableaux = read_tableaux(tableaux)
+    tableaux = read_tableaux(tableaux, columns=columns if responses is None else None)
     require_frequencies(tableaux)
     check_hypotheses(priors)
     check_choice("learner", learner, LEARNERS)
     for name in [*(constraints or {}), *(() if isinstance(sensitivity, bool) else sensitivity)]:
         check_choice("hypothesis", name, priors)
-    settings = {"tableaux": tableaux.source, **options}
+    used = {name: tableaux.select((constraints or {}).get(name, tableaux.constraints)) for name in priors}
+    seed = options.get("seed", 0)
+    settings: dict[str, Any] = {"tableaux": tableaux.source, **options}
+    variants: Sequence[Variant] = WIDTHS
     if responses is None:
-        if check_exposure(exposure) != (1, 1):
-            raise InputError("An exposure belongs to a learning experiment. Give the responses too, or leave it out.")
-        observations = tableaux.observations
+        if test is not None or (exposure is not None and check_exposure(exposure) != (1, 1)):
+            raise InputError("An exposure, or --test, belongs to a learning experiment. Give the responses too.")
+        data = tableaux
+        variation = choose_variation(tableaux, pooled=pooled)  # the same under every hypothesis
+        parts = {name: partial(_own_frequencies, GrammarModel(used[name], variation=variation), seed) for name in used}
     else:
         owner = f"the training ({tableaux.source})"
-        responses = read_tableaux(responses).aligned(tableaux.constraints, tableaux.abbreviations, owner)
-        observations = responses.observations
-        settings |= {"responses": responses.source, "exposure": list(check_exposure(exposure)), "learner": learner}
-    hypotheses = {}
-    for name, prior in priors.items():
-        used = tableaux.select((constraints or {}).get(name, tableaux.constraints))
-        if responses is None:
-            run = partial(_own_frequencies, used, options)
-        else:
-            experiment = Experiment(used, responses.select(used.constraints), exposure)
-            run = partial(_map_learners if learner == "map" else _posterior_learners, experiment, options)
-        hypotheses[str(name)] = Hypothesis(bind_to(used, prior), run)
-    return weigh_hypotheses(hypotheses, observations=observations, settings=settings, sensitivity=sensitivity)
+        data = read_answers(responses, test, columns).aligned(tableaux.constraints, tableaux.abbreviations, owner)
+        default = ANY_EXPOSURE if learner == "map" else 1.0
+        low, high = check_exposure(default if exposure is None else exposure)
+        experiments = {name: Experiment(used[name], data.select(used[name].constraints), pooled) for name in used}
+        parts = {name: partial(_learners, one, learner, (low, high), seed) for name, one in experiments.items()}
+        whole = next(iter(experiments.values()))
+        data = whole.responses
+        variation = whole.variation
+        settings |= {"responses": data.source, "exposure": [low, high], "learner": learner}
+        variants = _ASSUMPTIONS if low < high else WIDTHS
+    hypotheses = {str(name): Hypothesis(bind_to(used[name], prior), parts[name]) for name, prior in priors.items()}
+    settings["variation"] = variation.to_dict()
+    facts = {"observations": data.observations, **describing.data_facts(data, variation)}
+    return weigh_hypotheses(
+        hypotheses, settings=settings, facts=facts, sensitivity=sensitivity, options=options, variants=variants
+    )
 
 
 def learning_curve(
@@ -96,87 +125,67 @@ def learning_curve(
         pairs = [(training.subset(condition=c), test.subset(condition=c)) for c in test.levels("condition")[1]]
     curves = []
     for seen, tested in pairs:
-        p, outcomes = learned_probabilities(seen, prior, tested, amounts), tested.outcomes()
-        rows = outcomes.iloc[np.tile(np.arange(len(p)), len(amounts))]
+        p = np.exp(Layout(tested).log_probabilities(Parameters(weights_after(seen, prior, amounts).T)))
+        rows = tested.outcomes().iloc[np.tile(np.arange(len(p)), len(amounts))]
         curves.append(rows.assign(exposure=np.repeat(amounts, len(p)), predicted=p.T.ravel()))
     return pd.concat(curves, ignore_index=True)
 
 
-def learned_probabilities(training: Tableaux, prior: Prior, test: Tableaux, exposures: np.ndarray) -> np.ndarray:
-    """The MAP learner's probabilities as [test outcome, exposure]."""
+def weights_after(training: Tableaux, prior: Prior, exposures: np.ndarray) -> np.ndarray:
+    """The MAP learner's weights as [exposure, constraint]."""
     joint = bind_to(training, prior).joint
     if not isinstance(joint, Independent) or training.has_hidden:
         raise InputError("This needs fixed priors, not a function, and training without hidden structure.")
-    weights = learned_weights(training, joint, exposures)
+    weights = learned_weights(Layout(training), joint, exposures)
     if np.isnan(weights).any():
         raise ConvergenceError("The learner found no best grammar. Use a smaller exposure or smaller sigmas.")
-    return np.exp(outcome_log_probabilities(test, weights))
+    return weights
 
 
-def _own_frequencies(tableaux: Tableaux, options: Sampling, prior: JointPrior) -> list[Run]:
-    found = estimate(Pooled(tableaux).model(prior), "nuts", options)
-    assert found.posterior is not None
+def _own_frequencies(model: GrammarModel, seed: int, prior: JointPrior, _: Variant) -> list[Part]:
+    def tables(found: Estimate) -> dict[str, pd.DataFrame]:
+        weights = pd.DataFrame({"constraint": model.tableaux.constraints}).join(found.site("weight", "weight"))
+        others = describing.other_parameters(model.layout, found)
+        weights["identified"] = model.identification.status
+        return {"weights": weights, **describing.model_tables(model, found), "parameters": others}
 
-    def tables() -> dict[str, pd.DataFrame]:
-        return {
-            "weights": pd.DataFrame({"constraint": tableaux.constraints}).join(found.site("weight", "weight")),
-            "predictions": predictions(tableaux, found.values["weight"]),
-            "parameters": found.others("weight"),
-        }
-
-    return [Run("", evidence_given_prior(found.posterior, prior, options), found.posterior, tables)]
+    tree = partial(describing.model_tree, model, seed=seed)
+    return [Part("", model.to_numpyro(prior), prior_data_model(prior), tables, tree)]
 
 
-def _map_learners(experiment: Experiment, options: Sampling, prior: JointPrior) -> list[Run]:
-    # Under a fixed prior the conditions share no parameter, so each is sampled alone and has its own evidence.
-    apart = isinstance(prior, Independent)
-    runs = []
-    for conditions in [[name] for name in experiment.conditions] if apart else [experiment.conditions]:
-        with progress.stage(conditions[0] if apart else ""):
-            found = estimate(experiment.map_learner(prior, conditions), "nuts", options)
-            assert found.posterior is not None
-            evidence = evidence_given_prior(found.posterior, prior, options)
-        tables = partial(_learner_tables, experiment, conditions, found, evidence, options)
-        runs.append(Run(conditions[0] if apart else "", evidence, found.posterior, tables))
-    return runs
+def _learners(
+    experiment: Experiment, learner: str, exposure: tuple[float, float], seed: int, prior: JointPrior, variant: Variant
+) -> list[Part]:
+    exposure = changed_range(exposure, variant.exposure_range)
+    # Conditions that share no parameter are sampled alone, and each has its own evidence.
+    apart = learner == "posterior" or (isinstance(prior, Independent) and not experiment.shares_items)
+    parts = []
+    for conditions in experiment.each_condition if apart else [experiment.all_conditions]:
+        if learner == "map":
+            model = conditions.map_learner(prior, exposure, variant.noise_factor)
+            given = prior_data_model(prior)
+        else:
+            model, given = conditions.posterior_learner(prior, exposure)
+        label = conditions.names[0] if apart else ""
+        parts.append(Part(label, model, given, partial(_tables, conditions, seed), partial(_tree, conditions, seed)))
+    return parts
 
 
-def _posterior_learners(experiment: Experiment, options: Sampling, prior: JointPrior) -> list[Run]:
-    runs = []
-    for condition in experiment.conditions:
-        with progress.stage(condition):
-            both, training = experiment.posterior_learner(prior, condition)
-            found = estimate(both, "nuts", options)
-            assert found.posterior is not None
-            evidence = conditional(found.posterior.evidence(), sample(training, **options).evidence())
-        tables = partial(_learner_tables, experiment, [condition], found, evidence, options)
-        runs.append(Run(condition, evidence, found.posterior, tables))
-    return runs
-
-
-def _learner_tables(
-    experiment: Experiment, conditions: Sequence[str], found: Estimate, evidence: Evidence, options: Sampling
-) -> dict[str, pd.DataFrame]:
-    responses, constraints = experiment.responses_in(conditions), experiment.training.constraints
+def _tables(conditions: Conditions, seed: int, found: Estimate) -> dict[str, pd.DataFrame]:
+    layout = conditions.layout
     site = "learned_weight" if "learned_weight" in found.values else "weight"
-    by_participant = "participant_weight" in found.values
-    most = max(_PREDICTIVE_CELLS // len(responses.rows), 200)
-    weights = thin(found.values["participant_weight" if by_participant else site], most)
-    learner = experiment.learners(conditions, by_participant=by_participant)[0]
-    p = np.exp(outcome_log_probabilities(responses, weights.reshape(len(weights), -1, len(constraints)), learner))
-    table = responses.outcomes()
-    noise = thin(found.values["tau" if "rate" in responses.rows else "lapse"], most)
-    noise = noise.T[pd.Index(conditions).get_indexer(table["condition"])]
-    expected, replicated = predictive(responses, p, noise, np.random.default_rng(options.get("seed", 0)))
-    table["predicted"] = expected.mean(axis=1)
-    table["low"], table["high"] = np.quantile(expected, INTERVAL, axis=1)
-    table["predictive_low"], table["predictive_high"] = np.quantile(replicated, INTERVAL, axis=1)
-    labels = pd.MultiIndex.from_product([conditions, constraints], names=["condition", "constraint"])
+    labels = pd.MultiIndex.from_product(
+        [conditions.names, layout.tableaux.constraints], names=["condition", "constraint"]
+    )
     tables = {
         "weights": labels.to_frame(index=False).join(found.site(site, "weight")),
-        "predictions": table,
-        "parameters": found.others(site, "participant_weight"),
+        "predictions": conditions.predictions(found.values, np.random.default_rng(seed)),
+        "parameters": describing.other_parameters(layout, found, site),
     }
-    if len(conditions) == 1:
-        tables["conditions"] = pd.DataFrame([{"condition": conditions[0], **evidence_facts(evidence)}])
+    for name, table in describing.spread_tables(layout, found).items():
+        tables[name] = pd.DataFrame({"condition": ", ".join(conditions.names)}, table.index).join(table)
     return tables
+
+
+def _tree(conditions: Conditions, seed: int, found: Estimate) -> Any:
+    return add_pointwise(found.sampled.to_datatree(), conditions.pointwise(np.random.default_rng([seed, 3])))

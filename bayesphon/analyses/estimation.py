@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesphon import progress
-from bayesphon.errors import InputError, check_choice, listing
+from bayesphon.errors import ConvergenceError, InputError, check_choice, listing
 from bayesphon.inference import Evidence, Mode, Posterior, Sampling, find_modes, sample
 from bayesphon.model import Model
 from bayesphon.priors import JointPrior, WeightPrior
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
 METHODS = ("nuts", "map")
+_TOLERANCE = 0.025  # in nats: about the error that a new fit of a small model would have
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,14 @@ class Estimate:
     posterior: Posterior | None
     modes: list[Mode]
 
+    @property
+    def sampled(self) -> Posterior:
+        """The posterior, of an estimate that is known to have one."""
+        assert self.posterior is not None
+        return self.posterior
+
     def tree(self) -> "DataTree | None":
         return None if self.posterior is None else self.posterior.to_datatree()
-
-    def mean(self, name: str) -> np.ndarray:
-        return self.site(name, "mean")["mean"].to_numpy().reshape(self.values[name].shape[1:])
 
     def site(self, name: str, column: str) -> pd.DataFrame:
         """One site's rows, with the estimate under the name `column`."""
@@ -83,13 +87,37 @@ def estimate(model: Model, method: str, options: Sampling) -> Estimate:
     return Estimate(values, table, {"undetermined": modes[0].undetermined}, None, modes)
 
 
-def evidence_given_prior(posterior: Posterior, prior: JointPrior, options: Sampling) -> Evidence:
-    """The evidence for the model's own data. Data inside a prior function are given, not explained."""
-    evidence = posterior.evidence()
-    if not (isinstance(prior, Computed) and prior.observes()):
+def prior_data_model(prior: JointPrior | None) -> Model | None:
+    """The model of any data inside a prior function. Those are given, not explained."""
+    return prior.label(Model(prior.function)) if isinstance(prior, Computed) and prior.observes() else None
+
+
+def evidence_given(evidence: Evidence, given: Model | None, options: Sampling) -> Evidence:
+    """The evidence for a model's own data, from that for those together with the data of another model."""
+    if given is None:
         return evidence
-    with progress.stage("the prior's own data"):
-        return conditional(evidence, sample(prior.label(Model(prior.function)), **options).evidence())
+    with progress.stage("the data that are given"):
+        return conditional(evidence, sample(given, **options).evidence())
+
+
+def nearby_evidence(
+    posterior: Posterior, evidence: Evidence, other: Model, tolerance: float = _TOLERANCE
+) -> Evidence | None:
+    """The evidence under a slightly different model, from the same draws; or None if it needs draws of its own."""
+    ratio = posterior.evidence_ratio(other)
+    if not ratio.error <= max(tolerance, evidence.se):
+        return None
+    return replace(
+        evidence, log_evidence=evidence.log_evidence + ratio.value, se=float(np.hypot(evidence.se, ratio.error))
+    )
+
+
+def try_evidence(found: Estimate, prior: JointPrior | None, options: Sampling) -> dict[str, Any]:
+    """The log evidence as facts; or under `no_evidence` why it cannot be had, which is no reason to lose the fit."""
+    try:
+        return evidence_facts(evidence_given(found.sampled.evidence(), prior_data_model(prior), options))
+    except ConvergenceError as error:
+        return {"no_evidence": str(error)}
 
 
 def conditional(joint: Evidence, given: Evidence) -> Evidence:
@@ -106,25 +134,3 @@ def information_criteria(log_likelihood: float, k: int, n: float) -> dict[str, f
     aic = 2 * k - 2 * log_likelihood
     aicc = aic + 2 * k * (k + 1) / (n - k - 1) if n > k + 1 else None
     return {"aic": aic, "aicc": aicc, "bic": float(k * np.log(n) - 2 * log_likelihood)}
-
-
-def fit_sentences(facts: dict[str, Any], weights: pd.DataFrame) -> list[str]:
-    """What every fit of weights has to say."""
-    top = weights.loc[weights["weight"].idxmax()]
-    interval = f" (95% interval {top['low']:.2f} to {top['high']:.2f})" if "low" in weights else ""
-    said = [f"The heaviest constraint is {top['constraint']}, at {top['weight']:.2f}{interval}."]
-    if "log_evidence" in facts:
-        said.append(
-            f"The log evidence is {facts['log_evidence']:.2f} ± {max(facts['log_evidence_se'], 0.01):.2f}, and the "
-            f"log-likelihood at the mean weights is {facts['log_likelihood']:.2f}."
-        )
-    else:
-        said.append(f"The log-likelihood is {facts['log_likelihood']:.3f}.")
-        if len(zeros := weights["constraint"][weights["weight"] == 0]):
-            said.append(f"The best grammar gives no weight at all to {listing(zeros)}.")
-    if facts.get("undetermined"):
-        said.append(
-            f"The data do not determine {listing(facts['undetermined'])}: other values fit exactly as well. "
-            "A finite sigma picks one set."
-        )
-    return said

@@ -1,49 +1,47 @@
 """Fitting a grammar to tableaux."""
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from bayesphon.analyses.agreement import agreement, log_likelihood_at, predictions
-from bayesphon.analyses.estimation import (
-    Estimate,
-    choose_method,
-    estimate,
-    evidence_facts,
-    evidence_given_prior,
-    fit_sentences,
-    information_criteria,
-)
+from bayesphon.analyses import describing
+from bayesphon.analyses.agreement import agreement
+from bayesphon.analyses.estimation import choose_method, estimate, information_criteria, try_evidence
+from bayesphon.analyses.weight_findings import fit_sentences
 from bayesphon.errors import InputError
 from bayesphon.files import Source
 from bayesphon.inference import Mode, Sampling, find_modes
-from bayesphon.model import float64
 from bayesphon.priors import Prior
 from bayesphon.results.result import PREDICTION_DRAWS, Result
-from bayesphon.tableaux import Tableaux, read_tableaux
-from bayesphon.tableaux.models import Pooled, around, bind_to, grouped_model, require_frequencies
-from bayesphon.tableaux.prediction import draw_frequencies, outcome_log_probabilities
+from bayesphon.tableaux import GrammarModel, Tableaux, read_tableaux
+from bayesphon.tableaux.counts import draw_counts
+from bayesphon.tableaux.family import FAMILIES, MAXENT, Family
+from bayesphon.tableaux.keeping import keep_model, kept_model
+from bayesphon.tableaux.layout import Layout
+from bayesphon.tableaux.prediction import Fitted, log_likelihood_at, predictions
+from bayesphon.tableaux.variation import Grouping, Variation
 
 if TYPE_CHECKING:
     from xarray import DataTree
+
+_MOST_NEW_EFFECTS = 40_000_000  # candidates times draws; a prediction for more new items uses fewer draws
+_LEAST_DRAWS = 200
 
 
 class Fit(Result):
     """A grammar fitted to tableaux.
 
-    Its tables are `weights` and `predictions`; with `by`, `group_weights`; with hidden structure, `modes`; and
-    `parameters` if the model has any others.
+    Its tables are `weights` and `predictions`, and as they apply `slopes`, `spreads`, `group_weights`, `item_effects`,
+    `combinations`, `modes` and `parameters`.
     """
 
     kind = "fit"
 
     def findings(self) -> list[str]:
-        said = fit_sentences(self.facts, self.tables["weights"]) + agreement(self.tables["predictions"])
-        if by := self.settings.get("by"):
-            spreads = self.draws("spread").mean(axis=0)
-            widest = self.tables["weights"]["constraint"][int(spreads.argmax())]
-            said.append(f"Those are the population's weights. By {by}, {widest} varies most (sd {spreads.max():.2f}).")
+        said = fit_sentences(self) + describing.slope_sentences(self) + describing.variation_sentences(self)
+        said += agreement(self.tables["predictions"])
         if (modes := self.tables.get("modes")) is not None:
             count = modes["mode"].nunique()
             what = (
@@ -55,47 +53,66 @@ class Fit(Result):
             )
         return said
 
+    @property
+    def variation(self) -> Variation:
+        if "variation" in self.settings:
+            return Variation.from_dict(self.settings["variation"])
+        return Variation([Grouping(self.settings["by"])] if self.settings.get("by") else [])  # as format 1 has it
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.settings.get("family", MAXENT.name)]
+
     def weight_draws(self) -> np.ndarray:
-        """The weights as [draw, constraint]. A MAP fit has one draw."""
+        """The population's weights as [draw, constraint]. A MAP fit has one draw."""
         if self.posterior is None:
             return self.tables["weights"]["weight"].to_numpy()[None]
         return self.draws("weight", PREDICTION_DRAWS)
 
+    def fitted(self, group: str = "posterior", most: int | None = PREDICTION_DRAWS) -> Fitted:
+        """All that predictions are made from."""
+        if self.posterior is None:
+            values = {"weight": self.weight_draws()}
+            if "slopes" in self.tables:
+                values["slope"] = self.tables["slopes"]["slope"].to_numpy()[None]
+            return Fitted(values, {}, self.variation, self.family)
+        node = self.posterior[group]
+        values = {str(name): self.draws(str(name), most, group) for name in node.data_vars}
+        labels = {str(name): axis.to_numpy().tolist() for name, axis in node.coords.items()}
+        lowest = self.settings.get("lowest_weights")
+        floor = None if lowest is None else np.array([-np.inf if bound is None else bound for bound in lowest])
+        return Fitted(values, labels, self.variation, self.family, floor)
+
+    def model(self) -> GrammarModel | None:
+        """The model that was sampled, with its data; or None if its prior was not one that a result can keep."""
+        if self.posterior is None:
+            return None
+        return kept_model(self.posterior, self.tables["weights"]["constraint"].tolist(), self.variation, self.family)
+
     def align(self, tableaux: Source | Tableaux) -> Tableaux:
         """Tableaux with their constraints in this grammar's order."""
-        names, by = self.tables["weights"]["constraint"].tolist(), self.settings.get("by")
-        tableaux = read_tableaux(tableaux, labels=[by] if by else [])
+        labels = [grouping.column.removeprefix("given_") for grouping in self.variation.groupings]
+        covariates = [slope.column.removeprefix("given_") for slope in self.variation.slopes]
+        tableaux = read_tableaux(tableaux, labels=labels, covariates=covariates, optional=True)
+        names = self.tables["weights"]["constraint"].tolist()
         return tableaux.aligned(names, self.settings["abbreviations"], "the grammar")
 
     def predict(self, tableaux: Source | Tableaux, *, temperature: float = 1.0, seed: int = 0) -> pd.DataFrame:
         """Each candidate's probability, with an interval from a posterior. Harmonies are divided by `temperature`.
 
-        After `fit(by=...)`, rows with a known label get that participant's weights, and all others a new one's.
+        Participants and items that the fit has seen get their own effects. Any others are new ones, whose intervals
+        include how much such people and items differ. A covariate that is not given is at its mean.
         """
         tableaux = self.align(tableaux)
-        weights, group = self.weights_for(tableaux, np.random.default_rng(seed))
-        return predictions(tableaux, weights / check_temperature(temperature), group)
-
-    @float64
-    def weights_for(
-        self, tableaux: Tableaux, rng: np.random.Generator, part: str = "posterior", most: int | None = PREDICTION_DRAWS
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Weights as [draw, group, constraint], and each row's group."""
-        by, group = self.settings.get("by"), np.zeros(len(tableaux.rows), int)
-        if self.posterior is None:
-            return self.weight_draws()[:, None], group
-        population = self.draws("weight", most, part)[:, None]
-        if not by:
-            return population, group
-        group, names = tableaux.levels(by) if by in tableaux.rows else (group, [""])
-        low = np.array([-np.inf if bound is None else bound for bound in self.settings["lowest_weights"]])
-        z = rng.standard_normal((len(population), len(names), len(low)))
-        new = np.asarray(around(population, self.draws("spread", most, part)[:, None], low, z))
-        known = pd.Index(self.posterior[part]["group"].values).get_indexer(names)
-        return np.where(known[:, None] < 0, new, self.draws("group_weight", most, part)[:, known]), group
+        most = np.clip(_MOST_NEW_EFFECTS // len(tableaux.rows), _LEAST_DRAWS, PREDICTION_DRAWS)
+        fitted = self.fitted(most=int(most))
+        layout = fitted.layout(tableaux)
+        rng = np.random.default_rng(seed)
+        parameters = fitted.parameters(layout, rng).tempered(check_temperature(temperature))
+        return predictions(layout, parameters, fitted.own_rates(rng))
 
     def posterior_predictive(self, tableaux: Source | Tableaux, *, seed: int = 0) -> "DataTree":
-        """`posterior` with the groups `observed_data`, `prior_predictive` and `posterior_predictive` added.
+        """`posterior`, with `observed_data`, `prior_predictive` and `posterior_predictive` for these tableaux.
 
         Each draw replicates the tableaux' frequencies, with each tableau's total rounded to a whole number.
         """
@@ -103,14 +120,19 @@ class Fit(Result):
 
         if self.posterior is None:
             raise InputError("A MAP fit has no draws to predict from. Fit with the method 'nuts'.")
-        tableaux, tree, rng = self.align(tableaux), self.posterior.copy(), np.random.default_rng(seed)
+        tableaux = self.align(tableaux)
+        tree = self.posterior.copy()
+        rng = np.random.default_rng(seed)
         labels = {name: ("candidate", tableaux.outcomes()[name].to_numpy(str)) for name in tableaux.label_columns}
         tree["observed_data"] = xarray.Dataset({"frequency": ("candidate", tableaux.frequency)}, labels)
-        for part in ("prior", "posterior"):
-            p = np.exp(outcome_log_probabilities(tableaux, *self.weights_for(tableaux, rng, part, None)))
-            axes = {name: tree[part][name].values for name in ("chain", "draw")}
-            counts = draw_frequencies(tableaux, p, tableaux.totals, rng).T.reshape(*map(len, axes.values()), -1)
-            tree[f"{part}_predictive"] = xarray.Dataset({"frequency": ((*axes, "candidate"), counts)}, axes | labels)
+        for group in ("prior", "posterior"):
+            fitted = self.fitted(group, None)
+            layout = fitted.layout(tableaux)
+            p = np.exp(layout.log_probabilities(fitted.parameters(layout, rng), fitted.own_rates(rng)))
+            axes = {name: tree[group][name].values for name in ("chain", "draw")}
+            counts = draw_counts(tableaux.outcome_tableau, p, tableaux.totals, rng)
+            frequency = (*axes, "candidate"), counts.T.reshape(*map(len, axes.values()), -1)
+            tree[f"{group}_predictive"] = xarray.Dataset({"frequency": frequency}, axes | labels)
         return tree
 
 
@@ -118,64 +140,64 @@ def fit(
     tableaux: Source | Tableaux,
     prior: Prior = None,
     *,
+    responses: Source | None = None,
+    columns: Mapping[str, str] | None = None,
+    by: str | Sequence[str] | None = None,
+    covariates: str | Sequence[str] = (),
+    pooled: bool = False,
     method: str | None = None,
-    by: str | None = None,
     **options: Unpack[Sampling],
 ) -> Fit:
-    """Fit a MaxEnt grammar: P(output | input) ∝ exp(-Σ weight · violations).
+    """Fit a MaxEnt grammar: P(output | input) ∝ exp(-Σ weight · violations). Returns the population's mean weights.
+
+    Participants each have their own weights, and items their own rates, wherever the data can show it.
 
     Args:
-        tableaux: From `read_tableaux`, or anything that it reads.
+        tableaux: From `read_tableaux` or `read_trials`, or anything that `read_tableaux` reads.
         prior: One distribution for all weights, a mapping from constraint names to distributions, or a NumPyro
             function that returns the weights or such a mapping. Weights that it leaves out get `normal(0, 10)`.
-        method: "nuts" (the default) samples the posterior and gives the evidence; "map" finds its mode.
-        by: A column such as "participant". Each of its labels gets its own weights, normal around the population's
-            with an sd for each constraint that is inferred under HalfNormal(1).
+        responses: A trial file, which takes the place of the tableaux' frequencies.
+        columns: The headers that play the standard roles, as in `{"participant": "userCode"}`.
+        by: Further columns whose labels each get their own weights.
+        covariates: Columns that every weight changes with linearly; or, as "COLUMN=CONSTRAINT", one weight.
+        pooled: One grammar for everyone, and independent observations.
+        method: "nuts" (the default) samples the posterior and gives the evidence; "map" finds the pooled mode.
         options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
     """
-    tableaux = read_tableaux(tableaux, labels=[by] if by else [])
-    require_frequencies(tableaux)
-    bound = bind_to(tableaux, prior)
-    method = choose_method(method, bound)
-    settings = {"tableaux": tableaux.source, "method": method, **options, "abbreviations": list(tableaux.abbreviations)}
-    site, group = "weight", None
-    if by is None:
-        model = Pooled(tableaux).model(bound.joint)
-    else:
-        if method != "nuts":
-            raise InputError(
-                "Weights by group must be sampled, since their joint mode misleads. Use the method 'nuts'."
-            )
-        by = tableaux.label_column(by)
-        model, site, group = (
-            grouped_model(tableaux, bound.joint, by, bound.lowest),
-            "group_weight",
-            tableaux.levels(by)[0],
-        )
-        settings |= {"by": by, "lowest_weights": [None if np.isinf(low) else low for low in bound.lowest.tolist()]}
-    found = estimate(model, method, options)
+    pooled = pooled or method == "map"
+    model = GrammarModel(
+        tableaux, prior, responses=responses, columns=columns, by=by, covariates=covariates, pooled=pooled
+    )
+    method = choose_method(method, model.prior)
+    tableaux = model.tableaux
+    layout = model.layout
+    seed = options.get("seed", 0)
+    joint = model.to_numpyro()
+    found = estimate(joint, method, options)
 
-    tables = {"weights": found.weights(bound), "predictions": predictions(tableaux, found.values[site], group)}
-    log_likelihood = log_likelihood_at(tableaux, found.mean(site), group)
-    n = float(tableaux.frequency.sum())
-    facts: dict[str, Any] = {
-        "log_likelihood": log_likelihood,
-        "n": n,
-        "observations": model.observations,
-        **found.facts,
-    }
-    if by is not None:
-        tables["group_weights"] = _group_weights(tableaux, by, found)
-    elif tableaux.has_hidden:
-        tables["modes"] = _modes(tableaux, found.modes or find_modes(model, seed=options.get("seed", 0)))
-        facts["starts"] = model.starts
-    if len(others := found.others("weight", "group_weight")):
+    weights = found.weights(model.prior).assign(identified=model.identification.status[: len(tableaux.constraints)])
+    tables = {"weights": weights, **describing.model_tables(model, found)}
+    tables |= describing.combination_tables(model, found.values) | describing.effect_tables(layout, found)
+    facts: dict[str, Any] = {"log_likelihood": log_likelihood_at(layout, found.values)}
+    facts |= describing.data_facts(tableaux, model.variation) | {"observations": joint.observations} | found.facts
+    if tableaux.has_hidden and not model.variation.groupings:
+        alone = model.pooled()
+        tables["modes"] = _modes(alone.layout, found.modes or find_modes(alone.to_numpyro(), seed=seed))
+        facts["starts"] = joint.starts
+    if len(others := describing.other_parameters(layout, found)):
         tables["parameters"] = others
-    if found.posterior is None:
-        facts |= information_criteria(log_likelihood, len(tableaux.constraints), n)
+
+    tree = describing.model_tree(model, found, seed)
+    if tree is None:
+        free = len(tableaux.constraints) + len(model.variation.slopes)
+        facts |= information_criteria(facts["log_likelihood"], free, facts["n"])
     else:
-        facts |= evidence_facts(evidence_given_prior(found.posterior, bound.joint, options))
-    return Fit(settings, facts, tables, found.tree())
+        facts |= try_evidence(found, model.prior.joint, options)
+        keep_model(tree, model)
+    settings = {**model.settings(), "method": method, **options, "abbreviations": list(tableaux.abbreviations)}
+    if model.variation.groupings:
+        settings["by"] = model.variation.groupings[0].column
+    return Fit(settings, facts, tables, tree)
 
 
 def check_temperature(temperature: float) -> float:
@@ -184,16 +206,10 @@ def check_temperature(temperature: float) -> float:
     return temperature
 
 
-def _group_weights(tableaux: Tableaux, by: str, found: Estimate) -> pd.DataFrame:
-    labels = pd.MultiIndex.from_product([tableaux.levels(by)[1], tableaux.constraints], names=[by, "constraint"])
-    return labels.to_frame(index=False).join(found.site("group_weight", "weight"))
-
-
-def _modes(tableaux: Tableaux, modes: list[Mode]) -> pd.DataFrame:
-    rows = [
-        (number, mode.log_density, log_likelihood, constraint, weight)
-        for number, mode in enumerate(modes, 1)
-        for log_likelihood in [log_likelihood_at(tableaux, mode.values["weight"])]
-        for constraint, weight in zip(tableaux.constraints, mode.values["weight"].tolist(), strict=True)
-    ]
+def _modes(layout: Layout, modes: list[Mode]) -> pd.DataFrame:
+    rows = []
+    for number, mode in enumerate(modes, 1):
+        log_likelihood = log_likelihood_at(layout, {name: value[None] for name, value in mode.values.items()})
+        for constraint, weight in zip(layout.tableaux.constraints, mode.values["weight"].tolist(), strict=True):
+            rows.append((number, mode.log_density, log_likelihood, constraint, weight))
     return pd.DataFrame(rows, columns=["mode", "log_posterior", "log_likelihood", "constraint", "weight"])

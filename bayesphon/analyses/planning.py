@@ -1,32 +1,33 @@
 """Planning a learning experiment: how often would the evidence pick the true hypothesis?
 
-The model is that of `compare` for counts. Each condition has only two unknowns, its exposure and its lapse rate, so
-the thousands of evidences are integrated on a grid instead of being sampled.
+The model is that of `compare` for counts. Thousands of evidences cannot be sampled, so `behavior.forecasting` has
+quicker ways to them.
 """
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaln, expit, logsumexp
 
 from bayesphon import limits, progress
-from bayesphon.analyses.comparing import learned_probabilities
+from bayesphon.analyses.comparing import weights_after
 from bayesphon.analyses.evidence_table import check_hypotheses
-from bayesphon.behavior.experiment import Exposure, check_exposure, match_conditions
-from bayesphon.behavior.responses import LAPSE, count_options
-from bayesphon.errors import InputError
+from bayesphon.analyses.predicting import check_spread
+from bayesphon.behavior.experiment import ANY_EXPOSURE, Exposure, check_exposure, match_conditions
+from bayesphon.behavior.forecasting import Study
+from bayesphon.errors import InputError, counted
 from bayesphon.files import Source
 from bayesphon.inference.mode import check_seed
 from bayesphon.priors import Prior
 from bayesphon.results import Result
 from bayesphon.tableaux import Tableaux, read_tableaux
-from bayesphon.tableaux.models import require_frequencies
-from bayesphon.tableaux.prediction import draw_frequencies
+from bayesphon.tableaux.model import require_frequencies
 
 STRONG = 3.0  # a log Bayes factor
+# About what Linzen and Gallagher's (2017) learners show.
+PARTICIPANT_SD = 0.5
+ITEM_SD = 0.6
 _EXPOSURE_STEP = 0.02  # in log exposure
-_LOGITS = np.arange(-14, 3, 0.1)  # of the lapse rate
 
 
 class Plan(Result):
@@ -44,10 +45,19 @@ class Plan(Result):
             enough = worst.index[worst[column] >= 0.8]
             size = enough[0] if len(enough) else worst.index[-1]
             said.append(
-                f"With {size} participants a condition, the evidence {what} in {'' if len(enough) else 'as few as '}"
+                f"With {counted(size, 'participant')} a condition, the evidence {what} in "
+                f"{'' if len(enough) else 'as few as '}"
                 f"{worst[column][size]:.0%} of experiments{' or more, whichever is true' if len(enough) else ''}."
             )
-        return [*said, "All participants of a condition are simulated alike. If real ones differ, more will be needed."]
+        people = self.settings.get("participant_sd", 0)
+        items = self.settings.get("item_sd", 0)
+        if not (people or items):
+            return [*said, "All participants and items are simulated alike. If real ones differ, more will be needed."]
+        return [
+            *said,
+            f"Participants' weights are simulated with a standard deviation of {people:g}, and items' log odds with "
+            f"{items:g}. More participants do not make up for too few items.",
+        ]
 
 
 def plan(
@@ -57,11 +67,13 @@ def plan(
     *,
     participants: Sequence[int] = (5, 10, 20, 40),
     trials: int = 1,
-    exposure: Exposure = 1.0,
+    exposure: Exposure = ANY_EXPOSURE,
+    participant_sd: float = PARTICIPANT_SD,
+    item_sd: float = ITEM_SD,
     simulations: int = 400,
     seed: int = 0,
 ) -> Plan:
-    """Simulate experiments under each hypothesis in turn, and see what the evidence makes of them.
+    """Simulate experiments under each hypothesis in turn, and return what the evidence makes of them, as `plan`.
 
     Args:
         training: What the learners would be trained on, perhaps by `condition`.
@@ -70,6 +82,8 @@ def plan(
         participants: The numbers to try, in each condition.
         trials: How many times a participant answers each test item.
         exposure: As for `compare`. From a range, each simulated condition draws its own, as it does its lapse rate.
+        participant_sd: How much each participant's weights differ from their condition's.
+        item_sd: How much each item's log odds differ from the grammar's. Take both from a pilot's `spreads`.
         simulations: Experiments for each hypothesis and size.
         seed: The same seed gives the same result.
     """
@@ -80,6 +94,8 @@ def plan(
     if min(*sizes, trials, simulations) < 1:
         raise InputError("The numbers of participants, trials and simulations must all be at least 1.")
     limits.check_limit("The plan", "simulations", simulations, limits.SIMULATIONS, "Ask for fewer.")
+    check_spread("participant", participant_sd)
+    check_spread("item", item_sd)
     low, high = np.log(check_exposure(exposure))
     nodes = max(int(np.ceil((high - low) / _EXPOSURE_STEP)), 1)
     exposures = np.exp(low + (high - low) * (np.arange(nodes) + 0.5) / nodes)
@@ -88,15 +104,12 @@ def plan(
     conditions = _conditions(training, test.aligned(training.constraints, training.abbreviations, "the training"))
     for done, (seen, asked) in enumerate(conditions):
         progress.advance("simulating", done, len(conditions))
-        curves = [learned_probabilities(seen, prior, asked, exposures) for prior in priors.values()]
-        guess = 1 / count_options(asked)[:, None]
-        for truth, curve in enumerate(curves):
-            lapse = rng.beta(*LAPSE, simulations)
-            p = (1 - lapse) * curve[:, rng.integers(nodes, size=simulations)] + lapse * guess
-            counts = np.hstack([draw_frequencies(asked, p, np.full(len(p), size * trials), rng) for size in sizes])
-            evidence[:, truth] += np.reshape(
-                [log_evidences(counts, c, guess) for c in curves], evidence[:, truth].shape
-            )
+        study = Study(asked, sizes, trials, participant_sd, item_sd)
+        paths = [weights_after(seen, prior, exposures) for prior in priors.values()]
+        counts = np.stack([study.simulate(path, simulations, rng) for path in paths])
+        shared_seed = int(rng.integers(2**32))  # so that equal hypotheses tie exactly
+        for hypothesis, path in enumerate(paths):
+            evidence[hypothesis] += study.log_evidences(counts, path, np.random.default_rng(shared_seed))
     rows = []
     for truth, name in enumerate(priors):
         for size, lead in zip(
@@ -110,23 +123,13 @@ def plan(
         "training": training.source,
         "test": test.source,
         "trials": trials,
+        "participant_sd": participant_sd,
+        "item_sd": item_sd,
         "exposure": list(check_exposure(exposure)),
     }
     return Plan(
         settings | {"simulations": simulations, "seed": seed}, {}, {"plan": pd.DataFrame(rows, columns=columns)}
     )
-
-
-def log_evidences(counts: np.ndarray, curve: np.ndarray, guess: np.ndarray) -> np.ndarray:
-    """The log evidence for each column of counts, given probabilities as [outcome, equally likely exposure]."""
-    lapses = expit(_LOGITS)
-    masses = LAPSE[0] * np.log(lapses) + LAPSE[1] * np.log1p(-lapses) - betaln(*LAPSE) + np.log(_LOGITS[1] - _LOGITS[0])
-    parts = []
-    for lapse in lapses:
-        fits = counts.T @ np.log((1 - lapse) * curve + lapse * guess)
-        top = fits.max(axis=1)
-        parts.append(top + np.log(np.exp(np.maximum(fits - top[:, None], -50)).mean(axis=1)))
-    return logsumexp(np.array(parts) + masses[:, None], axis=0)
 
 
 def _conditions(training: Tableaux, test: Tableaux) -> list[tuple[Tableaux, Tableaux]]:

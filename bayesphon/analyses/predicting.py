@@ -1,42 +1,39 @@
-"""Wug tests: what a grammar predicts for new tableaux, and how speakers depart from it."""
+"""Applying a grammar to new tableaux: predictions, and simulated experiments."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias, Unpack
+from typing import TypeAlias, Unpack
 
 import numpy as np
-import numpyro
-import numpyro.distributions as dist
 import pandas as pd
 
-from bayesphon import limits, progress
-from bayesphon.analyses.agreement import agreement, predictions
-from bayesphon.analyses.estimation import Estimate, estimate
+from bayesphon import limits
+from bayesphon.analyses import describing
+from bayesphon.analyses.agreement import agreement
+from bayesphon.analyses.estimation import estimate
 from bayesphon.analyses.evidence_table import verdict
 from bayesphon.analyses.fitting import Fit, check_temperature
-from bayesphon.distributions import normal_approximation
+from bayesphon.behavior.departures import Departure, Lexicon
 from bayesphon.errors import InputError, listing
 from bayesphon.files import Source, read_grid
 from bayesphon.inference import Sampling
-from bayesphon.inference.evidence import rank
 from bayesphon.inference.mode import check_seed
-from bayesphon.model import Model
 from bayesphon.results import Result
-from bayesphon.tableaux import Tableaux
-from bayesphon.tableaux.models import Pooled, bind_to, require_frequencies
-from bayesphon.tableaux.prediction import draw_frequencies, outcome_log_probabilities
+from bayesphon.tableaux import GrammarModel, Tableaux, read_trials
+from bayesphon.tableaux.counts import draw_counts
+from bayesphon.tableaux.layout import numbered
+from bayesphon.tableaux.prediction import Fitted
+from bayesphon.tableaux.variation import Grouping
 
 GrammarSource: TypeAlias = Fit | Mapping[str, float] | Source
 INFER = "infer"
-SHIFT_SD = 2.0  # a constraint is expected to be over- or under-learned by up to a few units of weight
-AS_IS, TEMPERED, SHIFTED = "grammar as it is", "temperature", "temperature and shifts"
 
 
 class Prediction(Result):
     """A grammar's probabilities for new tableaux.
 
-    Its tables are `predictions` and `weights`; with an inferred temperature, `parameters`; and from `wug_test`,
-    `shifts` and `comparison`.
+    Its tables are `predictions` and `weights`; with an inferred temperature, `parameters` and perhaps `spreads`; and
+    from `wug_test`, `shifts`, `comparison` and perhaps `group_shifts`.
     """
 
     kind = "prediction"
@@ -47,6 +44,13 @@ class Prediction(Result):
             for label in ("over-learned", "under-learned"):
                 names = shifts["constraint"][shifts["verdict"] == label]
                 said.append(f"Clearly {label}: {listing(names) or 'none'}.")
+            if len(names := shifts["constraint"][shifts["verdict"] == "not identified"]):
+                said.append(f"The responses cannot tell {listing(names)} apart, so none of them gets a verdict.")
+            for row in self.tables.get("group_shifts", pd.DataFrame()).itertuples():
+                said.append(
+                    f"The group '{row.group}' is shifted by {row.shift:.2f} (95% interval {row.low:.2f} to "
+                    f"{row.high:.2f}): {row.verdict}."
+                )
             said.append(verdict(self.tables["comparison"], "responses"))
         if "parameters" in self.tables:
             row = self.tables["parameters"].set_index("parameter").loc["temperature"]
@@ -54,51 +58,48 @@ class Prediction(Result):
                 f"The temperature is {row['value']:.2f} (95% interval {row['low']:.2f} to {row['high']:.2f}). "
                 "Above 1, responses are more even than the grammar predicts."
             )
+        said += describing.slope_sentences(self) + describing.variation_sentences(self)
         return said + agreement(self.tables["predictions"])
 
 
 def predict(
-    grammar: GrammarSource, tableaux: Source | Tableaux, *, temperature: float | str = 1.0, **options: Unpack[Sampling]
+    grammar: GrammarSource,
+    tableaux: Source | Tableaux,
+    *,
+    temperature: float | str = 1.0,
+    responses: Source | None = None,
+    columns: Mapping[str, str] | None = None,
+    pooled: bool = False,
+    **options: Unpack[Sampling],
 ) -> Prediction:
-    """Apply a grammar to tableaux.
+    """Apply a grammar to tableaux. Returns each candidate's probability, in the table `predictions`.
 
     Args:
         grammar: A `Fit`; or weights of your own, as a mapping or a table with `constraint` and `weight`.
         tableaux: The candidates. Their frequencies, if any, are set beside the predictions.
         temperature: What every harmony is divided by; or "infer", to fit it to the frequencies under LogNormal(0, 1).
+        responses: A trial file, which takes the place of the tableaux' frequencies.
+        columns: As for `fit`.
+        pooled: Infer the temperature without allowing for differences between participants and between items.
         options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
     """
-    grammar, tableaux = _matched(grammar, tableaux)
+    grammar = as_fit(grammar)
+    seed = options.get("seed", 0)
+    if responses is not None:
+        tableaux = read_trials(responses, tableaux, columns=columns)
+    elif columns:
+        raise InputError("Here --column names the columns of a trial file. Give that with --responses.")
+    tableaux = grammar.align(tableaux)
     settings = {"tableaux": tableaux.source, "temperature": temperature, **options}
     if temperature != INFER:
-        table = grammar.predict(tableaux, temperature=check_temperature(temperature), seed=options.get("seed", 0))  # type: ignore[arg-type]
+        table = grammar.predict(tableaux, temperature=check_temperature(temperature), seed=seed)  # type: ignore[arg-type]
         return Prediction(settings, {}, {"predictions": table, "weights": grammar.summary()})
-    found = _speakers(grammar, tableaux, TEMPERED, options)
-    return Prediction(settings, found.facts, _tables(grammar, tableaux, found), found.tree())
-
-
-def wug_test(grammar: GrammarSource, responses: Source | Tableaux, **options: Unpack[Sampling]) -> Prediction:
-    """Find which constraints speakers weigh more, or less, than a lexicon's grammar does.
-
-    Speakers' weights are the grammar's divided by a temperature, plus a Normal(0, 2) shift for each constraint. The
-    arguments are as for `predict`.
-    """
-    grammar, responses = _matched(grammar, responses)
-    fits = {name: _speakers(grammar, responses, name, options) for name in (TEMPERED, SHIFTED)}
-    evidences = {name: found.posterior.evidence() for name, found in fits.items() if found.posterior}
-    exact = responses.frequency @ outcome_log_probabilities(responses, grammar.weight_draws()[:1])[:, 0]
-    if grammar.posterior is None:
-        evidences[AS_IS] = replace(evidences[TEMPERED], log_evidence=float(exact), se=0.0)
-    elif posterior := _speakers(grammar, responses, AS_IS, options).posterior:
-        evidences[AS_IS] = posterior.evidence()
-    found = fits[SHIFTED]
-    shifts = grammar.summary()[["constraint", "weight"]].join(found.site("shift", "shift")[["shift", "low", "high"]])
-    shifts["p_over"] = (found.values["shift"] > 0).mean(axis=0)
-    answered = responses.where(responses.totals[responses.outcome] > 0)
-    cases = [~Pooled(answered).candidates.violations.any(axis=0), shifts["low"] > 0, shifts["high"] < 0]
-    shifts["verdict"] = np.select(cases, ["not tested", "over-learned", "under-learned"], "unclear")
-    tables = {"shifts": shifts, "comparison": rank(evidences), **_tables(grammar, responses, found)}
-    return Prediction({"tableaux": responses.source, **options}, found.facts, tables, found.tree())
+    model = GrammarModel(tableaux, pooled=pooled, family=grammar.family)
+    found = estimate(Departure(lexicon_of(grammar), tempered=True).model(model), "nuts", options)
+    tables = describing.model_tables(model, found) | {"weights": grammar.summary()}
+    tables["parameters"] = describing.other_parameters(model.layout, found, "grammar_weight")
+    facts = describing.data_facts(tableaux, model.variation) | found.facts
+    return Prediction(model.settings() | settings, facts, tables, describing.model_tree(model, found, seed))
 
 
 def simulate(
@@ -108,70 +109,99 @@ def simulate(
     participants: int = 1,
     trials: int = 1,
     temperature: float = 1.0,
+    participant_sd: float | None = None,
+    item_sd: float | None = None,
     seed: int = 0,
 ) -> Result:
     """Simulate an experiment in which each participant answers each tableau `trials` times.
 
-    The table `responses` is a tableaux file. A posterior gives one draw for the whole experiment, and a fit by
-    participant gives each new participant their own weights.
+    Returns the table `responses`, which is a tableaux file. A posterior gives one draw for the whole experiment.
+
+    Args:
+        participant_sd: How much each participant's weights differ from the grammar's.
+        item_sd: How much each item's log odds do. Both are by default what the fit found, or else 0.
     """
-    grammar, tableaux = _matched(grammar, tableaux)
+    grammar = as_fit(grammar)
+    tableaux = grammar.align(tableaux)
     if min(participants, trials) < 1 or "participant" in tableaux.rows:
         raise InputError("Simulate at least 1 participant and 1 trial, from tableaux with no 'participant' column.")
-    limits.check_limit(
-        "The simulation", "cells", participants * tableaux.violations.size, limits.CELLS, "Ask for fewer."
-    )
-    rng, frames = np.random.default_rng(check_seed(seed)), []
-    draw = rng.integers(len(grammar.weight_draws()))
-    for participant in range(1, participants + 1):
-        weights, group = grammar.weights_for(tableaux, rng)
-        p = np.exp(outcome_log_probabilities(tableaux, weights[[draw]] / check_temperature(temperature), group))
-        frames.append(
-            tableaux.with_frequency(draw_frequencies(tableaux, p, np.full(len(p), trials), rng)[:, 0]).to_frame()
-        )
-        frames[-1].insert(0, "participant", f"simulated {participant}")
+    cells = participants * tableaux.violations.size
+    limits.check_limit("The simulation", "cells", cells, limits.CELLS, "Ask for fewer.")
+    rng = np.random.default_rng(check_seed(seed))
+    fitted = _one_draw(grammar.fitted(), rng, participant_sd, item_sd)
+    everyone = _for_each(tableaux, [f"simulated {number + 1}" for number in range(participants)])
+    # A grouping that the tableaux do not have is taken to be the people, whatever the fit called them.
+    absent = [one.column for one in fitted.variation.groupings if one.column not in everyone.rows]
+    labelled = replace(everyone, rows=everyone.rows.assign(**dict.fromkeys(absent, everyone.rows["participant"])))
+    layout = fitted.layout(labelled)
+    p = np.exp(layout.log_probabilities(fitted.parameters(layout, rng).tempered(check_temperature(temperature))))
+    counts = draw_counts(everyone.outcome_tableau, p, np.full(len(p), trials), rng)[:, 0]
     settings = {"tableaux": tableaux.source, "participants": participants, "trials": trials, "temperature": temperature}
-    return Result(settings | {"seed": seed}, {}, {"responses": pd.concat(frames, ignore_index=True)})
+    settings |= {"participant_sd": participant_sd, "item_sd": item_sd, "seed": seed}
+    return Result(settings, {}, {"responses": everyone.with_frequency(counts).to_frame()})
 
 
-def _matched(grammar: GrammarSource, tableaux: Source | Tableaux) -> tuple[Fit, Tableaux]:
-    """The grammar as a `Fit`, and the tableaux in its order of constraints."""
-    if isinstance(grammar, Result) and not isinstance(grammar, Fit):
+def as_fit(grammar: GrammarSource) -> Fit:
+    """Weights of the user's own become a fit with nothing else in it."""
+    if isinstance(grammar, Fit):
+        return grammar
+    if isinstance(grammar, Result):
         raise InputError(f"A result of the kind '{grammar.kind}' is no grammar for tableaux. Give one from `fit`.")
-    if not isinstance(grammar, Fit):
-        source = (
-            pd.DataFrame(grammar.items(), columns=["constraint", "weight"]) if isinstance(grammar, Mapping) else grammar
-        )
-        table = read_grid(source).table(["constraint", "weight"], {"constraint": ["name"], "weight": ["weights"]})
-        names, weights = table.text("constraint", required=True), table.number("weight")
-        table.refuse(np.isnan(weights), "weight", "the weight is missing. Write 0 to switch a constraint off.")
-        table.refuse(pd.Series(names).duplicated().to_numpy(), "constraint", "'{}' already has a weight. Keep one.")
-        grammar = Fit(
-            {"abbreviations": list(names)}, {}, {"weights": pd.DataFrame({"constraint": names, "weight": weights})}
-        )
-    return grammar, grammar.align(tableaux)
+    if isinstance(grammar, Mapping):
+        grammar = pd.DataFrame(grammar.items(), columns=["constraint", "weight"])
+    table = read_grid(grammar).table(["constraint", "weight"], {"constraint": ["name"], "weight": ["weights"]})
+    names = table.text("constraint", required=True)
+    weights = table.number("weight")
+    table.refuse(np.isnan(weights), "weight", "the weight is missing. Write 0 to switch a constraint off.")
+    table.refuse(pd.Series(names).duplicated().to_numpy(), "constraint", "'{}' already has a weight. Keep one.")
+    return Fit({"abbreviations": list(names)}, {}, {"weights": pd.DataFrame({"constraint": names, "weight": weights})})
 
 
-def _speakers(grammar: Fit, responses: Tableaux, account: str, options: Sampling) -> Estimate:
-    """Fit one account of how speakers' weights come from the grammar's, whose posterior is taken to be normal."""
-    require_frequencies(responses)
-    mean, root = normal_approximation(grammar.weight_draws())
-
-    def weights() -> Any:
-        value: Any = mean
-        if root.size:
-            value = mean + root @ numpyro.sample("_grammar", dist.Normal().expand(root.shape[1:]).to_event(1))
-        if account != AS_IS:
-            value = value / numpyro.sample("temperature", dist.LogNormal(0.0, 1.0))
-        if account == SHIFTED:
-            value = value + numpyro.sample("shift", dist.Normal(0.0, SHIFT_SD).expand(mean.shape).to_event(1))
-        return value
-
-    with progress.stage(account):
-        prior = bind_to(responses, Model(weights, {"shift": ["constraint"]}))
-        return estimate(Pooled(responses).model(prior.joint), "nuts", options)
+def lexicon_of(grammar: Fit) -> Lexicon:
+    """What is known of a grammar's weights before the speakers are heard."""
+    return Lexicon.of(grammar.weight_draws(), grammar.model() if "log_evidence" in grammar.facts else None)
 
 
-def _tables(grammar: Fit, responses: Tableaux, found: Estimate) -> dict[str, pd.DataFrame]:
-    table = predictions(responses, found.values["weight"])
-    return {"predictions": table, "weights": grammar.summary(), "parameters": found.others("weight", "shift")}
+def check_spread(name: str, sd: float) -> float:
+    if not 0 <= sd < np.inf:
+        raise InputError(f"The {name} sd is {sd}. Give a number, 0 or more.")
+    return sd
+
+
+def _one_draw(fitted: Fitted, rng: np.random.Generator, participant_sd: float | None, item_sd: float | None) -> Fitted:
+    """One draw of everything, for new participants, with any spreads that are given in place of the fit's."""
+    draw = rng.integers(len(fitted.values["weight"]))
+    values = {name: draws[[draw]] for name, draws in fitted.values.items()}
+    labels = dict(fitted.labels)
+    variation = replace(fitted.variation, dirichlet=False)
+    columns = [grouping.column for grouping in variation.groupings]
+    if "participant" not in columns and participant_sd is not None:
+        variation = replace(variation, groupings=[*variation.groupings, Grouping("participant")])
+        columns.append("participant")
+    if "participant" in columns:
+        number = columns.index("participant")
+        labels.pop(numbered("group", number), None)
+        if participant_sd is not None:
+            spread = np.full_like(values["weight"], check_spread("participant", participant_sd))
+            values[numbered("spread", number)] = spread
+    if item_sd is not None:
+        variation = replace(variation, items="item")
+        labels.pop("item_candidate", None)
+        values["item_spread"] = np.array([check_spread("item", item_sd)])
+    floor = fitted.floor if participant_sd is None else None
+    return replace(fitted, values=values, labels=labels, variation=variation, floor=floor)
+
+
+def _for_each(tableaux: Tableaux, participants: list[str]) -> Tableaux:
+    """A copy of the tableaux for each participant."""
+    copy = np.repeat(np.arange(len(participants)), len(tableaux.rows))
+    row = np.tile(np.arange(len(tableaux.rows)), len(participants))
+    rows = tableaux.rows.iloc[row].reset_index(drop=True)
+    rows.insert(0, "participant", np.array(participants, object)[copy])
+    return replace(
+        tableaux,
+        rows=rows,
+        violations=tableaux.violations[row],
+        tableau=tableaux.tableau[row] + copy * (tableaux.tableau.max() + 1),
+        outcome=tableaux.outcome[row] + copy * len(tableaux.first_rows),
+    )

@@ -1,20 +1,22 @@
 """Explaining ratings by a grammar's penalties, and asking how much a group of constraints counts."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from bayesphon import progress
-from bayesphon.analyses.estimation import Estimate, estimate, evidence_facts
+from bayesphon.analyses.estimation import Estimate, estimate, evidence_facts, try_evidence
 from bayesphon.analyses.evidence_table import verdict
 from bayesphon.analyses.scoring import unwrap_grammar
 from bayesphon.analyses.weighing import PhonotacticFit, WordSource
-from bayesphon.behavior.penalties import Hobbled, Penalties, biased_learner, split_penalties
+from bayesphon.behavior.penalties import Hobbled, Penalties, biased_learner
 from bayesphon.behavior.rating_files import Ratings, read_ratings
-from bayesphon.behavior.ratings import RatingsDesign
-from bayesphon.errors import InputError
+from bayesphon.behavior.ratings import MANY, PENALTY, RatingsDesign
+from bayesphon.carrying import Carried
+from bayesphon.errors import ConvergenceError, InputError
 from bayesphon.files import Source
 from bayesphon.inference import Sampling
 from bayesphon.inference.evidence import rank
@@ -23,6 +25,7 @@ from bayesphon.phonotactics.counting import violations
 from bayesphon.phonotactics.models import DEFAULT_SIGMA, Likelihood
 from bayesphon.phonotactics.words import encode
 from bayesphon.results import Result
+from bayesphon.results.pointwise import add_pointwise
 
 FREE, LEARNER = "free factor", "bias in the learner"
 
@@ -30,8 +33,9 @@ FREE, LEARNER = "free factor", "bias in the learner"
 class RatingsFit(Result):
     """Ratings explained by a grammar.
 
-    Its tables are `parameters`, `words` and `effects` (of participants and items); with a grammar, `constraints`; with
-    groups, `factors` and `comparison`; and with a lexicon, `learner`.
+    Its tables are `parameters`, `words` and `effects` (of participants and items); with participants' slopes,
+    `spreads`; with a grammar, `constraints`; with groups, `factors` and `comparison`;
+    and with a lexicon, `learner`.
     """
 
     kind = "ratings"
@@ -58,6 +62,10 @@ class RatingsFit(Result):
                 f"As a bias during learning, those constraints' sigma is {sigma['value']:.3f} ({sigma['low']:.3f} to "
                 f"{sigma['high']:.3f}), which leaves them {share['value']:.2f} of their weight."
             )
+        if "no_evidence" in facts:
+            said.append(f"The fit has converged, but there is no log evidence. {facts['no_evidence']}")
+        if "spreads" in self.tables:
+            said.append("Each participant has their own slopes, so the intervals are for the population.")
         if facts.get("correlation") is not None:
             said.append(f"The words' mean ratings correlate {facts['correlation']:.2f} with their penalties.")
         missed = f" {facts['missed']:,} blank ones were left out." if facts["missed"] else ""
@@ -70,6 +78,8 @@ def fit_ratings(
     *,
     hobble: Mapping[str, Sequence[str]] | None = None,
     covariates: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
+    slopes: bool = True,
     scale: str | None = None,
     max_factor: float = 1.0,
     lexicon: WordSource | None = None,
@@ -84,6 +94,8 @@ def fit_ratings(
             covariates predict.
         hobble: Groups of constraints, by name. Each group's weights are multiplied by a factor that is inferred.
         covariates: Columns of `ratings`. "a:b" is an interaction.
+        columns: The headers that play the standard roles, as in `{"participant": "userCode"}`.
+        slopes: Give each participant their own slopes, as well as their own intercept.
         scale: "continuous", "ordinal" or "binary". By default two values are binary, and whole numbers with up to 11
             values ordinal.
         max_factor: Each factor's prior is uniform from 0 to this.
@@ -91,12 +103,13 @@ def fit_ratings(
         sigma: That learner's usual prior is `normal(0, sigma)`.
         options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
     """
-    data = read_ratings(ratings, [covariates] if isinstance(covariates, str) else covariates, scale)
+    data = read_ratings(ratings, [covariates] if isinstance(covariates, str) else covariates, scale, columns)
     word, spellings = pd.factorize(data.trials["word"])
     settings: dict[str, Any] = {
         "ratings": data.table.grid.name,
         "scale": data.scale,
         "covariates": ", ".join(data.covariates) or None,
+        "slopes": slopes,
         **options,
     }
     if not (0 < max_factor < np.inf and 0 < sigma < np.inf):
@@ -104,10 +117,11 @@ def fit_ratings(
     if (hobble and grammar is None) or (lexicon is not None and not hobble):
         raise InputError("Hobbling needs a grammar, and a bias in the learner needs a group to hobble.")
     if grammar is None:
-        design = RatingsDesign(data, word, None)
+        design = RatingsDesign(data, word, {}, slopes=slopes)
         design.check_identified({})
         found = estimate(design.model(None, []), "nuts", options)
-        return _result(design, found, settings, {}, _words(design, found, np.zeros(len(spellings))))
+        words = _words(design, found, np.zeros(len(spellings)))
+        return _result(design, found, settings, try_evidence(found, None, options), {}, words)
 
     constraints = grammar if isinstance(grammar, Grammar) else unwrap_grammar(grammar)[0]
     groups, membership = list(hobble or {}), _membership(constraints, hobble or {})
@@ -128,23 +142,37 @@ def fit_ratings(
         likelihood = Likelihood(constraints, read_lexicon(lexicon, constraints.chart))
         rivals[LEARNER], weights = biased_learner(likelihood, counts, membership[0] == 0, sigma)
         draws, settings = weights[None], settings | {"lexicon": likelihood.lexicon.source, "sigma": sigma}
-    parts, root = split_penalties(counts, draws, membership)
-    design = RatingsDesign(data, word, parts.sum(axis=0))
+    parts = (membership * draws.mean(axis=0)) @ counts.T  # [1 + group, word]
+    named = {PENALTY: parts.sum(axis=0)} | {f"group {name}": part for name, part in zip(groups, parts[1:], strict=True)}
+    design = RatingsDesign(data, word, named, slopes=slopes)
     design.check_identified(_predictors(groups, parts))
 
+    used = counts.any(axis=0)
+    free = Hobbled(
+        Carried.of(draws[:, used]), counts[:, used].astype(float), membership[:, used], max_factor, bool(groups)
+    )
     with progress.stage(FREE if groups else ""):
-        found = estimate(design.model(Hobbled(parts, root, max_factor, bool(groups)), groups), "nuts", options)
-    tables, factors = {}, np.ones(1)
+        found = estimate(design.model(free, groups), "nuts", options)
+    tables = {}
+    factors = np.ones(1)
     if groups:
-        rivals = {"factor 1": Hobbled(parts, root, 1.0, False), "factor 0": Hobbled(parts, root, 0.0, False), **rivals}
+        rivals = {f"factor {factor:g}": replace(free, factor=factor, free=False) for factor in (1.0, 0.0)} | rivals
         tables["factors"] = pd.DataFrame({"group": groups}).join(found.site("factor", "factor"))
-        tables |= _compare(design, found, rivals, options)
         factors = np.append(factors, tables["factors"]["factor"])
+        try:
+            evidence, compared = _compare(design, found, rivals, options)
+            tables |= compared
+        except ConvergenceError as error:
+            evidence = {"no_evidence": str(error)}
+    else:
+        evidence = try_evidence(found, None, options)
     words = _words(design, found, factors @ parts).assign(penalty=parts.sum(axis=0), hobbled_penalty=factors @ parts)
-    words["group"] = np.array(["", *groups], object)[np.vstack([np.zeros(len(words)), parts[1:]]).argmax(axis=0)]
+    by_group = pd.DataFrame(parts[1:].T, columns=groups)
+    words["group"] = by_group.idxmax(axis=1).where(by_group.any(axis=1), "") if groups else ""
     tables["constraints"] = _constraints(constraints, draws.mean(axis=0), counts, factors @ membership, words)
     tables["constraints"].insert(1, "group", np.array(["", *groups])[membership.argmax(axis=0)][counts.any(axis=0)])
-    return _result(design, found, settings | {"grammar": constraints.source, "max_factor": max_factor}, tables, words)
+    settings |= {"grammar": constraints.source, "max_factor": max_factor}
+    return _result(design, found, settings, evidence, tables, words)
 
 
 def _membership(grammar: Grammar, hobble: Mapping[str, Sequence[str]]) -> np.ndarray:
@@ -178,16 +206,17 @@ def _predictors(groups: list[str], parts: np.ndarray) -> dict[str, np.ndarray]:
 
 def _compare(
     design: RatingsDesign, free: Estimate, rivals: dict[str, Penalties], options: Sampling
-) -> dict[str, pd.DataFrame]:
-    fits, evidences, tables = {FREE: free}, {}, {}
-    for name in (FREE, *rivals):
+) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    """The free factor's evidence as facts, and the tables that set it against its rivals."""
+    evidences = {FREE: free.sampled.evidence()}
+    tables = {}
+    for name, penalties in rivals.items():
         with progress.stage(name):
-            found = fits[name] = fits.get(name) or estimate(design.model(rivals[name], []), "nuts", options)
-            assert found.posterior is not None
-            evidences[name] = found.posterior.evidence()
-    if LEARNER in fits:
-        tables["learner"] = fits[LEARNER].others("participant_effect", "item_effect")
-    return {"comparison": rank(evidences), **tables}
+            found = estimate(design.model(penalties, []), "nuts", options)
+            evidences[name] = found.sampled.evidence()
+        if name == LEARNER:
+            tables["learner"] = found.others(*MANY, "slope_sd")
+    return evidence_facts(evidences[FREE]), {"comparison": rank(evidences), **tables}
 
 
 def _words(design: RatingsDesign, found: Estimate, penalty: np.ndarray) -> pd.DataFrame:
@@ -227,16 +256,23 @@ def _constraints(
 
 
 def _result(
-    design: RatingsDesign, found: Estimate, settings: dict, tables: dict[str, pd.DataFrame], words: pd.DataFrame
+    design: RatingsDesign,
+    found: Estimate,
+    settings: dict[str, Any],
+    evidence: dict[str, Any],
+    tables: dict[str, pd.DataFrame],
+    words: pd.DataFrame,
 ) -> RatingsFit:
-    assert found.posterior is not None
     data: Ratings = design.ratings
-    random = ("participant_effect", "item_effect")
     main: dict[str, pd.DataFrame] = {name: tables.pop(name) for name in ("factors", "comparison") if name in tables}
-    main |= {"parameters": found.others(*random), "words": words.drop(columns="unpenalised"), **tables}
-    if len(effects := found.others(*(set(found.values) - set(random)))):
+    main |= {"parameters": found.others(*MANY, "slope_sd"), "words": words.drop(columns="unpenalised"), **tables}
+    if design.slope_names:
+        labels = pd.DataFrame({"by": "participant", "predictor": design.slope_names})
+        main["spreads"] = labels.join(found.site("slope_sd", "spread"))
+    if len(effects := found.others(*(set(found.values) - set(MANY)), "word_penalty")):
         main["effects"] = effects
-    facts = {"n": len(data.trials), "missed": data.missed, **evidence_facts(found.posterior.evidence()), **found.facts}
+    facts = {"n": len(data.trials), "missed": data.missed, **evidence, **found.facts}
     if "hobbled_penalty" in words:
         facts["correlation"] = float(words["rating"].corr(words["hobbled_penalty"]))
-    return RatingsFit(settings, facts, main, found.tree())
+    rng = np.random.default_rng([settings.get("seed", 0), 3])
+    return RatingsFit(settings, facts, main, add_pointwise(found.sampled.to_datatree(), design.pointwise(rng)))

@@ -1,28 +1,28 @@
-"""Cross-validating priors on tableaux, by token, tableau or participant."""
+"""Cross-validating priors on tableaux, by token, tableau, item or participant."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Unpack
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from bayesphon import progress
+from bayesphon.analyses import describing
 from bayesphon.analyses.estimation import choose_method, estimate
-from bayesphon.errors import InputError, check_choice
+from bayesphon.errors import InputError, check_choice, listing
 from bayesphon.files import Source
 from bayesphon.inference import Sampling
 from bayesphon.inference.mode import check_seed
 from bayesphon.inference.validation import leave_one_out, log_mean, total_and_error
 from bayesphon.priors import JointPrior, Prior, normal
 from bayesphon.results import Result
-from bayesphon.tableaux import Tableaux, read_tableaux
-from bayesphon.tableaux.likelihood import subset
-from bayesphon.tableaux.models import Pooled, bind_to, require_frequencies
-from bayesphon.tableaux.prediction import pieces
+from bayesphon.results.pointwise import Values
+from bayesphon.tableaux import GrammarModel, Tableaux
+from bayesphon.tableaux.model import bind_to
+from bayesphon.tableaux.units import UNITS, Units
 
-UNITS = ("token", "tableau", "participant")
-_CHUNK = 1000  # units whose log-likelihoods are held at once
+_SAME_ELPD = 0.005
 
 
 class Validation(Result):
@@ -38,7 +38,9 @@ class Validation(Result):
             f"'{best['hypothesis']}' "
             f"gives held-out data a log probability (elpd) of {best['elpd']:.2f} ± {best['se']:.2f}. Higher is better."
         ]
-        if len(table) > 1:
+        if len(tied := table["hypothesis"][table["difference"] > -_SAME_ELPD]) > 1:
+            said.append(f"{listing(tied)} tie.")
+        elif len(table) > 1:
             second = table.iloc[1]
             clear = (
                 "a clear gap" if -second["difference"] > max(2 * second["difference_se"], 4) else "too close to call"
@@ -47,7 +49,7 @@ class Validation(Result):
                 f"The next best, '{second['hypothesis']}', is {-second['difference']:.2f} ± "
                 f"{second['difference_se']:.2f} behind: {clear}."
             )
-        return said
+        return said + describing.variation_sentences(self)
 
 
 def normal_grid(mu: Sequence[float], sigma: Sequence[float], *, allow_negative: bool = False) -> dict[str, Prior]:
@@ -61,25 +63,37 @@ def cross_validate(
     *,
     unit: str,
     folds: int | None = None,
+    responses: Source | None = None,
+    columns: Mapping[str, str] | None = None,
+    by: str | Sequence[str] | None = None,
+    covariates: str | Sequence[str] = (),
+    pooled: bool = False,
     method: str | None = None,
     **options: Unpack[Sampling],
 ) -> Validation:
-    """Estimate how well one grammar predicts data that it has not seen, under each of some priors.
+    """Estimate how well a grammar predicts data that it has not seen. Returns each prior's log predictive density.
 
     Args:
         tableaux: The data.
         priors: Each hypothesis' name and prior. By default, just the default prior.
-        unit: What is held out: a "token" (one response), a "tableau" (every response to one input) or a "participant".
+        unit: What is held out: a "token" (one response), a "tableau" (every response to one input), an "item" or a
+            "participant". One that is held out whole is predicted as a new one.
         folds: Deal the units into this many folds. By default each is left out alone, by PSIS, with a refit wherever
             that is unreliable.
-        method: How each fold is fitted: "map" (the default) or "nuts". Leave-one-out always samples.
+        responses, columns, by, covariates, pooled: As for `fit`.
+        method: How each fold is fitted: "nuts", or "map", which pools and is the default if nothing varies.
         options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
     """
-    tableaux = read_tableaux(tableaux)
-    require_frequencies(tableaux)
     check_choice("unit", unit, UNITS)
-    bound = {name: bind_to(tableaux, prior) for name, prior in (priors or {"default prior": None}).items()}
-    units = _Units(tableaux, unit, options)
+    priors = priors or {"default prior": None}
+    pooled = pooled or method == "map"
+    model = GrammarModel(tableaux, responses=responses, columns=columns, by=by, covariates=covariates, pooled=pooled)
+    tableaux = model.tableaux
+    bound = {name: bind_to(tableaux, prior) for name, prior in priors.items()}
+    if any(prior.flat for prior in bound.values()):
+        model = model.pooled()
+    method = method or ("map" if folds and model.variation.pooled else "nuts")
+    units = Units(model.layout, unit)
     if not 2 <= (2 if folds is None else folds) <= units.repeats.sum():
         raise InputError(
             f"{tableaux.source}: there are {units.repeats.sum():g} {unit} units. Use 2 to that many folds."
@@ -89,12 +103,13 @@ def cross_validate(
     held = None if folds is None else units.deal(folds, np.random.default_rng(check_seed(options.get("seed", 0))))
     rows, details, values = [], [], []
     for name, prior in bound.items():
+        fit_without = partial(_fit_without, model, units, prior.joint, choose_method(method, prior), options)
         with progress.stage(name):
             if held is None:
-                density, shapes, refitted = units.leave_one_out(prior.joint)
+                density, shapes, refitted = _leave_one_out(units, fit_without)
                 weights, detail = units.repeats, {"elpd": density, "pareto_k": shapes, "refitted": refitted}
             else:
-                by_fold = units.k_fold(prior.joint, held, choose_method(method or "map", prior))
+                by_fold = _k_fold(units, fit_without, held)
                 density, weights = by_fold.ravel(), held.ravel()
                 detail = {"elpd": (by_fold * held).sum(axis=0) / units.repeats}
         values.append(density)
@@ -110,76 +125,29 @@ def cross_validate(
         "validation": table.sort_values("elpd", ascending=False, ignore_index=True),
         "units": pd.concat(details, ignore_index=True),
     }
-    settings = {
-        "tableaux": tableaux.source,
-        "unit": unit,
-        "folds": folds,
-        "method": method or ("map" if folds else "nuts"),
-        **options,
-    }
-    return Validation(settings, {"units": int(units.repeats.sum())}, tables)
+    settings = {**model.settings(), "unit": unit, "folds": folds, "method": method, **options}
+    facts = {"units": int(units.repeats.sum()), **describing.data_facts(tableaux, model.variation)}
+    return Validation(settings, facts, tables)
 
 
-class _Units:
-    """The distinct units, as counts over the packed outcomes. Identical tokens are one unit with `repeats`."""
+def _fit_without(
+    model: GrammarModel, units: Units, prior: JointPrior, method: str, options: Sampling, held: np.ndarray
+) -> Values:
+    return estimate(model.to_numpyro(prior, counts=units.counts_without(held)), method, options).values
 
-    def __init__(self, tableaux: Tableaux, unit: str, options: Sampling) -> None:
-        self._pooled, self._options = Pooled(tableaux), options
-        seen = tableaux.outcomes().assign(position=self._pooled.position).query("frequency > 0")
-        keys = [name for name in ("condition", "input") if name in seen]
-        if unit == "token":
-            if (seen["frequency"] % 1).any():
-                raise InputError(
-                    f"{tableaux.source}: the frequency {seen['frequency'][seen['frequency'] % 1 > 0].iloc[0]:g} is not "
-                    "a whole number, so there are no tokens to hold out. Give counts, or use the unit 'tableau'."
-                )
-            keys += ["output", "position"]
-        elif unit == "participant":
-            keys = [tableaux.label_column("participant")]
-        index = seen.groupby(keys, sort=False).ngroup().to_numpy()
-        self.labels = dict(seen[keys].drop_duplicates(ignore_index=True).drop(columns="position", errors="ignore"))
-        self.repeats = np.bincount(index, seen["frequency"]) if unit == "token" else np.ones(index.max() + 1)
-        cells = seen["frequency"].to_numpy() / self.repeats[index], (index, seen["position"])
-        self._counts = sparse.csr_array(cells, (len(self.repeats), len(self._pooled.counts)))
 
-    def deal(self, folds: int, rng: np.random.Generator) -> np.ndarray:
-        """How many of each unit's repeats each fold holds, as [fold, unit]. Folds are as equal as can be."""
-        left, held = self.repeats.astype(np.int64), []
-        if left.sum() >= 10**9:
-            raise InputError("There are a billion tokens or more, too many to deal into folds. Use the unit 'tableau'.")
-        for remaining in range(folds, 0, -1):
-            held.append(rng.multivariate_hypergeometric(left, int(left.sum()) // remaining))
-            left = left - held[-1]
-        return np.array(held, float)
+def _leave_one_out(units: Units, fit_without: Callable[[np.ndarray], Values]) -> tuple[np.ndarray, ...]:
+    def refit(unit: int) -> np.ndarray:
+        held = (np.arange(len(units.repeats)) == unit).astype(float)
+        return units.held_out(fit_without(held), held)[0]
 
-    def leave_one_out(self, prior: JointPrior) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        def refit(unit: int) -> np.ndarray:
-            weights = self._fit(prior, np.arange(len(self.repeats)) == unit, "nuts")
-            return next(self._log_likelihoods(weights, np.array([unit])))[0]
+    return leave_one_out(units.left_in(fit_without(np.zeros(len(units.repeats)))), refit)
 
-        everything = self._fit(prior, np.zeros(len(self.repeats)), "nuts")
-        return leave_one_out(self._log_likelihoods(everything, np.arange(len(self.repeats))), refit)
 
-    def k_fold(self, prior: JointPrior, held: np.ndarray, method: str) -> np.ndarray:
-        """Each unit's log predictive density in each fold that holds it."""
-        densities = np.zeros(held.shape)
-        for fold, taken in enumerate(held):
-            with progress.stage(f"fold {fold + 1} of {len(held)}"):
-                parts = self._log_likelihoods(self._fit(prior, taken, method), np.flatnonzero(taken))
-                densities[fold, taken > 0] = np.concatenate([log_mean(part) for part in parts])
-        return densities
-
-    def _fit(self, prior: JointPrior, without: np.ndarray, method: str) -> np.ndarray:
-        counts = np.maximum(self._pooled.counts - without.astype(float) @ self._counts, 0)
-        return estimate(self._pooled.model(prior, counts=counts), method, self._options).values["weight"]
-
-    def _log_likelihoods(self, weights: np.ndarray, units: np.ndarray) -> Iterator[np.ndarray]:
-        """[unit, draw] arrays. Only the tableaux that a run of units touches are evaluated."""
-        for start in range(0, len(units), _CHUNK):
-            counts = self._counts[units[start : start + _CHUNK]]
-            candidates, outcomes = subset(self._pooled.candidates, counts.indices)
-            counts, total, done = counts[:, outcomes].tocsc(), np.zeros((counts.shape[0], len(weights))), 0
-            for piece in pieces(candidates, weights):
-                total += counts[:, done : done + len(piece)] @ piece
-                done += len(piece)
-            yield total
+def _k_fold(units: Units, fit_without: Callable[[np.ndarray], Values], held: np.ndarray) -> np.ndarray:
+    """Each unit's log predictive density in each fold that holds it."""
+    densities = np.zeros(held.shape)
+    for fold, taken in enumerate(held):
+        with progress.stage(f"fold {fold + 1} of {len(held)}"):
+            densities[fold, taken > 0] = log_mean(units.held_out(fit_without(taken), taken))
+    return densities

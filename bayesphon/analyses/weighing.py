@@ -10,15 +10,16 @@ from scipy.special import chdtrc
 
 from bayesphon import progress
 from bayesphon.analyses.estimation import (
+    Estimate,
     choose_method,
     estimate,
-    evidence_facts,
-    evidence_given_prior,
-    fit_sentences,
     information_criteria,
+    prior_data_model,
+    try_evidence,
 )
-from bayesphon.analyses.evidence_table import Comparison, Hypothesis, Run, check_hypotheses, weigh_hypotheses
-from bayesphon.errors import InputError
+from bayesphon.analyses.evidence_table import Comparison, Hypothesis, Part, Variant, check_hypotheses, weigh_hypotheses
+from bayesphon.analyses.weight_findings import fit_sentences
+from bayesphon.errors import counted, listing
 from bayesphon.files import Source
 from bayesphon.inference import Sampling
 from bayesphon.model import float64
@@ -28,10 +29,11 @@ from bayesphon.phonotactics.models import Likelihood
 from bayesphon.phonotactics.partition import expectations
 from bayesphon.phonotactics.refitting import Problem, refit
 from bayesphon.priors import JointPrior, Prior
-from bayesphon.priors.binding import Independent
 from bayesphon.results import Result
 
 WordSource: TypeAlias = Source | Words
+_NEARLY_FLAT = 100.0  # a sigma that costs a constraint without exceptions about 0.001 nats
+_SAME_STATISTIC = 0.01
 _EXAMPLES = 8  # exceptions listed for each constraint
 
 
@@ -64,15 +66,17 @@ class PhonotacticFit(Result):
             f"nats on average, given its length. With none it would cost {facts['uniform_cost']:.2f}."
         ]
         if len(weights):
-            said += fit_sentences(facts, weights)
+            said += fit_sentences(self)
         if len(weights) and weights["prior"].nunique() == 1:
             said.append(f"Every weight's prior is {weights['prior'][0]}.")
         if "stopped" in facts:
             said.append(f"Learning stopped because {facts['stopped']}.")
         if (tests := self.tables.get("tests")) is not None:
-            worst = tests.loc[tests["p"].idxmax()]
+            worst = tests.loc[tests["statistic"].idxmin()]
+            tied = tests["constraint"][tests["statistic"] < worst["statistic"] + _SAME_STATISTIC]
+            weakest = f"is {worst['constraint']}" if len(tied) == 1 else f"are {listing(tied)}, which tie"
             said.append(
-                f"Of {len(tests)} likelihood-ratio tests the weakest is {worst['constraint']}, p = {worst['p']:.2g}."
+                f"Of {counted(len(tests), 'likelihood-ratio test')} the weakest {weakest}, p = {worst['p']:.2g}."
             )
         return said + twin_sentences(facts["twins"])
 
@@ -105,8 +109,6 @@ def weigh(
     bound = likelihood.bind(prior)
     method = choose_method(method, bound)
     tested = [grammar.require(name, "The test") for name in ([test] if isinstance(test, str) else test)]
-    if tested and (not isinstance(bound.joint, Independent) or bound.joint.rescaled(1.0) is None):
-        raise InputError("Likelihood-ratio tests need a normal (or flat) prior on each weight.")
     found = estimate(likelihood.model(bound.joint), method, options)
     settings = {"grammar": grammar.source, "method": method, **options}
     tables, facts = {}, dict(found.facts)
@@ -115,7 +117,7 @@ def weigh(
     if tested:
         tables["tests"] = _tests(likelihood, bound.joint, found.values["weight"].mean(axis=0), tested)
     if found.posterior is not None:
-        facts |= evidence_facts(evidence_given_prior(found.posterior, bound.joint, options))
+        facts |= try_evidence(found, bound.joint, options)
     return assemble(likelihood, found.weights(bound), settings, facts, tables, found.tree())
 
 
@@ -161,23 +163,19 @@ def compare_phonotactics(
     """Rank priors on a phonotactic grammar's weights by the evidence of the lexicon. The options are `compare`'s."""
     check_hypotheses(priors)
     likelihood = Likelihood(grammar, read_lexicon(lexicon, grammar.chart))
-    run = partial(_run, likelihood, options)
-    hypotheses = {str(name): Hypothesis(likelihood.bind(prior), run) for name, prior in priors.items()}
+    parts = partial(_parts, likelihood)
+    hypotheses = {str(name): Hypothesis(likelihood.bind(prior), parts) for name, prior in priors.items()}
     settings = {"grammar": grammar.source, **_sources(likelihood.lexicon, grammar.chart), **options}
-    return weigh_hypotheses(
-        hypotheses, observations=likelihood.observations, settings=settings, sensitivity=sensitivity
-    )
+    facts = {"observations": likelihood.observations}
+    return weigh_hypotheses(hypotheses, settings=settings, facts=facts, sensitivity=sensitivity, options=options)
 
 
-def _run(likelihood: Likelihood, options: Sampling, prior: JointPrior) -> list[Run]:
-    found = estimate(likelihood.model(prior), "nuts", options)
-    assert found.posterior is not None
-
-    def tables() -> dict[str, pd.DataFrame]:
+def _parts(likelihood: Likelihood, prior: JointPrior, _: Variant) -> list[Part]:
+    def tables(found: Estimate) -> dict[str, pd.DataFrame]:
         weights = _names(likelihood.grammar).join(found.site("weight", "weight"))
         return {"weights": weights, "parameters": found.others("weight")}
 
-    return [Run("", evidence_given_prior(found.posterior, prior, options), found.posterior, tables)]
+    return [Part("", likelihood.model(prior), prior_data_model(prior), tables)]
 
 
 def _sources(lexicon: Words, chart: Chart) -> dict[str, Any]:
@@ -199,16 +197,21 @@ def _exceptions(likelihood: Likelihood) -> pd.DataFrame:
 
 
 @float64
-def _tests(likelihood: Likelihood, prior: Any, start: np.ndarray, positions: list[int]) -> pd.DataFrame:
-    """Twice the log-likelihood lost when a constraint is removed and the other weights are fitted again."""
-    mu, sigma, low = map(np.asarray, prior.normal_parameters(allow_flat=True))
-    problem = partial(Problem, likelihood.automaton, likelihood.observed, likelihood.lexicon.by_length, mu, sigma)
-    whole, statistics = refit(problem(low), start, tolerance=1e-8), []
+def _tests(likelihood: Likelihood, prior: JointPrior, start: np.ndarray, positions: list[int]) -> pd.DataFrame:
+    """Twice the maximum log-likelihood that is lost when a constraint is removed.
+
+    Only the prior's bounds are used. Its pull would make a constraint look needed just for sharing others' weight.
+    """
+    low = np.where(prior.lowest() < 0, -np.inf, 0.0)
+    by_length = likelihood.lexicon.by_length
+    problem = partial(Problem, likelihood.automaton, likelihood.observed, by_length, 0.0, _NEARLY_FLAT)
+    whole = refit(problem(low), start, tolerance=1e-6)
+    statistics = []
     for done, position in enumerate(positions):
         progress.advance("likelihood-ratio tests", done, len(positions))
         removed = np.arange(len(start)) == position
         bounds = np.where(removed, 0.0, low), np.where(removed, 0.0, np.inf)
-        without = refit(problem(*bounds), whole.weights, whole.curvature, tolerance=1e-6)
+        without = refit(problem(*bounds), whole.weights, whole.curvature, tolerance=1e-5)
         statistics.append(max(2 * (whole.log_likelihood - without.log_likelihood), 0.0))
     return (
         _names(likelihood.grammar)

@@ -1,32 +1,37 @@
 """A learning experiment: in each condition a learner is trained under a prior, and predicts the responses."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-import numpyro
-import numpyro.distributions as dist
 import pandas as pd
-from jax.tree_util import Partial, register_dataclass
+from jax.tree_util import Partial
 
-from bayesphon.behavior.learner import learn
-from bayesphon.behavior.responses import Counts, Rates, observed_cells, pack_responses
+from bayesphon.behavior.learner import MapLearners, PosteriorLearner
+from bayesphon.behavior.responses import Counts, Rates, rate_shares, with_lapses
 from bayesphon.errors import InputError, suggestion
-from bayesphon.model import Model, float64, static
+from bayesphon.inference.diagnostics import INTERVAL
+from bayesphon.model import Model
 from bayesphon.priors import JointPrior
-from bayesphon.priors.binding import Independent
+from bayesphon.results.pointwise import Pointwise, Values
+from bayesphon.results.result import thin
 from bayesphon.tableaux import Tableaux
-from bayesphon.tableaux.likelihood import Candidates, log_probabilities, pack
-from bayesphon.tableaux.models import HIDDEN_STARTS, require_frequencies
+from bayesphon.tableaux.counts import draw_counts
+from bayesphon.tableaux.family import MAXENT, Family
+from bayesphon.tableaux.layout import POOLED, Layout
+from bayesphon.tableaux.model import HIDDEN_STARTS, Weights, assemble, require_frequencies
+from bayesphon.tableaux.pointwise import pointwise
+from bayesphon.tableaux.speakers import Speakers, parameters_from
+from bayesphon.tableaux.variation import Variation, choose_variation, with_items
 
 Exposure = float | tuple[float, float]
 
+ANY_EXPOSURE = (1.0, 10_000.0)
 ONLY_CONDITION = "all"
-EXPOSURE_SPREAD = 1.0  # participants' log exposures are expected to differ by about this much
 MAX_EXPOSURE = 1e9
-_PATH = 1024  # exposures at which the learner is solved beforehand, so that later searches start close
+_WIDER = 10.0  # a wider range of exposures goes this many times further at each end
+_PREDICTIVE_CELLS = 20_000_000  # outcomes times draws held at once for the predictive intervals
 
 
 def check_exposure(exposure: Exposure) -> tuple[float, float]:
@@ -40,109 +45,165 @@ def check_exposure(exposure: Exposure) -> tuple[float, float]:
     return float(low), float(high)
 
 
-@register_dataclass
-@dataclass(frozen=True)
-class _Design:
-    training: Candidates
-    counts: np.ndarray  # [condition, training outcome]
-    test: Candidates
-    responses: Counts | Rates
-    log_exposure: np.ndarray  # lowest and highest
-    learner_condition: np.ndarray
-    inferred: bool = static()
-    by_participant: bool = static()
+def changed_range(exposure: tuple[float, float], change: str) -> tuple[float, float]:
+    """A range of exposures, made "narrower" (its middle half, in logs) or "wider", or left as it is."""
+    low, high = exposure
+    factor = {"narrower": (high / low) ** -0.25, "wider": _WIDER, "": 1.0}[change]
+    return low / factor, min(high * factor, MAX_EXPOSURE)
 
 
 class Experiment:
     """Training items and responses, matched by condition. Their constraints are in the same order."""
 
-    def __init__(self, training: Tableaux, responses: Tableaux, exposure: Exposure) -> None:
+    def __init__(self, training: Tableaux, responses: Tableaux, pooled: bool, family: Family = MAXENT) -> None:
         require_frequencies(training)
-        self.exposure = check_exposure(exposure)
-        self.training, self.responses = match_conditions(training, responses)
-        self.conditions = self.responses.levels("condition")[1]
-        self._cells = {name: len(observed_cells(self.responses.subset(condition=name))) for name in self.conditions}
-        for name, cells in self._cells.items():
-            if not cells:
+        training, responses = match_conditions(training, responses)
+        self.names = responses.levels("condition")[1]
+        for name in self.names:
+            if not responses.subset(condition=name).observed.any():
                 raise InputError(
                     f"{responses.source}: the condition '{name}' has no responses. Give a 'frequency', or a 'rate' "
                     "and its 'se', on the rows that were reported."
                 )
-        self._training, position = pack(self.training)
-        labels = self.training.rows["condition"].to_numpy()[self.training.first_rows]
-        self._counts = {
-            name: np.bincount(position, self.training.frequency * (labels == name), self._training.n_outcomes)
-            for name in self.conditions
-        }
-        self._test, self._position = pack(self.responses)
+        self.responses = _participants_apart(responses)
+        self.training = Layout(training, family=family)
+        self.pooled = pooled
 
-    def responses_in(self, conditions: Sequence[str]) -> Tableaux:
-        return self.responses.where(self.responses.rows["condition"].isin(conditions).to_numpy())
+    @cached_property
+    def variation(self) -> Variation:
+        return self.variation_in(self.responses)
 
-    def learners(self, conditions: Sequence[str], *, by_participant: bool) -> tuple[np.ndarray, pd.DataFrame]:
-        """For each row of those conditions' responses its learner, and for each learner its labels."""
-        rows = self.responses_in(conditions).rows
-        keys = ["condition", "participant"] if by_participant and "participant" in rows else ["condition"]
-        return rows.groupby(keys, sort=False).ngroup().to_numpy(), rows[keys].drop_duplicates(ignore_index=True)
+    @property
+    def shares_items(self) -> bool:
+        """Whether an item that has its own effect occurs in several conditions."""
+        column = self.variation.items
+        return column is not None and self.responses.rows.groupby(column)["condition"].nunique().max() > 1
 
-    def map_learner(self, prior: JointPrior, conditions: Sequence[str]) -> Model:
+    @cached_property
+    def all_conditions(self) -> "Conditions":
+        return Conditions(self, self.names)
+
+    @cached_property
+    def each_condition(self) -> list["Conditions"]:
+        return [Conditions(self, [name]) for name in self.names]
+
+    def variation_in(self, responses: Tableaux) -> Variation:
+        """A learner can fit only one thing, its exposure, so items vary wherever there are two."""
+        if self.pooled:
+            return POOLED
+        people = Variation(choose_variation(responses).groupings)
+        return with_items(people, responses, explained=1, dirichlet=False)
+
+
+class Conditions:
+    """Some of an experiment's conditions, which are sampled together."""
+
+    def __init__(self, experiment: Experiment, names: Sequence[str]) -> None:
+        self.names = list(names)
+        self._training = training = experiment.training
+        responses = experiment.responses.where(experiment.responses.rows["condition"].isin(names).to_numpy())
+        condition = pd.Index(names).get_indexer(responses.rows["condition"])
+        self.layout = Layout(responses, experiment.variation_in(responses), training.design.family, condition)
+        self._speakers = Speakers.of(self.layout, self.layout.counts)
+        self._condition = condition[responses.first_rows]
+        self._has_rates = "rate" in responses.rows
+        taught = training.tableaux.rows["condition"].to_numpy()[training.tableaux.first_rows]
+        frequencies = [training.tableaux.frequency * (taught == name) for name in names]
+        self._counts = np.array([np.bincount(training.position, own, len(training.counts)) for own in frequencies])
+
+    def map_learner(self, prior: JointPrior, exposure: tuple[float, float], noise_factor: float = 1.0) -> Model:
         """p(responses | training, prior), for a learner that keeps only its best grammar."""
-        if self.training.has_hidden:
+        if self._training.tableaux.has_hidden:
             raise InputError(
-                f"{self.training.source}: with hidden structure the best grammar may not be unique, so the MAP "
-                "learner is undefined. Use the posterior learner."
+                f"{self._training.tableaux.source}: with hidden structure the best grammar may not be unique, so the "
+                "MAP learner is undefined. Use the posterior learner."
             )
-        design = self._design(conditions, by_participant=True)
-        path = _solve_path(prior, design) if isinstance(prior, Independent) else None
-        model = self._model(Partial(_map_learner, prior, design, path), conditions)
-        if design.by_participant:
-            names = self.learners(conditions, by_participant=True)[1].agg(" ".join, axis=1).tolist()
-            model = replace(model, coords={**model.coords, "participant": names})
-        return prior.label(replace(model, prior=Partial(_before_training, prior, design)))
+        learners = MapLearners.of(prior, self._training.design, self._counts, exposure)
+        responses = self._responses(noise_factor)
+        return replace(self._model(learners, responses), prior=Partial(_before_training, learners, responses))
 
-    def posterior_learner(self, prior: JointPrior, condition: str) -> tuple[Model, Model]:
+    def posterior_learner(self, prior: JointPrior, exposure: tuple[float, float]) -> tuple[Model, Model]:
         """For a learner that keeps its whole posterior: the models of training with responses, and of training."""
-        if self.exposure[0] != self.exposure[1]:
+        if exposure[0] != exposure[1]:
             raise InputError(
                 "The posterior learner needs a fixed exposure, such as --exposure 100: its normaliser changes with "
                 "the exposure. To infer the exposure, use the MAP learner."
             )
-        design = self._design([condition], by_participant=False)
-        starts = HIDDEN_STARTS if self.training.has_hidden or self.responses.has_hidden else 1
-        both, alone = (
-            prior.label(replace(self._model(Partial(fn, prior, design), [condition]), starts=starts))
-            for fn in (_posterior_learner, _trained)
-        )
-        return both, alone
+        learner = PosteriorLearner(prior, self._training.design, self._counts[0] * exposure[0])
+        both = self._model(learner, self._responses(1.0))
+        if self._training.tableaux.has_hidden:
+            both = replace(both, starts=max(both.starts, HIDDEN_STARTS))
+        return both, replace(both, fn=Partial(PosteriorLearner.sample, learner))
 
-    def _design(self, conditions: Sequence[str], *, by_participant: bool) -> _Design:
-        responses = self.responses_in(conditions)
-        learner, labels = self.learners(conditions, by_participant=by_participant)
-        learner_condition = pd.Index(conditions).get_indexer(labels["condition"])
-        kept = self.responses.rows["condition"].isin(conditions).to_numpy()[self.responses.first_rows]
-        learner = learner[responses.first_rows]
-        return _Design(
-            self._training,
-            np.array([self._counts[name] for name in conditions]),
-            self._test,
-            pack_responses(
-                responses, self._position[kept], learner, learner_condition[learner], max(self._cells.values())
-            ),
-            np.log(self.exposure),
-            learner_condition,
-            inferred=self.exposure[0] < self.exposure[1],
-            by_participant="participant" in labels,
-        )
+    def predictions(self, values: Values, rng: np.random.Generator) -> pd.DataFrame:
+        """Each outcome's expected share with its interval, and the interval of a replication."""
+        responses = self.layout.tableaux
+        most = max(_PREDICTIVE_CELLS // len(responses.rows), 200)
+        values = {name: thin(draws, most) for name, draws in values.items()}
+        expected = self._expected(values)
+        if self._has_rates:
+            replicated = np.clip(expected + self._rate_sds(values) * rng.standard_normal(expected.shape), 0, 1)
+        else:
+            totals = np.round(responses.totals)[:, None]
+            counts = draw_counts(responses.outcome_tableau, expected, responses.totals, rng)
+            replicated = counts / np.where(totals > 0, totals, np.nan)
+        table = responses.outcomes().assign(predicted=expected.mean(axis=1))
+        table["low"], table["high"] = np.quantile(expected, INTERVAL, axis=1)
+        table["predictive_low"], table["predictive_high"] = np.quantile(replicated, INTERVAL, axis=1)
+        if values.pop("item_effect", None) is not None:
+            table["without_item"] = self._expected(values).mean(axis=1)
+        return table
 
-    def _model(self, fn: Partial, conditions: Sequence[str]) -> Model:
-        dims = {name: ["condition"] for name in ("exposure", "exposure_spread", "tau", "lapse")} | {
-            "weight": ["constraint"],
-            "learned_weight": ["condition", "constraint"],
-            "participant_exposure": ["participant"],
-            "participant_weight": ["participant", "constraint"],
-        }
-        coords = {"condition": list(conditions), "constraint": self.training.constraints}
-        return Model(fn, dims, coords, observations=self.responses_in(conditions).observations)
+    def pointwise(self, rng: np.random.Generator) -> Pointwise:
+        responses = self.layout.tableaux
+        if not self._has_rates:
+            return pointwise(self.layout, rng, lambda values: np.log(self._expected(values)))
+        cells = np.flatnonzero(responses.observed)
+        rows = responses.rows.iloc[responses.first_rows[cells]]
+        rate = rows["rate"].to_numpy()
+        shares = rate_shares(responses)[cells, None]
+
+        def evaluate(values: Values) -> tuple[np.ndarray, np.ndarray]:
+            mean = self._expected(values)[cells]
+            sd = self._rate_sds(values)[cells]
+            density = -(((rate[:, None] - mean) / sd) ** 2) / 2 - np.log(sd * np.sqrt(2 * np.pi))
+            return shares * density, rng.normal(mean, sd)
+
+        labels = {name: rows[name].to_numpy() for name in ("input", "output")}
+        return Pointwise("rate", "candidate", rate, labels, "candidate", evaluate)
+
+    def _responses(self, noise_factor: float) -> Counts | Rates:
+        return (Rates if self._has_rates else Counts).of(self.layout, self._condition, noise_factor)
+
+    def _model(self, weights: Weights, responses: Counts | Rates) -> Model:
+        model = assemble(self.layout, weights, self._speakers, responses)
+        dims = {**model.dims, "tau": ["condition"], "lapse": ["condition"]}
+        return replace(model, dims=dims, coords={**model.coords, "condition": self.names})
+
+    def _expected(self, values: Mapping[str, np.ndarray]) -> np.ndarray:
+        """[outcome, draw] shares, with any lapses."""
+        if "learned_weight" in values:
+            values = {**values, "weight": values["learned_weight"]}
+        p = np.exp(self.layout.log_probabilities(parameters_from(self.layout, values)))
+        return p if self._has_rates else with_lapses(self.layout.tableaux, p, values["lapse"].T[self._condition])
+
+    def _rate_sds(self, values: Values) -> np.ndarray:
+        responses = self.layout.tableaux
+        return np.hypot(responses.rows["se"].to_numpy()[responses.first_rows, None], values["tau"].T[self._condition])
+
+
+def _before_training(learners: MapLearners, responses: Counts | Rates) -> None:
+    learners.prior.sample()
+    learners.sample_exposures()
+    responses.sample_noise()
+
+
+def _participants_apart(responses: Tableaux) -> Tableaux:
+    """A learner has one training, so a participant's label that recurs in another condition is another person's."""
+    rows = responses.rows
+    if "participant" not in rows or rows.groupby("participant")["condition"].nunique().max() == 1:
+        return responses
+    return replace(responses, rows=rows.assign(participant=rows["condition"] + " " + rows["participant"]))
 
 
 def match_conditions(training: Tableaux, responses: Tableaux) -> tuple[Tableaux, Tableaux]:
@@ -166,89 +227,3 @@ def match_conditions(training: Tableaux, responses: Tableaux) -> tuple[Tableaux,
                 f"{suggestion(name, known)}"
             )
     return training, responses
-
-
-def _log_exposures(design: _Design) -> jax.Array:
-    """Each condition's log exposure, and after those each participant's, if they have their own."""
-    conditions = len(design.counts)
-    log_d = jnp.full(conditions, design.log_exposure[0])
-    if design.inferred:
-        log_d = numpyro.sample("_log_exposure", dist.Uniform(*design.log_exposure).expand([conditions]).to_event(1))
-        numpyro.deterministic("exposure", jnp.exp(log_d))
-    if not design.by_participant:
-        return log_d
-    spread = numpyro.sample("exposure_spread", dist.HalfNormal(EXPOSURE_SPREAD).expand([conditions]).to_event(1))
-    z = numpyro.sample("_exposure_z", dist.Normal().expand(design.learner_condition.shape).to_event(1))
-    own = log_d[design.learner_condition] + spread[design.learner_condition] * z
-    numpyro.deterministic("participant_exposure", jnp.exp(own))
-    return jnp.concatenate([log_d, own])
-
-
-def _grid(design: _Design) -> jax.Array:
-    margin = 4.0 if design.by_participant else 1e-3
-    return jnp.linspace(design.log_exposure[0] - margin, design.log_exposure[1] + margin, _PATH)
-
-
-@float64
-@jax.jit
-def _solve_path(prior: Independent, design: _Design) -> jax.Array:
-    """The learned weights as [condition, exposure, constraint]."""
-    mu, sigma, low = prior.normal_parameters()
-
-    def along(counts: jax.Array) -> jax.Array:
-        def step(start: jax.Array, log_d: jax.Array) -> tuple[jax.Array, jax.Array]:
-            weights = learn(design.training, counts * jnp.exp(log_d), mu, sigma, low, start)
-            return weights, weights
-
-        return jax.lax.scan(step, mu, _grid(design))[1]
-
-    return jax.lax.map(along, design.counts)
-
-
-def _map_learner(prior: JointPrior, design: _Design, path: jax.Array | None) -> None:
-    mu, sigma, low = prior.normal_parameters()
-    conditions = len(design.counts)
-
-    def train(condition: jax.Array, log_d: jax.Array) -> jax.Array:
-        start = mu if path is None else jax.vmap(jnp.interp, (None, None, 1))(log_d, _grid(design), path[condition])
-        return learn(design.training, design.counts[condition] * jnp.exp(log_d), mu, sigma, low, start)
-
-    log_d = _log_exposures(design)
-    weights = jax.vmap(train)(jnp.append(jnp.arange(conditions), design.learner_condition)[: len(log_d)], log_d)
-    numpyro.deterministic("learned_weight", weights[:conditions])
-    if design.by_participant:
-        weights = numpyro.deterministic("participant_weight", weights[conditions:])
-    log_p = jax.vmap(log_probabilities, (None, 0))(design.test, weights)
-    design.responses.observe(log_p)
-
-
-def _before_training(prior: JointPrior, design: _Design) -> None:
-    prior.sample()
-    _log_exposures(design)
-    design.responses.sample_noise()
-
-
-def _trained(prior: JointPrior, design: _Design) -> jax.Array:
-    weights = prior.sample()
-    counts = design.counts[0] * jnp.exp(design.log_exposure[0])
-    numpyro.factor("training", counts @ log_probabilities(design.training, weights))
-    return weights
-
-
-def _posterior_learner(prior: JointPrior, design: _Design) -> None:
-    log_p = log_probabilities(design.test, _trained(prior, design))
-    design.responses.observe(log_p[None])
-
-
-@float64
-def learned_weights(training: Tableaux, prior: Independent, exposures: np.ndarray) -> np.ndarray:
-    """The MAP learner's weights after each exposure, as [exposure, constraint]."""
-    candidates, position = pack(training)
-    counts = np.bincount(position, training.frequency, candidates.n_outcomes)
-    return np.asarray(_learn_each(candidates, np.outer(exposures, counts), prior))
-
-
-@jax.jit
-def _learn_each(candidates: Candidates, counts: jax.Array, prior: Independent) -> jax.Array:
-    mu, sigma, low = prior.normal_parameters()
-    return jax.lax.map(lambda row: learn(candidates, row, mu, sigma, low, mu), counts)

@@ -1,83 +1,191 @@
-"""Wilson's (2006) learner, the MAP grammar, as a differentiable function of the counts and of the prior."""
+"""Wilson's (2006) learner, the MAP grammar, as a differentiable function of the counts and of the prior.
+
+It runs inside the sampler, so unlike `inference.optimiser` it is written wholly in JAX.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
 from jax.scipy.linalg import cho_solve
+from jax.tree_util import register_dataclass
 
-from bayesphon.tableaux.likelihood import Candidates, parse_log_probabilities
+from bayesphon.model import Model, float64, static
+from bayesphon.priors import JointPrior
+from bayesphon.priors.binding import Independent
+from bayesphon.tableaux.design import Design, Parameters
+from bayesphon.tableaux.layout import Layout
 
 _STEPS = 200
 _TOLERANCE = 1e-8  # in nats left to gain before the last two Newton steps, each of which squares it
+_PER_NAT = 1e-4  # the tolerance grows by this share for each nat of the objective, as rounding error does
+_ROUNDING = 1e-13
+_SUFFICIENT = 1e-4  # Armijo's rule
+_SHORTEST = 1e-20
+_PATH = 1024  # exposures at which the learner is solved beforehand, so that later searches start close
 
 
-def learn(
-    candidates: Candidates, counts: jax.Array, mu: jax.Array, sigma: jax.Array, low: jax.Array, start: jax.Array
-) -> jax.Array:
-    """The weights >= `low` that maximise counts · log P - sum((w - mu)² / 2 sigma²), or NaN if they are not found.
+class Task(NamedTuple):
+    """Maximise counts · log P - sum((w - mu)² / 2 sigma²), for weights >= low."""
+
+    training: Design
+    counts: Any
+    mu: Any
+    sigma: Any
+    low: Any
+
+    def objective(self, weights: jax.Array) -> jax.Array:
+        log_likelihood = self.counts @ self.training.log_probabilities(Parameters(weights))
+        return jnp.sum(((weights - self.mu) / self.sigma) ** 2) / 2 - log_likelihood
+
+
+class _Search(NamedTuple):
+    weights: jax.Array
+    objective: jax.Array
+    gain: Any  # that the last step promised
+    free: jax.Array  # the weights that were off their bounds
+    factor: jax.Array  # Cholesky's, of the Hessian among those
+    steps: Any
+
+
+class _Trial(NamedTuple):
+    length: Any
+    weights: jax.Array
+    objective: Any
+
+
+def learn(task: Task, start: jax.Array) -> jax.Array:
+    """The best weights, or NaN if they are not found.
 
     The search is hidden from JAX. One more Newton step from its end, on the free weights, leaves the value as it
     is and has exactly the derivative that the implicit function theorem gives.
     """
-    weights, free, factor = _solve(*jax.lax.stop_gradient((candidates, counts, mu, sigma, low, start)))
-    gradient = _gradient(candidates, counts, mu, sigma, weights)[0]
-    return jnp.where(
-        free, weights - cho_solve((factor, True), gradient * free), jnp.where(jnp.isnan(weights), weights, low)
-    )
+    end = _solve(*jax.lax.stop_gradient((task, start)))
+    gradient = jax.grad(task.objective)(end.weights)
+    stepped = end.weights - cho_solve((end.factor, True), gradient * end.free)
+    return jnp.where(_unfinished(end), jnp.nan, jnp.where(end.free, stepped, task.low))
 
 
-def _gradient(
-    candidates: Candidates, counts: jax.Array, mu: jax.Array, sigma: jax.Array, weights: jax.Array
-) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """The objective's gradient, each row's probability, and its expected count."""
-    p = jnp.exp(parse_log_probabilities(candidates, weights))
-    expected = p * _tableau_sums(candidates, counts)
-    return (counts - expected) @ candidates.violations + (weights - mu) / sigma**2, p, expected
-
-
-def _tableau_sums(candidates: Candidates, values: jax.Array) -> jax.Array:
-    sums = jax.ops.segment_sum(values, candidates.tableau, candidates.n_tableaux, indices_are_sorted=True)
-    return sums[candidates.tableau]
+def _unfinished(search: _Search) -> jax.Array:
+    return search.gain > _TOLERANCE * (1 + _PER_NAT * search.objective)
 
 
 @jax.jit
-def _solve(
-    candidates: Candidates, counts: jax.Array, mu: jax.Array, sigma: jax.Array, low: jax.Array, start: jax.Array
-) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """Projected Newton (Bertsekas 1982). Returns the weights, which are free, and the Hessian's Cholesky factor."""
+def _solve(task: Task, start: jax.Array) -> _Search:
+    """Projected Newton (Bertsekas 1982)."""
 
-    def objective(w: jax.Array) -> jax.Array:
-        return jnp.sum(((w - mu) / sigma) ** 2) / 2 - counts @ parse_log_probabilities(candidates, w)
-
-    def iterate(state: tuple) -> tuple:
-        w, value, _, _, _, steps = state
-        gradient, p, expected = _gradient(candidates, counts, mu, sigma, w)
-        centred = candidates.violations - _tableau_sums(candidates, p[:, None] * candidates.violations)
-        hessian = centred.T @ (expected[:, None] * centred) + jnp.diag(sigma**-2.0)
+    def iterate(search: _Search) -> _Search:
+        w = search.weights
+        gradient, product = jax.linearize(jax.grad(task.objective), w)
+        hessian = jax.vmap(product)(jnp.eye(len(w)))
         # A weight that would reach its bound on its own account is moved apart from the others.
-        free = (w - low) * jnp.diag(hessian) > gradient
-        free &= (w - low > 1e-9 * sigma) | (gradient < 0)
+        free = (w - task.low) * jnp.diag(hessian) > gradient
+        free &= (w - task.low > 1e-9 * task.sigma) | (gradient < 0)
         coupled = (free[:, None] & free) | jnp.eye(len(w), dtype=bool)
         factor = jnp.linalg.cholesky(jnp.where(coupled, hessian, 0.0), symmetrize_input=False)
-        step = jnp.where(free, -cho_solve((factor, True), gradient), low - w)
-        gain = -gradient @ step
+        step = jnp.where(free, -cho_solve((factor, True), gradient), task.low - w)
 
-        def too_long(trial: tuple) -> jax.Array:
-            length, moved, new = trial
-            return ~(new <= value + 1e-4 * jnp.minimum(gradient @ (moved - w), 0) + 1e-13 * (1 + value)) & (
-                length > 1e-20
+        def too_long(trial: _Trial) -> jax.Array:
+            promised = jnp.minimum(gradient @ (trial.weights - w), 0)
+            ceiling = search.objective + _SUFFICIENT * promised + _ROUNDING * (1 + search.objective)
+            return ~(trial.objective <= ceiling) & (trial.length > _SHORTEST)
+
+        def halve(trial: _Trial) -> _Trial:
+            moved = jnp.maximum(w + trial.length / 2 * step, task.low)
+            return _Trial(trial.length / 2, moved, task.objective(moved))
+
+        taken = jax.lax.while_loop(too_long, halve, _Trial(2.0, w, jnp.inf))
+        return _Search(taken.weights, taken.objective, -gradient @ step, free, factor, search.steps + 1)
+
+    w = jnp.maximum(start, task.low)
+    initial = _Search(w, task.objective(w), jnp.inf, w > task.low, jnp.eye(len(w)), 0)
+    return jax.lax.while_loop(lambda search: _unfinished(search) & (search.steps < _STEPS), iterate, initial)
+
+
+@float64
+def learned_weights(training: Layout, prior: Independent, exposures: np.ndarray) -> np.ndarray:
+    """The weights after each exposure, as [exposure, constraint]."""
+    return np.asarray(_learn_in_turn(training.design, training.counts[None], exposures, prior)[0])
+
+
+@jax.jit
+def _learn_in_turn(training: Design, counts: jax.Array, exposures: jax.Array, prior: Independent) -> jax.Array:
+    """[condition, exposure, constraint] weights for [condition, outcome] counts. Each search starts from the last."""
+    mu, sigma, low = prior.normal_parameters()
+
+    def along(own_counts: jax.Array) -> jax.Array:
+        def step(start: jax.Array, exposure: jax.Array) -> tuple[jax.Array, jax.Array]:
+            weights = learn(Task(training, own_counts * exposure, mu, sigma, low), start)
+            return weights, weights
+
+        return jax.lax.scan(step, mu, exposures)[1]
+
+    return jax.lax.map(along, counts)
+
+
+@register_dataclass
+@dataclass(frozen=True)
+class MapLearners:
+    """For each condition, the best grammar for its training times an exposure."""
+
+    prior: JointPrior
+    training: Design
+    counts: np.ndarray  # [condition, outcome]
+    log_exposures: np.ndarray  # evenly spaced, from the lowest to the highest
+    path: np.ndarray | None  # [condition, exposure, constraint]: under a fixed prior, the weights there
+    inferred: bool = static()
+
+    @classmethod
+    @float64
+    def of(
+        cls, prior: JointPrior, training: Design, counts: np.ndarray, exposure: tuple[float, float]
+    ) -> "MapLearners":
+        grid = np.linspace(np.log(exposure[0]), np.log(exposure[1]), _PATH)
+        path = _learn_in_turn(training, counts, np.exp(grid), prior) if isinstance(prior, Independent) else None
+        return cls(prior, training, counts, grid, path, inferred=exposure[0] < exposure[1])
+
+    def sample_exposures(self) -> jax.Array:
+        """Each condition's log exposure."""
+        if not self.inferred:
+            return jnp.full(len(self.counts), self.log_exposures[0])
+        uniform = dist.Uniform(self.log_exposures[0], self.log_exposures[-1])
+        logs = numpyro.sample("_log_exposure", uniform.expand([len(self.counts)]).to_event(1))
+        numpyro.deterministic("exposure", jnp.exp(logs))
+        return logs
+
+    def sample(self) -> jax.Array:
+        mu, sigma, low = self.prior.normal_parameters()
+
+        def train(counts: Any, log_exposure: jax.Array, path: Any) -> jax.Array:
+            start = (
+                mu if path is None else jax.vmap(jnp.interp, (None, None, 1))(log_exposure, self.log_exposures, path)
             )
+            return learn(Task(self.training, counts * jnp.exp(log_exposure), mu, sigma, low), start)
 
-        def halve(trial: tuple) -> tuple:
-            moved = jnp.maximum(w + trial[0] / 2 * step, low)
-            return trial[0] / 2, moved, objective(moved)
+        return numpyro.deterministic("learned_weight", jax.vmap(train)(self.counts, self.sample_exposures(), self.path))
 
-        _, moved, new = jax.lax.while_loop(too_long, halve, (2.0, w, jnp.inf))
-        return moved, new, gain, free, factor, steps + 1
+    def label(self, model: Model) -> Model:
+        dims = {**model.dims, "exposure": ["condition"], "learned_weight": ["condition", "constraint"]}
+        return self.prior.label(replace(model, dims=dims))
 
-    def unfinished(state: tuple) -> jax.Array:
-        return state[2] > _TOLERANCE * (1 + 1e-4 * state[1])
 
-    w = jnp.maximum(start, low)
-    initial = (w, objective(w), jnp.inf, w > low, jnp.eye(len(w)), 0)
-    state = jax.lax.while_loop(lambda state: unfinished(state) & (state[5] < _STEPS), iterate, initial)
-    return jnp.where(unfinished(state), jnp.nan, state[0]), state[3], state[4]
+@register_dataclass
+@dataclass(frozen=True)
+class PosteriorLearner:
+    """A learner that keeps its whole posterior. A model with it has the training among its data."""
+
+    prior: JointPrior
+    training: Design
+    counts: np.ndarray
+
+    def sample(self) -> jax.Array:
+        weights = self.prior.sample()
+        numpyro.factor("training", self.counts @ self.training.log_probabilities(Parameters(weights)))
+        return weights
+
+    def label(self, model: Model) -> Model:
+        return self.prior.label(model)

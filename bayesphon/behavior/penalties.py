@@ -11,7 +11,7 @@ import numpyro.distributions as dist
 from jax.tree_util import register_dataclass
 
 from bayesphon import progress
-from bayesphon.distributions import normal_approximation
+from bayesphon.carrying import Carried
 from bayesphon.model import static
 from bayesphon.phonotactics.models import Likelihood
 from bayesphon.phonotactics.refitting import Problem, refit
@@ -30,29 +30,17 @@ class Penalties(Protocol):
 class Hobbled:
     """Each group's weights are multiplied by its factor (Hayes and White 2013, section 7.1)."""
 
-    parts: np.ndarray  # [1 + group, word]: the penalty from constraints in no group, then from each group
-    root: np.ndarray  # [1 + group, word, direction]: times a standard normal, the uncertainty of those
+    weights: Carried  # of the constraints that some word violates
+    counts: np.ndarray  # [word, constraint]
+    membership: np.ndarray  # [1 + group, constraint]: first the constraints in no group, then each group's
     factor: float  # every group's factor; or, if free, the top of its uniform prior
     free: bool = static()
 
     def sample(self) -> jax.Array:
-        parts, factors = jnp.asarray(self.parts), jnp.full(len(self.parts) - 1, self.factor)
-        if self.root.shape[2]:
-            parts += self.root @ numpyro.sample("_weights", dist.Normal().expand(self.root.shape[2:]).to_event(1))
+        factors = jnp.full(len(self.membership) - 1, self.factor)
         if self.free:
             factors = numpyro.sample("factor", dist.Uniform(0.0, factors).to_event(1))
-        return parts[0] + factors @ parts[1:]
-
-
-def split_penalties(counts: np.ndarray, draws: np.ndarray, membership: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`Hobbled.parts` and `Hobbled.root`, from [word, constraint] counts and [draw, constraint] weights.
-
-    `membership` is [1 + group, constraint]. The weights' posterior is taken to be normal.
-    """
-    used = counts.any(axis=0)
-    by_group = membership[:, None, used] * counts[:, used]
-    mean, root = normal_approximation(draws[:, used])
-    return by_group @ mean, by_group @ root
+        return self.counts @ (self.weights.sample() * (jnp.append(1.0, factors) @ self.membership))
 
 
 @register_dataclass

@@ -1,20 +1,20 @@
 """Ratings of words, with who gave them and any covariates."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from bayesphon.errors import InputError, check_choice, suggestion
+from bayesphon.errors import InputError, check_choice
 from bayesphon.files import Source, Table, read_grid
+from bayesphon.files.columns import PARTICIPANT, coded_labels, covariate_values, find_column, with_roles
 from bayesphon.phonotactics.words import WORD_COLUMN
 
 SCALES = ("continuous", "ordinal", "binary")
 MOST_LEVELS = 11  # whole numbers with more distinct values than a 0 to 10 scale has are taken as continuous
-_MOST_CATEGORIES = 200
-_COLUMNS = WORD_COLUMN | {"rating": ["ratings", "response"], "participant": ["subject"], "item": []}
+_COLUMNS = WORD_COLUMN | {"rating": ["ratings", "response"], "participant": PARTICIPANT, "item": []}
 _ANSWERS = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0, "": np.nan, "na": np.nan}
 
 
@@ -39,11 +39,13 @@ class Ratings:
         return self.table.place(self.places[trial])
 
 
-def read_ratings(source: Source, covariates: Sequence[str] = (), scale: str | None = None) -> Ratings:
+def read_ratings(
+    source: Source, covariates: Sequence[str] = (), scale: str | None = None, roles: Mapping[str, str] | None = None
+) -> Ratings:
     """Read the columns `word` and `rating`, and any of `participant`, `item` and the covariates."""
     named = {part.strip() for name in covariates for part in name.split(":")}
     extra = {name: [name.casefold()] for name in named if name.casefold() not in _COLUMNS}
-    table = read_grid(source).table(["word", "rating"], _COLUMNS | extra)
+    table = with_roles(read_grid(source), roles, _COLUMNS).table(["word", "rating"], _COLUMNS | extra)
     cells = [cell.casefold() for cell in table.text("rating")]
     rating = np.array([_ANSWERS[cell] for cell in cells]) if set(cells) <= set(_ANSWERS) else table.number("rating")
     answered = ~np.isnan(rating)
@@ -89,24 +91,15 @@ def _scale(table: Table, ratings: np.ndarray, asked: str | None) -> str:
 
 def _coded(table: Table, name: str, answered: np.ndarray) -> dict[str, np.ndarray]:
     """A numeric column as it is; or, as in R, an indicator for each label but the first in alphabetical order."""
-    name = name.casefold() if name.casefold() in _COLUMNS else name
-    if name not in table or name == "rating":
-        raise InputError(f"{table.header_place}: there is no covariate '{name}'. {suggestion(name, table.header)}")
-    if table.is_mostly_numeric(name):
-        values = table.number(name)
-        table.refuse(answered & np.isnan(values), name, "the covariate is missing. Fill it in, or remove the row.")
-        coded = {name: values[answered]}
+    name = find_column(table, name, "covariate")
+    if name == "rating":
+        raise InputError(f"{table.header_place}: the rating cannot be its own covariate. Name another column.")
+    values = covariate_values(table, name, answered)[answered]
+    if values.dtype == float:
+        coded = {name: values}
     else:
-        table.refuse(
-            answered & (table.text(name) == ""), name, "the covariate is blank. Fill it in, or remove the row."
-        )
-        labels = table.text(name)[answered]
-        levels = sorted(set(labels), key=lambda label: (label.casefold(), label))
-        if len(levels) > _MOST_CATEGORIES:
-            raise InputError(
-                f"{table.header_place}: '{name}' has {len(levels)} labels; at most {_MOST_CATEGORIES} can be fitted."
-            )
-        coded = {f"{name}={level}": (labels == level).astype(float) for level in levels[1:]}
+        labels = coded_labels(values, table.header_place, name)
+        coded = {f"{name}={label}": (values == label).astype(float) for label in labels}
     if not any(np.ptp(values) for values in coded.values()):
         raise InputError(f"{table.header_place}: the covariate '{name}' is the same in every row. Leave it out.")
     return coded

@@ -1,4 +1,4 @@
-"""How responses scatter around a grammar's probabilities: rates with standard errors, or counts with lapses."""
+"""How responses scatter around a learner's probabilities: rates with standard errors, or counts with lapses."""
 
 from dataclasses import dataclass
 
@@ -12,33 +12,41 @@ from jax.tree_util import register_dataclass
 
 from bayesphon.model import static
 from bayesphon.tableaux import Tableaux
-from bayesphon.tableaux.prediction import draw_frequencies
+from bayesphon.tableaux.layout import Layout
 
 TAU_SCALE = 0.1  # a grammar is expected to miss a published rate by about this much
-TAU_RANGE = (1e-9, 1.5)  # holds all but 1e-8 of that prior
+TAU_RANGE = (1e-9, 1.5)  # holds all but 1e-8 of that prior, or of one twice as wide
 LAPSE = (1.0, 9.0)  # a Beta prior: about one response in ten is a guess
+_WHOLE = 0.02  # rounded rates that add up to within this of 1 leave nothing for other candidates
 
 
 @register_dataclass
 @dataclass(frozen=True)
 class Counts:
-    """Multinomial counts, with a rate of guessing for each condition."""
+    """Multinomial counts, with a rate of guessing for each condition. The arrays are by outcome of the design."""
 
-    learner: np.ndarray
-    outcome: np.ndarray
-    condition: np.ndarray
     count: np.ndarray
-    options: np.ndarray  # how many outcomes the cell's tableau has
+    condition: np.ndarray
+    options: np.ndarray  # how many outcomes its tableau has
+    prior: tuple[float, float]
     conditions: int = static()
 
+    @classmethod
+    def of(cls, layout: Layout, condition: np.ndarray, noise_factor: float) -> "Counts":
+        """`condition` is given for each outcome of the tableaux. The factor multiplies the expected lapse rate."""
+        first = np.unique(layout.position, return_index=True)[1]
+        prior = LAPSE[0], sum(LAPSE) / noise_factor - LAPSE[0]
+        options = count_options(layout.tableaux)
+        return cls(layout.counts, condition[first], options[first], prior, int(condition.max()) + 1)
+
     def sample_noise(self) -> jax.Array:
-        return numpyro.sample("lapse", dist.Beta(*LAPSE).expand([self.conditions]).to_event(1))
+        return numpyro.sample("lapse", dist.Beta(*self.prior).expand([self.conditions]).to_event(1))
 
     def observe(self, log_p: jax.Array) -> None:
-        """Add the likelihood, given log probabilities as [learner, outcome]."""
         lapse = self.sample_noise()[self.condition]
-        cells = jnp.logaddexp(jnp.log1p(-lapse) + log_p[self.learner, self.outcome], jnp.log(lapse / self.options))
-        numpyro.factor("responses", self.count @ cells)
+        numpyro.factor(
+            "responses", self.count @ jnp.logaddexp(jnp.log1p(-lapse) + log_p, jnp.log(lapse / self.options))
+        )
 
 
 @register_dataclass
@@ -49,19 +57,35 @@ class Rates:
     Tau is integrated out on a grid. A rate with an se of 0 would otherwise make a funnel that NUTS cannot enter.
     """
 
-    learner: np.ndarray
-    outcome: np.ndarray
+    outcome: np.ndarray  # [cell], in the design
     rate: np.ndarray
-    member: np.ndarray  # [condition, cell]
+    member: np.ndarray  # [condition, cell]: how much the cell counts there
     log_tau: np.ndarray  # [node]
     precision: np.ndarray  # [cell, node]
     constant: np.ndarray  # [condition, node]: the log of the prior's mass there times the normals' heights
+    scale: float
+
+    @classmethod
+    def of(cls, layout: Layout, condition: np.ndarray, noise_factor: float) -> "Rates":
+        """As `Counts.of`. The factor multiplies the scale of tau."""
+        responses = layout.tableaux
+        cells = np.flatnonzero(responses.observed)
+        rate, se = responses.rows[["rate", "se"]].to_numpy(float)[responses.first_rows[cells]].T
+        member = (condition[cells] == np.arange(condition.max() + 1)[:, None]) * rate_shares(responses)[cells]
+        # n cells fix log tau to within 1 / sqrt(2n). With nodes that close the trapezoid rule is exact to 1e-6.
+        step = min(1 / np.sqrt(2 * np.bincount(condition[cells]).max()), 0.2)
+        log_tau = np.arange(np.log(TAU_RANGE[0]), np.log(TAU_RANGE[1]), step)
+        scale = TAU_SCALE * noise_factor
+        variance = se[:, None] ** 2 + np.exp(2 * log_tau)
+        prior = np.log(2 * step / scale / np.sqrt(2 * np.pi)) + log_tau - np.exp(2 * log_tau) / scale**2 / 2
+        constant = prior - member @ np.log(2 * np.pi * variance) / 2
+        return cls(layout.position[cells], rate, member, log_tau, 1 / variance, constant, scale)
 
     def sample_noise(self) -> jax.Array:
-        return numpyro.sample("tau", dist.HalfNormal(TAU_SCALE).expand([len(self.member)]).to_event(1))
+        return numpyro.sample("tau", dist.HalfNormal(self.scale).expand([len(self.member)]).to_event(1))
 
     def observe(self, log_p: jax.Array) -> None:
-        misses = (jnp.exp(log_p[self.learner, self.outcome]) - self.rate) ** 2
+        misses = (jnp.exp(log_p[self.outcome]) - self.rate) ** 2
         joint = self.constant - (self.member * misses) @ self.precision / 2
         numpyro.factor("responses", jax.nn.logsumexp(joint, axis=1).sum())
         # A draw of tau given everything else: the quantile at an independent uniform.
@@ -71,50 +95,20 @@ class Rates:
         numpyro.deterministic("tau", jnp.exp(log_tau))
 
 
+def rate_shares(responses: Tableaux) -> np.ndarray:
+    """How much each outcome's rate counts. Where n rates make up a whole tableau, they hold only n - 1 facts."""
+    tableau = responses.outcome_tableau
+    given = np.bincount(tableau, responses.observed)[tableau]
+    rates = responses.rows["rate"].fillna(0).to_numpy()[responses.first_rows]
+    whole = (given == count_options(responses)) | (np.abs(np.bincount(tableau, rates)[tableau] - 1) < _WHOLE)
+    return responses.observed * np.where(whole & (given > 1), 1 - 1 / np.maximum(given, 1), 1.0)
+
+
 def count_options(responses: Tableaux) -> np.ndarray:
     """For each outcome, how many outcomes its tableau has."""
-    tableau = responses.tableau[responses.first_rows]
-    return np.bincount(tableau)[tableau]
+    return np.bincount(responses.outcome_tableau)[responses.outcome_tableau]
 
 
-def observed_cells(responses: Tableaux) -> np.ndarray:
-    """The outcomes that bear on the likelihood."""
-    if "rate" in responses.rows:
-        return np.flatnonzero(responses.rows["rate"].notna().to_numpy()[responses.first_rows])
-    return np.flatnonzero(responses.frequency)
-
-
-def pack_responses(
-    responses: Tableaux, position: np.ndarray, learner: np.ndarray, condition: np.ndarray, most: int
-) -> Counts | Rates:
-    """Lay out the observed cells, given each outcome's position among the candidates, its learner and its condition.
-
-    There are at least `most` cells, the number in the largest condition, so that conditions share one compilation.
-    """
-    seen = observed_cells(responses)
-    cells = np.resize(seen, max(most, len(seen)))
-    real, conditions = np.arange(len(cells)) < len(seen), int(condition.max()) + 1
-    if "rate" not in responses.rows:
-        count, options = real * responses.frequency[cells], count_options(responses)[cells]
-        return Counts(learner[cells], position[cells], condition[cells], count, options, conditions)
-    rate, se = responses.rows[["rate", "se"]].to_numpy(float)[responses.first_rows[cells]].T
-    member = (real & (condition[cells] == np.arange(conditions)[:, None])).astype(float)
-    # n cells fix log tau to within 1 / sqrt(2n). With nodes that close the trapezoid rule is exact to 1e-6.
-    step = min(1 / np.sqrt(2 * most), 0.2)
-    log_tau = np.arange(np.log(TAU_RANGE[0]), np.log(TAU_RANGE[1]), step)
-    variance = se[:, None] ** 2 + np.exp(2 * log_tau)
-    prior = np.log(2 * step / TAU_SCALE / np.sqrt(2 * np.pi)) + log_tau - np.exp(2 * log_tau) / TAU_SCALE**2 / 2
-    constant = prior - member @ np.log(2 * np.pi * variance) / 2
-    return Rates(learner[cells], position[cells], rate, member, log_tau, 1 / variance, constant)
-
-
-def predictive(
-    responses: Tableaux, p: np.ndarray, noise: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """The expected share of each outcome, and a replication of the observed one. All are [outcome, draw]."""
-    if "rate" in responses.rows:
-        se = responses.rows["se"].to_numpy()[responses.first_rows, None]
-        return p, np.clip(p + np.hypot(se, noise) * rng.standard_normal(p.shape), 0, 1)
-    p = (1 - noise) * p + noise / count_options(responses)[:, None]
-    totals = np.round(responses.totals)[:, None]
-    return p, draw_frequencies(responses, p, responses.totals, rng) / np.where(totals > 0, totals, np.nan)
+def with_lapses(responses: Tableaux, p: np.ndarray, lapse: np.ndarray) -> np.ndarray:
+    """[outcome, draw] probabilities, when that share of responses are guesses."""
+    return (1 - lapse) * p + lapse / count_options(responses)[:, None]

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import bayesphon as bp
 from bayesphon.cli import shared
-from bayesphon.cli.shared import app, argument, deliver, option, prior_from, sampling
-from bayesphon.cli.tableaux import SIGMA, ExposureText, Hypotheses, TableauxFile, named_by_stem, number_or_range
+from bayesphon.cli.shared import app, argument, deliver, keep_input, option, prior_from, sampling, structure
+from bayesphon.cli.tableaux import SIGMA, ExposureText, Hypotheses, TableauxFile, exposure_option, named_priors
 from bayesphon.errors import InputError
 
 
@@ -16,7 +16,12 @@ def constraints(
     grammars: Annotated[
         Path | None, option("--grammars", "FILE", "Columns grammar and constraint.  [default: leave each one out]")
     ] = None,
-    method: Annotated[str | None, option("--method", "nuts|map", "map skips the evidence.")] = None,
+    responses: shared.Trials = None,
+    column: shared.Columns = None,
+    by: shared.By = None,
+    covariate: shared.Covariates = None,
+    pooled: shared.Pooled = False,
+    method: Annotated[str | None, option("--method", "nuts|map", "map pools, and skips the evidence.")] = None,
     mu: shared.Mu = None,
     sigma: shared.Sigma = None,
     priors: shared.PriorsFile = None,
@@ -33,10 +38,12 @@ def constraints(
 
     Constraint sets are compared by evidence, AIC, AICc, BIC and likelihood ratio.
     """
+    keep_input(out, tableaux, responses)
+    options = structure(column, by, covariate, pooled) | sampling(seed, draws, max_draws)
 
     def analysis() -> Any:
         prior = prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative)
-        return bp.compare_constraints(tableaux, grammars, prior, method=method, **sampling(seed, draws, max_draws))
+        return bp.compare_constraints(tableaux, grammars, prior, responses=responses, method=method, **options)
 
     deliver(analysis, out, no_report, overwrite)
 
@@ -44,8 +51,13 @@ def constraints(
 @app.command()
 def crossvalidate(
     tableaux: TableauxFile,
-    unit: Annotated[str, option("--unit", "token|tableau|participant", "What is held out.")],
+    unit: Annotated[str, option("--unit", "token|tableau|item|participant", "What is held out.")],
     folds: Annotated[int | None, option("--folds", "K", "Use K folds.  [default: leave one out]")] = None,
+    responses: shared.Trials = None,
+    column: shared.Columns = None,
+    by: shared.By = None,
+    covariate: shared.Covariates = None,
+    pooled: shared.Pooled = False,
     mu: Annotated[str, option("--mu", "M,M,...", "The means to try.")] = "0",
     sigma: Annotated[str, option("--sigma", "S,S,...", "The standard deviations to try with each.")] = f"{SIGMA:g}",
     priors: Annotated[
@@ -53,7 +65,9 @@ def crossvalidate(
     ] = None,
     priors_format: shared.PriorsFormat = None,
     allow_negative: shared.AllowNegative = False,
-    method: Annotated[str | None, option("--method", "map|nuts", "How each fold is fitted.  [default: map]")] = None,
+    method: Annotated[
+        str | None, option("--method", "map|nuts", "How each fold is fitted.  [default: map if nothing varies]")
+    ] = None,
     out: shared.Out = Path("crossvalidate-result"),
     seed: shared.Seed = 0,
     draws: shared.Draws = None,
@@ -65,17 +79,13 @@ def crossvalidate(
     mus, sigmas = numbers("--mu", mu, float), numbers("--sigma", sigma, float)
     if priors and len(mus) * len(sigmas) > 1:
         raise InputError("With --priors, give one --mu and one --sigma: they cover what the files leave out.")
+    keep_input(out, tableaux, responses)
+    options = structure(column, by, covariate, pooled) | sampling(seed, draws, max_draws)
 
     def analysis() -> Any:
-        files = named_by_stem(priors or [])
-        tried = {
-            name: prior_from(file, mus[0], sigmas[0], SIGMA, priors_format, allow_negative)
-            for name, file in files.items()
-        }
+        tried = named_priors(priors or [], mus[0], sigmas[0], SIGMA, priors_format, allow_negative)
         tried = tried or bp.normal_grid(mus, sigmas, allow_negative=allow_negative)
-        return bp.cross_validate(
-            tableaux, tried, unit=unit, folds=folds, method=method, **sampling(seed, draws, max_draws)
-        )
+        return bp.cross_validate(tableaux, tried, unit=unit, folds=folds, responses=responses, method=method, **options)
 
     deliver(analysis, out, no_report, overwrite)
 
@@ -87,7 +97,13 @@ def plan(
     priors: Hypotheses,
     participants: Annotated[str, option("--participants", "N,N,...", "Numbers to try, per condition.")] = "5,10,20,40",
     trials: Annotated[int, option("--trials", "N", "How often a participant answers each item.")] = 1,
-    exposure: ExposureText = "1",
+    exposure: ExposureText = None,
+    participant_sd: Annotated[
+        float | None, option("--participant-sd", "S", "How much people's weights differ.  [default: 0.5]")
+    ] = None,
+    item_sd: Annotated[
+        float | None, option("--item-sd", "S", "How much items' log odds differ.  [default: 0.6]")
+    ] = None,
     simulations: Annotated[int, option("--simulations", "N", "Experiments for each hypothesis and size.")] = 400,
     mu: shared.Mu = None,
     sigma: shared.Sigma = None,
@@ -102,23 +118,13 @@ def plan(
 
     Experiments are simulated under each hypothesis, to see how often the evidence would pick the true one.
     """
-    sizes, amount = numbers("--participants", participants, int), number_or_range("--exposure", exposure)
+    spreads = {"participant_sd": participant_sd, "item_sd": item_sd}
+    options = {name: sd for name, sd in spreads.items() if sd is not None} | exposure_option(exposure)
+    options |= {"participants": numbers("--participants", participants, int), "trials": trials}
 
     def analysis() -> Any:
-        files = named_by_stem(priors)
-        hypotheses = {
-            name: prior_from(file, mu, sigma, SIGMA, priors_format, allow_negative) for name, file in files.items()
-        }
-        return bp.plan(
-            training,
-            hypotheses,
-            test,
-            participants=sizes,
-            trials=trials,
-            exposure=amount,
-            simulations=simulations,
-            seed=seed,
-        )
+        hypotheses = named_priors(priors, mu, sigma, SIGMA, priors_format, allow_negative)
+        return bp.plan(training, hypotheses, test, simulations=simulations, seed=seed, **options)
 
     deliver(analysis, out, no_report, overwrite)
 

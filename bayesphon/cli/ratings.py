@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import bayesphon as bp
 from bayesphon.cli import grammars, shared
-from bayesphon.cli.shared import app, argument, deliver, keep_input, option, sampling
+from bayesphon.cli.shared import app, argument, deliver, keep_input, option, roles, sampling
 from bayesphon.errors import InputError, suggestion
 
 
@@ -22,6 +22,8 @@ def ratings(
     covariate: Annotated[
         list[str] | None, option("--covariate", "COLUMN", "A predictor; A:B is an interaction.")
     ] = None,
+    column: shared.Columns = None,
+    no_slopes: Annotated[bool, option("--no-slopes", None, "Give participants their own intercepts only.")] = False,
     scale: Annotated[
         str | None, option("--scale", "continuous|ordinal|binary", "The kind of rating.  [default: by its values]")
     ] = None,
@@ -57,6 +59,8 @@ def ratings(
             weighted,
             hobble={name: known[name] for name in hobble or ()},
             covariates=covariate or (),
+            columns=roles(column),
+            slopes=not no_slopes,
             scale=scale,
             max_factor=max_factor,
             lexicon=lexicon,

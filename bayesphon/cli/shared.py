@@ -33,7 +33,7 @@ Out = Annotated[Path, option("--out", "DIR", "The folder to write the result to.
 Seed = Annotated[int, option("--seed", "N", "The same seed gives the same result.")]
 NoReport = Annotated[bool, option("--no-report", None, "Do not write report.html.")]
 Overwrite = Annotated[bool, option("--overwrite", None, "Replace the result in DIR. Your other files there are kept.")]
-Method = Annotated[str | None, option("--method", "nuts|map", "Sample the posterior (the default), or find its mode.")]
+Method = Annotated[str | None, option("--method", "nuts|map", "Sample (the default), or find the pooled mode.")]
 Draws = Annotated[int | None, option("--draws", "N", "Keep at least this many draws from each of the 4 chains.")]
 MaxDraws = Annotated[int | None, option("--max-draws", "N", "Give up after this many draws a chain.  [default: 16000]")]
 Mu = Annotated[float | None, option("--mu", "M", "The prior's mean, where no priors file gives one.  [default: 0]")]
@@ -46,6 +46,19 @@ PriorsFormat = Annotated[
     str | None, option("--priors-format", "maxent.ot|grammar-tool", "How to read a priors file that has no header.")
 ]
 AllowNegative = Annotated[bool, option("--allow-negative", None, "Let weights go below 0.")]
+Trials = Annotated[
+    Path | None, option("--responses", "FILE", "A trial file, in place of the frequencies: columns input and response.")
+]
+Columns = Annotated[
+    list[str] | None, option("--column", "ROLE=NAME", "The header NAME plays ROLE, as in participant=userCode.")
+]
+By = Annotated[
+    list[str] | None, option("--by", "COLUMN", "Give each label its own weights, as participants have by default.")
+]
+Pooled = Annotated[bool, option("--pooled", None, "One grammar for everyone, and independent observations.")]
+Covariates = Annotated[
+    list[str] | None, option("--covariate", "COLUMN[=CONSTRAINT]", "That weight, or all, change with the column.")
+]
 
 
 def _show_version(asked: bool) -> None:
@@ -66,6 +79,23 @@ def _options(
 def sampling(seed: int, draws: int | None, max_draws: int | None) -> Any:
     given = {"seed": seed, "draws": draws, "max_draws": max_draws}
     return {name: value for name, value in given.items() if value is not None}
+
+
+def roles(columns: list[str] | None) -> dict[str, str]:
+    """What the --column options say."""
+    found: dict[str, str] = {}
+    for text in columns or ():
+        role, _, name = (part.strip() for part in text.partition("="))
+        if not role or not name:
+            raise bp.InputError(f"--column is '{text}'. Give a role and a header, such as participant=userCode.")
+        if found.setdefault(role.casefold(), name) != name:
+            raise bp.InputError(f"--column gives the role '{role}' twice. Keep one.")
+    return found
+
+
+def structure(columns: list[str] | None, by: list[str] | None, covariates: list[str] | None, pooled: bool) -> Any:
+    """The options that say what is in a model of tableaux, as the Python functions take them."""
+    return {"columns": roles(columns), "by": by, "covariates": covariates or (), "pooled": pooled}
 
 
 def prior_from(

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import bayesphon as bp
 from bayesphon.cli import grammars, shared
-from bayesphon.cli.shared import app, argument, deliver, keep_input, option, prior_from, sampling
+from bayesphon.cli.shared import app, argument, deliver, keep_input, option, prior_from, roles, sampling, structure
 from bayesphon.errors import InputError
 
 SIGMA = 10.0
@@ -16,17 +16,22 @@ Hypotheses = Annotated[
     list[Path], option("--priors", "FILE", "One hypothesis, named after its file. Give two or more.")
 ]
 ExposureText = Annotated[
-    str, option("--exposure", "D|LOW:HIGH", "Multiply the training by D, or give D a log-uniform prior.")
+    str | None,
+    option(
+        "--exposure", "D|LOW:HIGH", "Multiply the training by D, or give D a log-uniform prior.  [default: 1:10000]"
+    ),
 ]
 
 
 @app.command()
 def fit(
     tableaux: TableauxFile,
+    responses: shared.Trials = None,
+    column: shared.Columns = None,
+    by: shared.By = None,
+    covariate: shared.Covariates = None,
+    pooled: shared.Pooled = False,
     method: shared.Method = None,
-    by: Annotated[
-        str | None, option("--by", "COLUMN", "Give each participant (or other label) their own weights.")
-    ] = None,
     mu: shared.Mu = None,
     sigma: shared.Sigma = None,
     priors: shared.PriorsFile = None,
@@ -42,13 +47,15 @@ def fit(
     """Fit a grammar's weights to tableaux.
 
     P(output | input) is proportional to exp(-sum(weight * violations)). The log posterior is
-    sum(frequency * log P) - sum((weight - mu)^2 / (2 sigma^2)), with every weight at least 0.
+    sum(frequency * log P) - sum((weight - mu)^2 / (2 sigma^2)), with every weight at least 0. Participants have
+    their own weights, and items their own rates, wherever the data can show it.
     """
-    keep_input(out, tableaux)
+    keep_input(out, tableaux, responses)
+    options = structure(column, by, covariate, pooled) | sampling(seed, draws, max_draws)
 
     def analysis() -> Any:
         prior = prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative)
-        return bp.fit(tableaux, prior, method=method, by=by, **sampling(seed, draws, max_draws))
+        return bp.fit(tableaux, prior, responses=responses, method=method, **options)
 
     deliver(analysis, out, no_report, overwrite)
 
@@ -60,7 +67,12 @@ def compare(
     responses: Annotated[
         Path | None, option("--responses", "FILE", "What people answered after training on TABLEAUX.")
     ] = None,
-    exposure: ExposureText = "1",
+    test: Annotated[
+        Path | None, option("--test", "TABLEAUX", "The candidates, if the responses are a trial file.")
+    ] = None,
+    column: shared.Columns = None,
+    pooled: shared.Pooled = False,
+    exposure: ExposureText = None,
     learner: Annotated[str, option("--learner", "map|posterior", "Keep the best grammar, or all of them.")] = "map",
     lexicon: Annotated[
         Path | None, option("--lexicon", "FILE", "Weigh priors on a phonotactic grammar, given in place of TABLEAUX.")
@@ -81,40 +93,41 @@ def compare(
     """Weigh rival priors by their evidence.
 
     With --responses, a learner is trained on TABLEAUX under each prior, and the evidence is p(responses | training,
-    prior). Without, it is p(frequencies | prior). For the report, all is run again with sigmas halved and doubled.
+    prior). Without, it is p(frequencies | prior). The report says how far the ranking depends on the assumptions.
     """
-    keep_input(out, tableaux)
+    keep_input(out, tableaux, responses, test)
 
     def analysis() -> Any:
-        hypotheses = {
-            name: prior_from(file, mu, sigma, grammars.SIGMA if lexicon else SIGMA, priors_format, allow_negative)
-            for name, file in named_by_stem(priors).items()
-        }
+        usual = grammars.SIGMA if lexicon else SIGMA
+        hypotheses = named_priors(priors, mu, sigma, usual, priors_format, allow_negative)
         options = {"sensitivity": not no_report, **sampling(seed, draws, max_draws)}
-        if lexicon and responses is None and exposure == "1":
+        if lexicon and not (responses or test or column) and exposure in (None, "1"):
             grammar = grammars.constraints_of(tableaux, features, tiers)
             return bp.compare_phonotactics(grammar, lexicon, hypotheses, **options)
         if lexicon or features or tiers:
             raise InputError(
                 "A phonotactic comparison takes --lexicon and --features, and no --responses or --exposure."
             )
-        amount = number_or_range("--exposure", exposure)
-        return bp.compare(tableaux, hypotheses, responses=responses, exposure=amount, learner=learner, **options)
+        options |= {"responses": responses, "test": test, "columns": roles(column), "pooled": pooled}
+        return bp.compare(tableaux, hypotheses, learner=learner, **exposure_option(exposure), **options)
 
     deliver(analysis, out, no_report, overwrite)
 
 
-def named_by_stem(files: list[Path]) -> dict[str, Path]:
+def named_priors(files: list[Path], *flags: Any) -> dict[str, Any]:
+    """A hypothesis for each file, named after it. The flags are `prior_from`'s."""
     named = {file.stem: file for file in files}
     for file in files:
         if named[file.stem] is not file:
             raise InputError(f"{file} and {named[file.stem]} would both be the hypothesis '{file.stem}'. Rename one.")
-    return named
+    return {name: prior_from(file, *flags) for name, file in named.items()}
 
 
-def number_or_range(flag: str, text: str) -> float | tuple[float, float]:
+def exposure_option(text: str | None) -> Any:
+    if text is None:
+        return {}
     try:
         low, colon, high = text.partition(":")
-        return (float(low), float(high)) if colon else float(low)
+        return {"exposure": (float(low), float(high)) if colon else float(low)}
     except ValueError:
-        raise InputError(f"{flag} is '{text}'. Give a number such as 100, or a range such as 1:10000.") from None
+        raise InputError(f"--exposure is '{text}'. Give a number such as 100, or a range such as 1:10000.") from None

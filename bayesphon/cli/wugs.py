@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import bayesphon as bp
 from bayesphon.cli import shared
-from bayesphon.cli.shared import app, argument, deliver, keep_input, option, sampling
+from bayesphon.cli.shared import app, argument, deliver, keep_input, option, roles, sampling, structure
 from bayesphon.cli.tableaux import TableauxFile
 from bayesphon.errors import InputError
 
@@ -21,26 +21,38 @@ def predict(
     result: Weights,
     tableaux: TableauxFile,
     temperature: Annotated[str, option("--temperature", "T|infer", "Divide every harmony by T, or fit T.")] = "1",
+    responses: shared.Trials = None,
+    column: shared.Columns = None,
+    pooled: shared.Pooled = False,
     out: shared.Out = Path("predict-result"),
     seed: shared.Seed = 0,
     no_report: shared.NoReport = False,
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Predict new tableaux from a grammar."""
-    keep_input(out, result, tableaux)
+    keep_input(out, result, tableaux, responses)
     try:
         chosen = temperature if temperature == "infer" else float(temperature)
     except ValueError:
         raise InputError(f"--temperature is '{temperature}'. Give a number such as 1.5, or infer.") from None
+    options: Any = {"responses": responses, "columns": roles(column), "pooled": pooled, "seed": seed}
     deliver(
-        lambda: bp.predict(open_weights(result), tableaux, temperature=chosen, seed=seed), out, no_report, overwrite
+        lambda: bp.predict(open_weights(result), tableaux, temperature=chosen, **options), out, no_report, overwrite
     )
 
 
 @app.command()
 def wug(
     result: Weights,
-    responses: Annotated[Path, argument("RESPONSES", "Tableaux with the frequencies of speakers' answers.")],
+    tableaux: Annotated[Path, argument("TABLEAUX", "The wug words, with the frequencies of speakers' answers.")],
+    groups: Annotated[
+        Path | None, option("--groups", "FILE", "Columns constraint and group. Also gives each group one shift.")
+    ] = None,
+    responses: shared.Trials = None,
+    column: shared.Columns = None,
+    by: shared.By = None,
+    covariate: shared.Covariates = None,
+    pooled: shared.Pooled = False,
     out: shared.Out = Path("wug-result"),
     seed: shared.Seed = 0,
     draws: shared.Draws = None,
@@ -49,9 +61,10 @@ def wug(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Find the constraints that speakers over- or under-learn."""
-    keep_input(out, result, responses)
-    options = sampling(seed, draws, max_draws)
-    deliver(lambda: bp.wug_test(open_weights(result), responses, **options), out, no_report, overwrite)
+    keep_input(out, result, tableaux, responses)
+    options = structure(column, by, covariate, pooled) | sampling(seed, draws, max_draws)
+    options |= {"responses": tableaux} if responses is None else {"responses": responses, "test": tableaux}
+    deliver(lambda: bp.wug_test(open_weights(result), groups=groups, **options), out, no_report, overwrite)
 
 
 @app.command()
@@ -61,6 +74,12 @@ def simulate(
     participants: Annotated[int, option("--participants", "N", "How many people answer.")] = 1,
     trials: Annotated[int, option("--trials", "N", "How often each answers each tableau.")] = 1,
     temperature: Annotated[float, option("--temperature", "T", "Divide every harmony by T.")] = 1.0,
+    participant_sd: Annotated[
+        float | None, option("--participant-sd", "S", "How much people's weights differ.  [default: as fitted]")
+    ] = None,
+    item_sd: Annotated[
+        float | None, option("--item-sd", "S", "How much items' log odds differ.  [default: as fitted]")
+    ] = None,
     out: shared.Out = Path("simulate-result"),
     seed: shared.Seed = 0,
     no_report: shared.NoReport = False,
@@ -72,7 +91,14 @@ def simulate(
     def analysis() -> Any:
         grammar = open_weights(result)
         return bp.simulate(
-            grammar, tableaux, participants=participants, trials=trials, temperature=temperature, seed=seed
+            grammar,
+            tableaux,
+            participants=participants,
+            trials=trials,
+            temperature=temperature,
+            participant_sd=participant_sd,
+            item_sd=item_sd,
+            seed=seed,
         )
 
     deliver(analysis, out, no_report, overwrite)

@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _COMMA_DECIMAL = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?%?")
 _POINT_DECIMAL = re.compile(r"[+-]?\d*\.\d+")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+") for mark in (",", ".", " \u00a0\u202f")}
-_MISSING = ("", "NA", "NaN", "nan", "N/A")  # a blank, and how R, pandas and people write one
+MISSING = ("", "NA", "NaN", "nan", "N/A")  # a blank, and how R, pandas and people write one
 _LARGEST = 1e15  # whole numbers are exact in float64 up to here
 _CORNERS = ("stimulus", "stimuli", "sound", "segment", "symbol", "label", "x")
 _REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments", "gloss")
@@ -185,7 +185,7 @@ class Table:
         for code in used.nonzero()[0]:
             word = self.grid.words[code]
             try:
-                values[code] = blank if word in _MISSING else self._number(word, infinite, counts)
+                values[code] = blank if word in MISSING else self._number(word, infinite, counts)
             except ValueError as error:
                 problems[code] = str(error)
         if problems:
@@ -199,7 +199,7 @@ class Table:
 
     def is_mostly_numeric(self, column: str) -> bool:
         """Whether a column is meant as numbers, so that any text in it is a slip and not a label."""
-        words = [word for word in self.text(column) if word not in _MISSING]
+        words = [word for word in self.text(column) if word not in MISSING]
         return 2 * sum(map(looks_numeric, words)) > len(words)
 
     @cached_property

@@ -6,9 +6,10 @@ import jax
 import numpy as np
 
 from bayesphon import progress
+from bayesphon.inference.metric import Metric, refinement
 from bayesphon.inference.mode import Optimum
-from bayesphon.inference.nuts import BLOCK, Draws, Metric, Modes, State, run_block, start_tuning
-from bayesphon.inference.quadratic import power, spectrum
+from bayesphon.inference.nuts import BLOCK, Draws, Modes, State, run_block, start_tuning
+from bayesphon.inference.quadratic import spectrum
 from bayesphon.inference.space import Space, cores, energy_and_gradient
 from bayesphon.model import float64
 
@@ -31,7 +32,7 @@ class Chains:
         self._spaces = [copies[chain % len(devices)] for chain in range(count)]
         self._tuning = [start_tuning(0.5)] * count
         self._modes: Modes | None = None
-        self.metric = Metric(np.zeros(space.size), np.eye(space.size))
+        self.metric = Metric.around(np.zeros(space.size), np.eye(space.dense))
         # The sampler compiles in the background while the caller looks for the mode.
         self._compiled = pool.submit(self._compile)
 
@@ -41,7 +42,7 @@ class Chains:
         self._compiled.result()
         modes = _distinct_modes(self._space, optima)
         self._modes = modes if len(modes.centre) > 1 else None
-        self.metric = Metric(modes.centre[0], modes.root[0])
+        self.metric = Metric.around(self._space.completed(modes.centre[0]), modes.root[0])
         self._x = [_near(self._space, modes, i % len(modes.centre), self._rng) for i in range(len(self._spaces))]
         self._compile()
 
@@ -67,12 +68,13 @@ class Chains:
 
     def adapt(self, draws: Draws) -> float:
         """Update the metric from draws made under it. Returns the largest factor by which a variance changed."""
-        x, score = (part[:, part.shape[1] // 5 :].reshape(-1, part.shape[2]) for part in (draws.x, draws.score))
-        z = np.linalg.solve(self.metric.root, (x - self._local_means(x)).T).T
-        covariance = balanced_covariance(z, score)
-        self.metric = Metric(x.mean(axis=0), self.metric.root @ power(covariance, 0.5))
+        settled = slice(draws.x.shape[1] // 5, None)
+        x = draws.x[:, settled]
+        z = self.metric.whitened(x)
+        change = refinement(z - self._local_means(z, self.nearest_mode(x)), draws.score[:, settled], self._space.dense)
+        self.metric = self.metric.after(change)._replace(centre=x.mean(axis=(0, 1)))
         self.set_step_size(self.step_size)
-        return float(np.exp(np.abs(np.log(np.linalg.eigvalsh(covariance))).max()))
+        return change.largest_factor()
 
     def run(self, iterations: int, description: str, target: float = 0.0, done: int = 0, total: int = 0) -> Draws:
         """Advance every chain by whole blocks. The arrays are [chain, iteration, ...]."""
@@ -91,6 +93,7 @@ class Chains:
         """The number of the mode that each point, along the last axis, lies around."""
         if self._modes is None:
             return np.zeros(x.shape[:-1], int)
+        x = x[..., : self._space.dense]
         pairs = zip(self._modes.centre, self._modes.inverse_root, strict=True)
         return np.argmin([np.sum(((x - centre) @ inverse.T) ** 2, axis=-1) for centre, inverse in pairs], axis=0)
 
@@ -103,48 +106,34 @@ class Chains:
     def _state(self, chain: int) -> State:
         x = self._x[chain]
         energy, gradient = energy_and_gradient(self._space, x)
-        z = np.linalg.solve(self.metric.root, x - self.metric.centre)
-        return State(z, np.asarray(energy), gradient @ self.metric.root)
+        return State(self.metric.whitened(x), np.asarray(energy), self.metric.pulled_back(gradient))
 
     @float64
     def _block(self, chain: int, here: State, target: float, key: np.ndarray, iterations: int) -> tuple:
         state = self._spaces[chain], self.metric, self._modes, here, self._tuning[chain]
         return jax.device_get(run_block(*state, target, key, iterations))
 
-    def _local_means(self, x: np.ndarray) -> np.ndarray:
+    @staticmethod
+    def _local_means(z: np.ndarray, mode: np.ndarray) -> np.ndarray:
         """For each draw, the mean of the draws around the same mode."""
-        nearest = self.nearest_mode(x)
-        found, index = np.unique(nearest, return_inverse=True)
-        return np.array([x[nearest == mode].mean(axis=0) for mode in found])[index]
+        found, index = np.unique(mode, return_inverse=True)
+        return np.array([z[mode == number].mean(axis=0) for number in found])[index.reshape(mode.shape)]
 
 
 def join(parts: list[Draws]) -> Draws:
     return Draws(*(np.concatenate(columns, axis=1) for columns in zip(*parts, strict=True)))
 
 
-def balanced_covariance(centred: np.ndarray, score: np.ndarray) -> np.ndarray:
-    """A covariance from roughly whitened draws and their gradients.
-
-    It is the geometric mean of the draws' covariance and the inverse of the gradients'. For a normal their sampling
-    errors cancel, so it needs far fewer draws than either alone (Seyboldt, Carlson and Carpenter's nutpie).
-    """
-    count, size = centred.shape
-    ridge = np.eye(size) * min(size / count, 1.0)
-    covariance = centred.T @ centred / count + ridge
-    # A flat density between walls has no gradient; the draws' own precision keeps the result finite there.
-    precision = 0.8 * (score.T @ score / count + ridge) + 0.2 * power(covariance + ridge, -1.0)
-    half, inverse_half = power(precision, 0.5), power(precision, -0.5)
-    return inverse_half @ power(half @ covariance @ half, 0.5) @ inverse_half
-
-
 def _distinct_modes(space: Space, optima: list[Optimum]) -> Modes:
     found: list[tuple[np.ndarray, np.ndarray, np.ndarray, float]] = []
     masses: list[float] = []
+    lower = space.lower[: space.dense]
+    upper = space.upper[: space.dense]
     for optimum in optima:
         x = optimum.point.x
         # Against a wall the density falls off with the slope, and between two it is no wider than their gap.
-        walls = optimum.point.gradient**2 * ((x == space.lower) | (x == space.upper))
-        scale, values, vectors = spectrum(optimum.hessian + np.diag(walls + 12 / (space.upper - space.lower) ** 2))
+        walls = optimum.point.gradient**2 * ((x == lower) | (x == upper))
+        scale, values, vectors = spectrum(optimum.hessian + np.diag(walls + 12 / (upper - lower) ** 2))
         root = vectors / np.sqrt(np.maximum(np.abs(values), 1e-14)) / scale[:, None]
         # The symmetric root makes jumps between similar modes nearly plain shifts, which stay inside the walls.
         left, _, right = np.linalg.svd(root)
@@ -159,8 +148,10 @@ def _distinct_modes(space: Space, optima: list[Optimum]) -> Modes:
 
 def _near(space: Space, modes: Modes, index: int, rng: np.random.Generator) -> np.ndarray:
     """A draw from around a mode, pulled in until its density is typical."""
-    centre = modes.centre[index]
-    offset = modes.root[index] @ rng.standard_normal(space.size)
+    centre = space.completed(modes.centre[index])
+    offset = rng.standard_normal(space.size)
+    offset[: space.dense] = modes.root[index] @ offset[: space.dense]
+    offset[space.dense :] -= centre[space.dense :]
     ceiling = energy_and_gradient(space, centre)[0] + 2 * space.size + 5
     for halvings in range(50):
         x = centre + offset / 2**halvings

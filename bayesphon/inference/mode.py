@@ -2,23 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
-import optax
 
-from bayesphon import progress
+from bayesphon import limits, progress
 from bayesphon.errors import ConvergenceError, InfiniteOptimumError, InputError, listing
-from bayesphon.inference.quadratic import boxed_step, positive_definite, spectrum
+from bayesphon.inference.optimiser import Bounded, LimitedMemory, Newton, Point, descend
+from bayesphon.inference.quadratic import spectrum
 from bayesphon.inference.space import Space, build_space, energy_and_gradient, evaluate_one, hessian, rough_hessian
 from bayesphon.model import Model, as_model, float64
 
-_LBFGS = optax.scale_by_lbfgs(memory_size=30)
-_lbfgs_direction = jax.jit(_LBFGS.update)
-_LBFGS_STEPS = 500
-_NEWTON_STEPS = 200
-_ROUNDING = 1e-14  # relative error of a computed energy
+_ROUGH = 1e-3  # nats that a rough search may leave
+_LOST_IN_ROUNDING = 1e-10  # a relative gain that a line search may fail to see
+_MOST_SADDLES = 20
 _SAME_MODE = 1e-3  # optima closer than this in every reported value are one
 
 
@@ -35,15 +34,6 @@ class Mode:
     values: dict[str, np.ndarray]
     log_density: float
     undetermined: list[str]
-
-
-@dataclass(frozen=True)
-class Point:
-    """Where a search stands."""
-
-    x: np.ndarray
-    energy: float
-    gradient: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -80,7 +70,7 @@ def find_modes(model: Model | Callable[[], Any], *, seed: int = 0) -> list[Mode]
         )
     modes: list[Mode] = []
     for optimum in settled:
-        values = jax.device_get(evaluate_one(space, optimum.point.x)[1])
+        values = jax.device_get(evaluate_one(space, optimum.point.x))
         mode = Mode(values, -optimum.point.energy, labels[_undetermined(space, optimum)].tolist())
         if not any(_same(mode, other) for other in modes):
             modes.append(mode)
@@ -94,28 +84,37 @@ def check_seed(seed: int) -> int:
 
 
 def search(model: Model, space: Space, rng: np.random.Generator, *, rough: bool = False) -> list[Optimum]:
-    """Descend from each starting point, best first. A rough search stops with a thousandth of a nat to gain."""
+    """Descend from each starting point, best first. A rough search stops with a thousandth of a nat to gain.
+
+    Only the dense coordinates are searched. Effects stay where they started, since their joint mode with their
+    spread is nowhere near the posterior's mass.
+    """
+    limits.check_limit(
+        "The model", "parameters other than effects", space.dense, limits.DENSE_PARAMETERS, "Use fewer constraints."
+    )
     found = []
     for attempt in range(model.starts):
         progress.advance("finding the mode", attempt, model.starts if model.starts > 1 else None)
-        point = _at(space, space.start(rng if attempt else None))
+        problem = _problem(space)
+        point = problem.at(space.start(rng if attempt else None)[: space.dense])
         for _ in range(20):
-            point = point if _finite(point) else _at(space, space.start(rng))
-        if not _finite(point):
+            point = point if point.finite else problem.at(space.start(rng)[: space.dense])
+        if not point.finite:
             raise InputError(
                 "The model's density is zero, infinite or undefined wherever it was tried. Check that every scale "
                 "is positive, and that the data lie within what the likelihood allows."
             )
         if space.proper:
-            optimum, away = _newton(space, _lbfgs(space, point), rough), np.zeros(space.size, bool)
+            optimum = _land(space, _approach(space, point.x), rough)
+            found.append((optimum, np.zeros(space.dense, bool)))
         else:
-            optimum, away = _without_prior(space, point)
-        found.append((optimum, away))
+            found.append(_without_prior(space, point))
     found.sort(key=lambda pair: pair[0].point.energy)
     if (away := found[0][1]).any():
+        growing = np.array(space.labels(model))[: space.dense][away]
         raise InfiniteOptimumError(
             "The optimum is at infinity: with no prior, the fit keeps improving as "
-            f"{listing(np.array(space.labels(model))[away])} grow, since some pattern has no exceptions. "
+            f"{listing(growing)} grow, since some pattern has no exceptions. "
             "Give a finite sigma."
         )
     return [optimum for optimum, away in found if not away.any()]
@@ -128,120 +127,77 @@ def _without_prior(space: Space, point: Point) -> tuple[Optimum, np.ndarray]:
     at infinity moves as far again.
     """
 
-    def under(strength: float, point: Point) -> Optimum:
-        held = replace(space, ridge=strength)
-        return _newton(held, _at(held, point.x), rough=False)
+    def under(strength: float, x: np.ndarray) -> Optimum:
+        return _land(replace(space, ridge=strength), x, rough=False)
 
     held = replace(space, ridge=1e-7 * (1 + abs(point.energy)))
-    path = [under(held.ridge, _lbfgs(held, _at(held, point.x)))]
-    size = 1 + abs(_at(space, path[0].point.x).energy)
+    path = [under(held.ridge, _approach(held, point.x))]
+    size = 1 + abs(_problem(space).at(path[0].point.x).energy)
     for strength in (1e-9, 1e-10, 1e-11):
-        path.append(under(strength * size, path[-1].point))
+        path.append(under(strength * size, path[-1].point.x))
     first, second = np.abs(np.diff([optimum.point.x for optimum in path[1:]], axis=0))
     if second.max() > max(first.max() / 2, 1e-3):
         return path[-1], second > second.max() / 20
-    return under(0.0, path[-1].point), np.zeros(space.size, bool)
+    return under(0.0, path[-1].point.x), np.zeros(space.dense, bool)
 
 
-def _at(space: Space, x: np.ndarray) -> Point:
-    return Point(x, *energy_and_gradient(space, x))
+def _problem(space: Space) -> Bounded:
+    """The energy as a function of the dense coordinates."""
+
+    def function(x: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = energy_and_gradient(space, space.completed(x))
+        return value, gradient[: space.dense]
+
+    return Bounded(function, space.lower[: space.dense], space.upper[: space.dense])
 
 
-def _finite(point: Point) -> bool:
-    return bool(np.isfinite(point.energy) and np.isfinite(point.gradient).all())
+def _approach(space: Space, x: np.ndarray) -> np.ndarray:
+    problem = _problem(space)
+    return descend(problem, problem.at(x), LimitedMemory(x)).point.x
 
 
-def _binding(space: Space, point: Point) -> np.ndarray:
-    """Coordinates that the gradient presses against a wall."""
-    return ((point.x <= space.lower) & (point.gradient > 0)) | ((point.x >= space.upper) & (point.gradient < 0))
-
-
-def _line_search(space: Space, point: Point, step: np.ndarray) -> Point | None:
-    """Halve the step, bent at the walls, until it pays (Armijo's rule)."""
-    for halvings in range(60):
-        trial = _at(space, space.clip(point.x + step / 2**halvings))
-        promised = min(point.gradient @ (trial.x - point.x), 0.0)
-        if _finite(trial) and trial.energy <= point.energy + 1e-4 * promised + _ROUNDING * (1 + abs(point.energy)):
-            return trial if (trial.x != point.x).any() else None
-    return None
-
-
-def _lbfgs(space: Space, point: Point) -> Point:
-    state = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(_LBFGS.init, point.x))
-    for _ in range(_LBFGS_STEPS):
-        free = ~_binding(space, point)
-        direction, state = _lbfgs_direction(point.gradient * free, state, point.x)
-        step = -np.asarray(direction) * free
-        downhill = np.isfinite(step).all() and step @ point.gradient < 0
-        better = _line_search(space, point, step) if downhill else None
-        if better is None:
+def _land(space: Space, x: np.ndarray, rough: bool) -> Optimum:
+    """Newton's method, started again below any saddle that it ends on."""
+    problem = _problem(space)
+    point = problem.at(x)
+    for _ in range(_MOST_SADDLES):
+        method = Newton(partial(_curvature, space, rough), point.x, _ROUGH if rough else 0.0)
+        point, step, arrived = descend(problem, point, method)
+        unseen = -(step @ point.gradient) < _LOST_IN_ROUNDING * (1 + abs(point.energy))
+        if not (arrived or unseen):
             break
-        point, gain = better, point.energy - better.energy
-        if gain < 1e-5:
-            break
-    return point
+        point = problem.line_search(point, step) or point
+        lower = _leave_saddle(problem, point, method.matrix)
+        if lower is None:
+            return Optimum(point, method.matrix, np.zeros(space.dense, bool))
+        point = lower
+    return Optimum(point, method.matrix, np.abs(step) >= 0.1 * np.abs(step).max())
 
 
-def _newton(space: Space, point: Point, rough: bool) -> Optimum:
-    tolerance = 1e-3 if rough else 0.0
-    matrix, step, last_gain = None, np.ones(space.size), np.inf
-    for _ in range(_NEWTON_STEPS):
-        if matrix is not None:
-            step = _newton_step(space, point, matrix)
-        # A Hessian is dear, so it is kept for as long as it shrinks what is left a hundredfold at each step.
-        if matrix is None or -(step @ point.gradient) > last_gain / 100:
-            matrix = _curvature(space, point.x, rough)
-            step = _newton_step(space, point, matrix)
-        last_gain = -(step @ point.gradient)
-        size = 1 + abs(point.energy)
-        arrived = last_gain < max(tolerance, 1e-16 * size) or (np.abs(step) < 1e-7 * (1 + np.abs(point.x))).all()
-        better = _line_search(space, point, step)
-        if arrived or (better is None and last_gain < 1e-10 * size):
-            point = better or point
-            if (better := _leave_saddle(space, point, matrix)) is None:
-                return Optimum(point, matrix, np.zeros(space.size, bool))
-            last_gain = -np.inf
-        if better is None:
-            break
-        point = better
-    assert matrix is not None
-    return Optimum(point, matrix, np.abs(step) >= 0.1 * np.abs(step).max())
-
-
-def _curvature(space: Space, x: np.ndarray, rough: bool) -> np.ndarray:
+def _curvature(space: Space, rough: bool, x: np.ndarray) -> np.ndarray:
     """Differences of gradients, unless the Hessian is so near singular that their error could matter."""
-    if space.proper:
-        matrix = np.nan_to_num(rough_hessian(space, x), posinf=0.0, neginf=0.0)
-        if rough or np.abs(spectrum(matrix)[1]).min() > 1e-4:
+    if space.proper or space.has_effects:
+        matrix = np.nan_to_num(rough_hessian(space, space.completed(x)), posinf=0.0, neginf=0.0)
+        if rough or space.has_effects or np.abs(spectrum(matrix)[1]).min() > 1e-4:
             return matrix
     return np.nan_to_num(hessian(space, x), posinf=0.0, neginf=0.0)
 
 
-def _newton_step(space: Space, point: Point, matrix: np.ndarray) -> np.ndarray:
-    free = ~_binding(space, point)
-    curvature = positive_definite(matrix[np.ix_(free, free)])
-    step = np.zeros(space.size)
-    step[free] = boxed_step(
-        curvature, point.gradient[free], (space.lower - point.x)[free], (space.upper - point.x)[free]
-    )
-    return step
-
-
-def _leave_saddle(space: Space, point: Point, matrix: np.ndarray) -> Point | None:
+def _leave_saddle(problem: Bounded, point: Point, matrix: np.ndarray) -> Point | None:
     """A lower point along negative curvature, if there is one. Symmetric starts often end on a saddle."""
-    free = ~_binding(space, point)
+    free = ~problem.binding(point)
     scale, values, vectors = spectrum(matrix[np.ix_(free, free)])
     if not free.any() or values[0] > -1e-6:
         return None
-    step = np.zeros(space.size)
+    step = np.zeros(len(free))
     step[free] = vectors[:, 0] / scale
-    trials = (_at(space, space.clip(point.x + length * step)) for length in (1, -1, 0.1, -0.1, 0.01, -0.01))
-    return next((trial for trial in trials if _finite(trial) and trial.energy < point.energy - 1e-8), None)
+    trials = (problem.at(point.x + length * step) for length in (1, -1, 0.1, -0.1, 0.01, -0.01))
+    return next((trial for trial in trials if trial.finite and trial.energy < point.energy - 1e-8), None)
 
 
 def _undetermined(space: Space, optimum: Optimum) -> np.ndarray:
     """Coordinates that take part in a direction along which nothing changes."""
-    free = ~(_binding(space, optimum.point) & (np.abs(optimum.point.gradient) > 1e-6))
+    free = ~(_problem(space).binding(optimum.point) & (np.abs(optimum.point.gradient) > 1e-6))
     _, values, vectors = spectrum(optimum.hessian[np.ix_(free, free)])
     flat = np.zeros(space.size, bool)
     if not space.proper:

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpyro.infer.hmc_util import IntegratorState, build_tree
 
+from bayesphon.inference.metric import Metric
 from bayesphon.inference.space import Space, energy
 
 BLOCK = 25  # iterations between returns to Python, for progress and for Ctrl-C
@@ -17,15 +18,8 @@ MAX_DEPTH = 10
 _MAX_BOUNCES = 200  # a step that hits more walls than this is far too long, and counts as a divergence
 
 
-class Metric(NamedTuple):
-    """The map x = centre + root @ z, under which the posterior is roughly a standard normal in z."""
-
-    centre: np.ndarray
-    root: np.ndarray
-
-
 class Modes(NamedTuple):
-    """A normal approximation around each mode, along a leading axis."""
+    """A normal approximation to the dense coordinates around each mode, along a leading axis."""
 
     centre: np.ndarray
     root: np.ndarray
@@ -79,11 +73,11 @@ def run_block(
     """Advance one chain. A `target` acceptance rate above 0 tunes the step size; 0 holds it at its average."""
 
     def position(z: jax.Array) -> jax.Array:
-        return jnp.clip(metric.centre + metric.root @ z, space.lower, space.upper)
+        return jnp.clip(metric.position(z), space.lower, space.upper)
 
     def potential(z: jax.Array) -> tuple[jax.Array, jax.Array]:
         value, gradient = jax.value_and_grad(energy, argnums=1)(space, position(z))
-        return value, gradient @ metric.root
+        return value, metric.pulled_back(gradient)
 
     def leapfrog(step: jax.Array, _: jax.Array, state: tuple) -> tuple:
         z, r, _, gradient = state
@@ -95,7 +89,7 @@ def run_block(
         here, tuning, draws = carry
         jump_key, momentum_key, tree_key = jax.random.split(jax.random.fold_in(key, i), 3)
         if modes is not None:
-            z = here.z + jnp.linalg.solve(metric.root, _jump(space, modes, position(here.z), here.energy, jump_key))
+            z = metric.whitened(_jump(space, modes, position(here.z), here.energy, jump_key))
             here = State(z, *potential(z))
         tree = build_tree(
             leapfrog,
@@ -117,40 +111,60 @@ def run_block(
     return jax.lax.fori_loop(0, iterations, iterate, (here, tuning, empty))
 
 
-def _drift(space: Space, metric: Metric, z: jax.Array, r: jax.Array, step: jax.Array) -> tuple:
-    """Move in a straight line for one step, bouncing off every wall on the way."""
+class _Flight(NamedTuple):
+    """The dense coordinates, part of the way through a step."""
 
-    def bounce(state: tuple) -> tuple:
-        z, r, left, bounces = state
-        x, velocity = metric.centre + metric.root @ z, jnp.sign(step) * (metric.root @ r)
-        gap = jnp.where(velocity < 0, x - space.lower, space.upper - x)
+    z: jax.Array
+    momentum: jax.Array
+    time_left: jax.Array
+    bounces: Any
+
+
+def _drift(space: Space, metric: Metric, z: jax.Array, r: jax.Array, step: jax.Array) -> tuple:
+    """Move in a straight line for one step, bouncing off every wall on the way. Effects have no walls."""
+    dense = space.dense
+    direction = jnp.sign(step)
+
+    def bounce(flight: _Flight) -> _Flight:
+        x = metric.centre[:dense] + metric.root @ flight.z
+        velocity = direction * (metric.root @ flight.momentum)
+        gap = jnp.where(velocity < 0, x - space.lower[:dense], space.upper[:dense] - x)
         times = jnp.where(velocity != 0, jnp.maximum(gap, 0) / jnp.abs(velocity), jnp.inf)
         wall = jnp.argmin(times)
-        time, normal = jnp.minimum(times[wall], left), metric.root[wall]
-        mirrored = r - 2 * (normal @ r) / (normal @ normal) * normal
-        return z + jnp.sign(step) * time * r, jnp.where(time < left, mirrored, r), left - time, bounces + 1
+        time = jnp.minimum(times[wall], flight.time_left)
+        normal = metric.root[wall]
+        mirrored = flight.momentum - 2 * (normal @ flight.momentum) / (normal @ normal) * normal
+        momentum = jnp.where(time < flight.time_left, mirrored, flight.momentum)
+        return _Flight(
+            flight.z + direction * time * flight.momentum, momentum, flight.time_left - time, flight.bounces + 1
+        )
 
-    z, r, left, _ = jax.lax.while_loop(lambda s: (s[2] > 0) & (s[3] < _MAX_BOUNCES), bounce, (z, r, jnp.abs(step), 0))
-    return z, r, left > 0
+    def flying(flight: _Flight) -> jax.Array:
+        return (flight.time_left > 0) & (flight.bounces < _MAX_BOUNCES)
+
+    end = jax.lax.while_loop(flying, bounce, _Flight(z[:dense], r[:dense], jnp.abs(step), 0))
+    z = jnp.concatenate([end.z, z[dense:] + step * r[dense:]])
+    r = jnp.concatenate([end.momentum, r[dense:]])
+    return z, r, end.time_left > 0
 
 
 def _jump(space: Space, modes: Modes, x: jax.Array, current: jax.Array, key: jax.Array) -> jax.Array:
-    """A Metropolis move to the matching place around another mode. Returns the change in x."""
+    """A Metropolis move of the dense coordinates to the matching place around another mode. Returns the new x."""
 
     def attempt(carry: tuple, key: jax.Array) -> tuple:
         x, current = carry
         pair_key, accept_key = jax.random.split(key)
         a, b = jax.random.randint(pair_key, (2,), 0, len(modes.centre))
-        y = modes.centre[b] + modes.root[b] @ (modes.inverse_root[a] @ (x - modes.centre[a]))
+        offset = modes.inverse_root[a] @ (x[: space.dense] - modes.centre[a])
+        y = x.at[: space.dense].set(modes.centre[b] + modes.root[b] @ offset)
         inside = jnp.all((y >= space.lower) & (y <= space.upper))
         proposed = jnp.where(inside, energy(space, y), jnp.inf)
-        accept = (
-            jnp.log(jax.random.uniform(accept_key)) < current - proposed + modes.log_volume[b] - modes.log_volume[a]
-        )
+        log_ratio = current - proposed + modes.log_volume[b] - modes.log_volume[a]
+        accept = jnp.log(jax.random.uniform(accept_key)) < log_ratio
         return (jnp.where(accept, y, x), jnp.where(accept, proposed, current)), None
 
     (moved, _), _ = jax.lax.scan(attempt, (x, current), jax.random.split(key, len(modes.centre)))
-    return moved - x
+    return moved
 
 
 def _tune(tuning: Tuning, shortfall: jax.Array) -> Tuning:

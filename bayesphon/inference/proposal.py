@@ -1,14 +1,21 @@
-"""A normalised density that resembles the posterior and respects its walls, for bridge sampling."""
+"""A normalised density that resembles the dense coordinates' posterior and respects its walls, for bridge sampling."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_ndtr, logsumexp, ndtri_exp
 
-from bayesphon.inference.chains import balanced_covariance
-from bayesphon.inference.nuts import Metric
+from bayesphon.inference.metric import balanced_covariance
 from bayesphon.inference.quadratic import power
-from bayesphon.inference.space import Space
+
+
+class Frame(NamedTuple):
+    """The dense coordinates' walls, and the root of the metric that their gradients are taken in."""
+
+    lower: np.ndarray
+    upper: np.ndarray
+    root: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -50,37 +57,37 @@ class Mixture:
         return np.concatenate([part.sample(size, rng) for part, size in zip(self.parts, sizes, strict=True)])
 
 
-def fit_mixture(space: Space, metric: Metric, x: np.ndarray, score: np.ndarray, mode: np.ndarray) -> Mixture:
+def fit_mixture(frame: Frame, x: np.ndarray, score: np.ndarray, mode: np.ndarray) -> Mixture:
     """A proposal for the draws around each well-visited mode, and one for all the draws together."""
     sizes = np.bincount(mode)
-    chosen = [number for number, size in enumerate(sizes) if 40 + 4 * space.size <= size < len(mode)]
-    parts = [_fit(space, metric, x[mode == number], score[mode == number]) for number in chosen]
+    chosen = [number for number, size in enumerate(sizes) if 40 + 4 * len(frame.root) <= size < len(mode)]
+    parts = [_fit(frame, x[mode == number], score[mode == number]) for number in chosen]
     shares = 0.9 * sizes[chosen] / len(mode)
-    return Mixture([*parts, _fit(space, metric, x, score)], np.append(shares, 1 - shares.sum()))
+    return Mixture([*parts, _fit(frame, x, score)], np.append(shares, 1 - shares.sum()))
 
 
-def _fit(space: Space, metric: Metric, x: np.ndarray, score: np.ndarray) -> Proposal:
+def _fit(frame: Frame, x: np.ndarray, score: np.ndarray) -> Proposal:
     """Whichever of three estimates best predicts the last quarter of the draws from the others."""
     cut = len(x) * 3 // 4
-    fits = [proposal.log_density(x[cut:]).mean() for proposal in _candidates(space, metric, x[:cut], score[:cut])]
-    return _candidates(space, metric, x, score)[int(np.nanargmax(fits))]
+    fits = [proposal.log_density(x[cut:]).mean() for proposal in _candidates(frame, x[:cut], score[:cut])]
+    return _candidates(frame, x, score)[int(np.nanargmax(fits))]
 
 
-def _candidates(space: Space, metric: Metric, x: np.ndarray, score: np.ndarray) -> list[Proposal]:
+def _candidates(frame: Frame, x: np.ndarray, score: np.ndarray) -> list[Proposal]:
     mean = x.mean(axis=0)
-    z = np.linalg.solve(metric.root, (x - mean).T).T
+    z = np.linalg.solve(frame.root, (x - mean).T).T
     covariance = z.T @ z / len(z)
-    covariance += 1e-9 * np.trace(covariance) / space.size * np.eye(space.size)
+    covariance += 1e-9 * np.trace(covariance) / len(frame.root) * np.eye(len(frame.root))
     # Coordinates nearest a wall come first, where their truncation does not depend on the others.
-    clearance = np.minimum(mean - space.lower, space.upper - mean) / x.std(axis=0)
+    clearance = np.minimum(mean - frame.lower, frame.upper - mean) / x.std(axis=0)
     order = np.argsort(clearance, kind="stable")
 
     def conditionals(centre: np.ndarray, covariance: np.ndarray) -> Proposal:
-        root = (metric.root @ power(covariance, 0.5))[order]
+        root = (frame.root @ power(covariance, 0.5))[order]
         triangle = np.linalg.qr(root.T).R.T
-        slopes = np.tril(np.eye(space.size) - np.linalg.inv(triangle / np.diag(triangle)), -1)
+        slopes = np.tril(np.eye(len(frame.root)) - np.linalg.inv(triangle / np.diag(triangle)), -1)
         intercept = centre[order] - slopes @ centre[order]
-        return Proposal(order, intercept, slopes, np.abs(np.diag(triangle)), space.lower[order], space.upper[order])
+        return Proposal(order, intercept, slopes, np.abs(np.diag(triangle)), frame.lower[order], frame.upper[order])
 
     # For a normal, cut by walls or not, the gradient is linear in x, and regression recovers it without noise.
     precision = -np.linalg.solve(covariance, z.T @ score / len(z))
@@ -89,7 +96,7 @@ def _candidates(space: Space, metric: Metric, x: np.ndarray, score: np.ndarray) 
     return [
         _refit_at_walls(conditionals(mean, covariance), x),
         _refit_at_walls(conditionals(mean, balanced_covariance(z, score)), x),
-        conditionals(mean + metric.root @ regressed @ score.mean(axis=0), regressed),
+        conditionals(mean + frame.root @ regressed @ score.mean(axis=0), regressed),
     ]
 
 

@@ -3,6 +3,9 @@
 Where the density is finite on a parameter's bound, the parameter keeps its own scale and the bound is a *wall*.
 The mode can then lie exactly on it, and ridges between collinear weights stay straight. Every other parameter is
 transformed to the whole real line.
+
+The vector starts with the *dense* coordinates, whose correlations are all tracked. After them come the *effects*:
+parameters that are many, and nearly independent once the dense ones are known, as participants' deviations are.
 """
 
 import gc
@@ -25,10 +28,13 @@ from numpyro.distributions import biject_to, constraints
 from bayesphon import limits
 from bayesphon.distributions import as_weight_normal, unwrap
 from bayesphon.errors import InputError
-from bayesphon.model import Model, as_argument, float64, static
+from bayesphon.model import Model, as_argument, float64, running_forwards, static
 
 _CHUNK = 100  # draws are evaluated in chunks of one size, so that one compilation serves any number
 _MOST_COMPILED = 12
+# In a model with more parameters than this, a site with that many is taken for effects unless it says otherwise.
+_LARGE_MODEL = 600
+_LARGE_SITE = 100
 _COMPILED: set[Any] = set()
 _TRACING = threading.RLock()  # NumPyro keeps its handlers on one global stack
 
@@ -42,10 +48,15 @@ class Site:
     shape: tuple[int, ...]
     start: int
     proper: bool
+    effects: bool | None  # from `numpyro.sample(..., infer={"effects": ...})`; None leaves it to the site's size
+
+    @property
+    def size(self) -> int:
+        return int(np.prod(self.shape))
 
     @property
     def span(self) -> slice:
-        return slice(self.start, self.start + int(np.prod(self.shape)))
+        return slice(self.start, self.start + self.size)
 
 
 @register_dataclass
@@ -63,6 +74,19 @@ class Space:
     @property
     def size(self) -> int:
         return len(self.lower)
+
+    @property
+    def dense(self) -> int:
+        """How many coordinates come before the effects. There is always at least one."""
+        return max(sum(site.size for site in self.sites if not site.effects), 1)
+
+    @property
+    def has_effects(self) -> bool:
+        return self.dense < self.size
+
+    def completed(self, dense: np.ndarray) -> np.ndarray:
+        """A whole vector from its dense coordinates. The effects alternate between 1 and -1, a typical size."""
+        return np.append(dense, np.resize([1.0, -1.0], self.size - self.dense))
 
     @property
     def proper(self) -> bool:
@@ -93,9 +117,13 @@ def build_space(model: Model, *, for_sampling: bool) -> Space:
     _, lower_again, upper_again = jax.device_get(_probe(fn, 0.5))
     moves = (lower != lower_again) | (upper != upper_again)  # a bound that depends on another parameter is no wall
     lower, upper = np.where(moves, -np.inf, lower), np.where(moves, np.inf, upper)
+    sites, order = _effects_last(sites, for_sampling)
+    lower, upper = lower[order], upper[order]
     space = Space(jax.device_put(fn), lower, upper, float(for_sampling), sites)
     walled = np.zeros(space.size, bool)
     for site in sites:
+        if site.effects:
+            continue
         finite = []
         for bound in (lower, upper):
             x = space.start()
@@ -104,6 +132,22 @@ def build_space(model: Model, *, for_sampling: bool) -> Space:
                 finite.append(all(np.isfinite(part).all() for part in energy_and_gradient(space, x)))
         walled[site.span] = all(finite) if for_sampling else any(finite)
     return replace(space, lower=np.where(walled, lower, -np.inf), upper=np.where(walled, upper, np.inf))
+
+
+def _effects_last(sites: tuple[Site, ...], for_sampling: bool) -> tuple[tuple[Site, ...], np.ndarray]:
+    """Decide which sites are effects, and move them to the end. Also returns the coordinates' new order."""
+    large_model = sum(site.size for site in sites) > _LARGE_MODEL
+    decided = []
+    for site in sites:
+        by_size = large_model and site.size >= _LARGE_SITE
+        effects = by_size if site.effects is None else site.effects
+        decided.append(replace(site, effects=effects and for_sampling))
+    moved: list[Site] = []
+    order: list[int] = []
+    for site in sorted(decided, key=lambda site: bool(site.effects)):
+        moved.append(replace(site, start=len(order)))
+        order += range(site.span.start, site.span.stop)
+    return tuple(moved), np.array(order, int)
 
 
 def _make_room(fn: Callable[[], Any]) -> None:
@@ -141,10 +185,11 @@ def hessian(space: Space, x: np.ndarray) -> np.ndarray:
 
 
 def rough_hessian(space: Space, x: np.ndarray) -> np.ndarray:
-    """The Hessian by differences of gradients. It has about five digits, and compiles nothing."""
+    """The dense coordinates' Hessian by differences of gradients. It has about five digits, and compiles nothing."""
     steps = 1e-6 * (1 + np.abs(x))
-    steps = np.where(x + steps > space.upper, -steps, steps)
-    here, *moved = _in_threads(lambda y: energy_and_gradient(space, y)[1], [x, *(x + np.diag(steps))])
+    steps = np.where(x + steps > space.upper, -steps, steps)[: space.dense]
+    points = [x, *(x + steps[:, None] * np.eye(space.dense, space.size))]
+    here, *moved = in_threads(lambda y: energy_and_gradient(space, y)[1][: space.dense], points)
     matrix = (np.array(moved) - here) / steps[:, None]
     return (matrix + matrix.T) / 2
 
@@ -153,23 +198,38 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _in_threads(function: Callable[[np.ndarray], Any], inputs: list[np.ndarray]) -> list[Any]:
+def in_threads(function: Callable[[Any], Any], inputs: list[Any]) -> list[Any]:
     """Map over the cores. The first call is made alone, since it may compile."""
     with ThreadPoolExecutor(cores()) as pool:
         return [float64(function)(inputs[0]), *pool.map(float64(function), inputs[1:])]
 
 
-def evaluate(space: Space, xs: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """The log density and every reported site, at each row of `xs`."""
-    padded = [np.resize(xs[start : start + _CHUNK], (_CHUNK, space.size)) for start in range(0, len(xs), _CHUNK)]
-    chunks = _in_threads(lambda chunk: jax.device_get(_evaluate(space, chunk)), padded)
-    return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(xs)], *chunks)
+def evaluate(space: Space, xs: np.ndarray) -> dict[str, np.ndarray]:
+    """Every reported site, at each row of `xs`."""
+    return in_chunks(lambda chunk: _evaluate(space, chunk), xs)
+
+
+def log_densities(space: Space, xs: np.ndarray) -> np.ndarray:
+    """The log density at each row of `xs`. Where it is undefined, it is minus infinity."""
+    values = in_chunks(lambda chunk: _log_densities(space, chunk), xs)
+    return np.where(np.isnan(values), -np.inf, values)
+
+
+def in_chunks(function: Callable[..., Any], *arrays: np.ndarray) -> Any:
+    """Apply a compiled function to the arrays' rows, `_CHUNK` at a time and on all cores, and join the results."""
+    count = len(arrays[0])
+
+    def run(start: int) -> Any:
+        rows = np.arange(start, start + _CHUNK) % count
+        return jax.device_get(function(*(array[rows] for array in arrays)))
+
+    chunks = in_threads(run, list(range(0, count, _CHUNK)))
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *chunks)
 
 
 @jax.jit
-def evaluate_one(space: Space, x: jax.Array) -> tuple[jax.Array, dict[str, jax.Array]]:
-    density, trace = _run(space, x)
-    return density, _reported(trace)
+def evaluate_one(space: Space, x: jax.Array) -> dict[str, jax.Array]:
+    return _reported(_run(space, x)[1])
 
 
 @jax.jit
@@ -182,15 +242,20 @@ def prior_draws(fn: Callable[[], Any], keys: jax.Array) -> dict[str, jax.Array]:
     """Every reported site, drawn from the prior once for each key."""
 
     def draw(key: jax.Array) -> dict[str, jax.Array]:
-        with _tracing(), _StableNormals():
+        with _tracing(), _StableNormals(), running_forwards():
             return _reported(numpyro.handlers.trace(numpyro.handlers.seed(fn, key)).get_trace())
 
     return jax.lax.map(draw, keys)
 
 
 @jax.jit
-def _evaluate(space: Space, xs: jax.Array) -> tuple[jax.Array, dict[str, jax.Array]]:
+def _evaluate(space: Space, xs: jax.Array) -> dict[str, jax.Array]:
     return jax.lax.map(lambda x: evaluate_one(space, x), xs)
+
+
+@jax.jit
+def _log_densities(space: Space, xs: jax.Array) -> jax.Array:
+    return jax.lax.map(lambda x: _run(space, x)[0], xs)
 
 
 @jax.jit
@@ -217,7 +282,8 @@ def _probe(fn: Callable[[], Any], fill: float) -> tuple[tuple[Site, ...], jax.Ar
             raise InputError(f"The site '{site['name']}' is discrete, which MAP and NUTS cannot fit. Sum it out.")
         transform = biject_to(support)
         shape = transform.inverse_shape(site["fn"].shape(site["kwargs"].get("sample_shape") or ()))
-        sites.append(Site(site["name"], shape, sites[-1].span.stop if sites else 0, _is_proper(site["fn"])))
+        start = sites[-1].span.stop if sites else 0
+        sites.append(Site(site["name"], shape, start, _is_proper(site["fn"]), site["infer"].get("effects")))
         box = _box(support)
         for found, name, otherwise in zip(bounds, ("lower_bound", "upper_bound"), (-np.inf, np.inf), strict=True):
             found.append(jnp.broadcast_to(getattr(box, name, otherwise), shape).ravel())
@@ -238,7 +304,7 @@ def _run(space: Space, x: jax.Array) -> tuple[jax.Array, dict[str, Any]]:
             return None
         site, box = layout[message["name"]], _box(message["fn"].support)
         raw = x[site.span].reshape(site.shape)
-        if box is None:
+        if box is None or site.effects:
             transform = biject_to(message["fn"].support)
             terms.append(space.jacobian * jnp.sum(transform.log_abs_det_jacobian(raw, transform(raw))))
             return transform(raw)

@@ -1,6 +1,6 @@
 """Cross-validation for any model whose observations fall into independent units."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import logsumexp
@@ -10,18 +10,20 @@ from bayesphon.errors import ConvergenceError
 
 RELIABLE_K = 0.7  # above this Pareto k, importance sampling fails (Vehtari, Simpson, Gelman, Yao and Gabry 2024)
 MAX_REFITS = 300
+_CHUNK = 1000  # units that are smoothed at once
 
 
 def leave_one_out(
-    log_likelihoods: Iterable[np.ndarray], refit: Callable[[int], np.ndarray]
+    log_likelihoods: np.ndarray, refit: Callable[[int], np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each unit's log predictive density given all the others, its Pareto k, and whether it was refitted.
 
     Args:
-        log_likelihoods: [unit, draw] arrays under the whole posterior, for successive runs of units.
+        log_likelihoods: [unit, draw], under the whole posterior.
         refit: A unit's log-likelihood under draws from the posterior without it. Used where PSIS is unreliable.
     """
-    densities, shapes = map(np.concatenate, zip(*map(_smoothed, log_likelihoods), strict=True))
+    chunks = np.array_split(log_likelihoods, 1 + len(log_likelihoods) // _CHUNK)
+    densities, shapes = map(np.concatenate, zip(*map(_smoothed, chunks), strict=True))
     unreliable = ~(shapes <= RELIABLE_K)
     if unreliable.sum() > MAX_REFITS:
         raise ConvergenceError(

@@ -21,6 +21,9 @@ from bayesphon.priors.named import Priors, check_normal, describe, normal
 Prior: TypeAlias = dist.Distribution | Mapping[str, dist.Distribution] | Callable[..., Any] | Model | None
 Lookup = Callable[[str], int | None]
 
+_DENSE = {"effects": False}  # weights trade off against each other, however many there are
+_PROBES = 200  # prior draws that show whether a function's weights can be negative
+
 
 @register_dataclass
 @dataclass(frozen=True)
@@ -33,8 +36,8 @@ class Independent:
     def sample(self) -> jax.Array:
         """Draw the weights, as the site `weight`."""
         if len(self.parts) == 1:
-            return numpyro.sample("weight", self.parts[0].to_event(1))
-        values = [numpyro.sample(f"_weight_{i}", part.to_event(1)) for i, part in enumerate(self.parts)]
+            return numpyro.sample("weight", self.parts[0].to_event(1), infer=_DENSE)
+        values = [numpyro.sample(f"_weight_{i}", part.to_event(1), infer=_DENSE) for i, part in enumerate(self.parts)]
         return numpyro.deterministic("weight", self._join(values))
 
     def normal_parameters(self, *, allow_flat: bool = False) -> tuple[jax.Array, jax.Array, jax.Array]:
@@ -51,11 +54,23 @@ class Independent:
         mu, sigma, low = (self._join(values) for values in zip(*columns, strict=True))
         return mu, sigma, low
 
-    def rescaled(self, factor: float) -> "Independent | None":
-        """The same priors with every sigma multiplied, or None if some have no sigma."""
+    def rescaled(self, factor: float | np.ndarray) -> "Independent | None":
+        """The same priors with every sigma multiplied by one factor or by its own, or None if some have no sigma."""
         if not all(isinstance(part, WeightNormal) for part in self.parts):
             return None
-        return replace(self, parts=tuple(WeightNormal(p.mu, p.sigma * factor, p.low) for p in self.parts))
+        factors = np.broadcast_to(factor, sum(map(len, self.positions)))
+        pairs = zip(self.parts, self.positions, strict=True)
+        return replace(self, parts=tuple(WeightNormal(p.mu, p.sigma * factors[list(at)], p.low) for p, at in pairs))
+
+    def site_of(self, position: int) -> tuple[str, int]:
+        """The site that a weight is sampled in, and its place there."""
+        part = next(i for i, positions in enumerate(self.positions) if position in positions)
+        return "weight" if len(self.parts) == 1 else f"_weight_{part}", self.positions[part].index(position)
+
+    def lowest(self) -> np.ndarray:
+        """Each weight's lower bound."""
+        bounds = [np.broadcast_to(getattr(p.support, "lower_bound", -np.inf), p.batch_shape) for p in self.parts]
+        return np.concatenate(bounds)[np.argsort(np.concatenate(self.positions))]
 
     def label(self, model: Model) -> Model:
         return model
@@ -90,8 +105,18 @@ class Computed:
             )
         return value.normal_parameters()
 
-    def rescaled(self, factor: float) -> None:
+    def rescaled(self, factor: float | np.ndarray) -> None:
         return None
+
+    def lowest(self) -> np.ndarray:
+        """For each weight 0, or minus infinity if the function lets it be negative."""
+        value = numpyro.handlers.seed(self.function, 0)()
+        if isinstance(value, Independent):
+            least = value.lowest()
+        else:
+            keys = jax.random.split(jax.random.key(0), _PROBES)
+            least = jax.vmap(lambda key: numpyro.handlers.seed(self.function, key)())(keys).min(axis=0)
+        return np.where(least < 0, -np.inf, 0.0)
 
     def observes(self) -> bool:
         """Whether the function has data of its own, as a prior that is derived from confusions does."""
@@ -109,7 +134,6 @@ class WeightPrior:
 
     joint: JointPrior
     descriptions: dict[str, str]
-    lowest: np.ndarray  # each weight's lower bound; for a function, which does not say, 0
 
     @property
     def flat(self) -> bool:
@@ -130,8 +154,7 @@ def bind(prior: Prior, constraints: Sequence[str], *, sigma: float, lookup: Look
     default = normal(0.0, sigma)
     if prior is None or isinstance(prior, dist.Distribution | Mapping):
         each = _each(default if prior is None else prior, constraints, default, find)
-        lowest = np.array([float(getattr(one.support, "lower_bound", -np.inf)) for one in each])
-        return WeightPrior(_independent(each), dict(zip(constraints, map(describe, each), strict=True)), lowest)
+        return WeightPrior(_independent(each), dict(zip(constraints, map(describe, each), strict=True)))
     if not callable(prior) and not isinstance(prior, Model):
         raise InputError(
             f"A prior must be a distribution, a mapping from constraint names to distributions, or a function, not "
@@ -155,9 +178,7 @@ def bind(prior: Prior, constraints: Sequence[str], *, sigma: float, lookup: Look
         return _weights(value, constraints, find)
 
     name = getattr(function, "__name__", "a function")
-    return WeightPrior(
-        Computed(as_argument(computed), model), dict.fromkeys(constraints, f"from {name}"), np.zeros(len(constraints))
-    )
+    return WeightPrior(Computed(as_argument(computed), model), dict.fromkeys(constraints, f"from {name}"))
 
 
 def by_position(named: Mapping[str, Any], constraints: Sequence[str], find: Lookup) -> dict[int, Any]:

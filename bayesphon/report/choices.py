@@ -5,7 +5,8 @@ from matplotlib.figure import Figure
 
 from bayesphon.inference.validation import RELIABLE_K
 from bayesphon.report import plots
-from bayesphon.report.common import READING
+from bayesphon.report.common import READING, variation_sections
+from bayesphon.report.comparisons import sensitivity_sections
 from bayesphon.report.figures import GREY, plot, short
 from bayesphon.report.page import Part, Section, Table
 from bayesphon.results import Result
@@ -13,12 +14,14 @@ from bayesphon.results import Result
 _NEEDED = (
     "An interval under a positive prior always excludes zero, so it cannot show that a constraint is needed. The log "
     "Bayes factor here can: it sets the whole grammar against the grammar without the constraint. Above 0 favours "
-    "keeping it. A wider prior lowers it, by about 0.7 for each doubling of sigma."
+    "keeping it. A wider prior lowers it, by about 0.7 for each doubling of sigma. So a verdict must also hold with "
+    "that constraint's sigma narrower (1, or half the given one if that is less) and wider (twice the given one)."
 )
 _CRITERIA = (
     "AIC, AICc and BIC use the maximum likelihood, k constraints and the total frequency; lower is better. The "
     "likelihood-ratio statistic is against the smallest grammar that contains this one, and its p-value is from χ², "
-    "which is conservative for weights that cannot be negative."
+    "which is conservative for weights that cannot be negative. All of them pool the answers, and take them to be "
+    "independent."
 )
 _PLAN = (
     "'Picked' is how often the true hypothesis has the highest evidence. 'Strong' is how often it leads by a log "
@@ -29,7 +32,7 @@ _PLAN = (
 def selection_sections(result: Result) -> list[Section]:
     tables, found = result.tables, []
     if (needed := tables.get("needed")) is not None:
-        parts: list[Part] = [Table(needed, "needed")]
+        parts: list[Part] = [Table(result.printed(), "needed")]
         if "log_bayes_factor" in needed:
             caption = "Bars to the right favour the constraint."
             parts = [
@@ -47,7 +50,15 @@ def selection_sections(result: Result) -> list[Section]:
                 [READING, Table(table[["hypothesis", *evidence]]), Table(tables["priors"], caption="The priors")],
             )
         )
-    return [*found, Section("Information criteria", [_CRITERIA, Table(table.drop(columns=evidence, errors="ignore"))])]
+    if "weights" in tables:
+        found.append(Section("The whole grammar", [Table(tables["weights"], "weights")]))
+    found += sensitivity_sections(result) + variation_sections(result)
+    doubt = ["These answers are not independent, so draw no conclusion from this table."]
+    criteria = Table(table.drop(columns=evidence, errors="ignore").dropna(axis=1, how="all"))
+    return [
+        *found,
+        Section("Information criteria", [_CRITERIA, *(doubt if result.facts.get("dependence") else []), criteria]),
+    ]
 
 
 def validation_sections(result: Result) -> list[Section]:

@@ -9,7 +9,7 @@ import pandas as pd
 from bayesphon.inference.diagnostics import MAX_R_HAT, MIN_ESS
 from bayesphon.report import plots
 from bayesphon.report.figures import Picture, plot
-from bayesphon.report.page import Section, Table
+from bayesphon.report.page import Part, Section, Table
 from bayesphon.results import Result
 from bayesphon.results.result import thin
 
@@ -26,6 +26,10 @@ READING = (
 CHECKS = (
     f"Every parameter has R-hat at most {MAX_R_HAT} (the chains agree) and an effective sample size of at least "
     f"{MIN_ESS}, and no draw diverged. A fit that misses these checks gives no report."
+)
+_SPREADS = (
+    "A spread is a standard deviation: of one weight from person to person, or of the log odds between two candidates "
+    "from item to item. Constraints that do the same work share their spreads, so read those together."
 )
 _FIGURES = {
     "log_likelihood": "log-likelihood",
@@ -53,11 +57,17 @@ def weight_forest(draws: Mapping[str, np.ndarray], constraints: list[str], lead:
 def weights_picture(result: Result, names: list[str]) -> Picture:
     """A fit's weights: prior against posterior, or bars for a mode."""
     weights = result.tables["weights"]
+    marked = ""
+    if "identified" in weights and (open_to_prior := weights["identified"] != "yes").any():
+        names = [f"† {name}" if mark else name for name, mark in zip(names, open_to_prior, strict=True)]
+        marked = " † The data do not identify this weight, so its value depends on the prior."
     if (tree := result.posterior) is not None:
         draws = {group: flat(tree, group, "weight") for group in ("prior", "posterior")}
-        return weight_forest(draws, names, "Each weight before and after seeing the data.")
+        return weight_forest(draws, names, "Each weight before and after seeing the data." + marked)
     keep, note = _heaviest(weights["weight"].to_numpy())
-    return plot(plots.bars, f"The best weights.{note}", [names[i] for i in keep], weights["weight"][keep], "weight")
+    return plot(
+        plots.bars, f"The best weights.{marked}{note}", [names[i] for i in keep], weights["weight"][keep], "weight"
+    )
 
 
 def fit_figures(result: Result) -> Table:
@@ -68,6 +78,23 @@ def fit_figures(result: Result) -> Table:
 def parameters_sections(result: Result) -> list[Section]:
     table = result.tables.get("parameters")
     return [] if table is None else [Section("Other parameters", [Table(table, "parameters")])]
+
+
+def variation_sections(result: Result) -> list[Section]:
+    """The covariates' slopes, and how much people and items differ."""
+    found = []
+    if (slopes := result.tables.get("slopes")) is not None:
+        note = "A slope is the change in a weight for each unit of the covariate."
+        found.append(Section("Covariates", [note, Table(slopes, "slopes")]))
+    if (spreads := result.tables.get("spreads")) is not None:
+        parts: list[Part] = [_SPREADS, Table(spreads, "spreads")]
+        if len(spreads) <= FOREST_ROWS and "hypothesis" not in spreads:
+            names = spreads.filter(["by", "constraint", "covariate"]).itertuples(index=False)
+            labels = [", ".join(filter(None, row)) for row in names]
+            columns = (spreads[name] for name in ("spread", "low", "high"))
+            parts.insert(1, plot(plots.intervals, "Means and 95% intervals.", labels, *columns, "standard deviation"))
+        found.append(Section("How much people and items differ", parts))
+    return found
 
 
 def diagnostics_section(result: Result) -> Section:
@@ -86,8 +113,9 @@ def trace_picture(tree: "DataTree") -> Picture:
     series = {}
     for name, variable in tree["posterior"].data_vars.items():
         values = variable.to_numpy()
+        axes = [variable[dim].to_numpy() for dim in variable.dims[2:]]
         for index in np.ndindex(values.shape[2:]):
-            labels = [str(variable[dim].values[i]) for dim, i in zip(variable.dims[2:], index, strict=True)]
+            labels = [str(axis[i]) for axis, i in zip(axes, index, strict=True)]
             series[f"{name}[{', '.join(labels)}]" if labels else name] = values[(..., *index)]
 
     def stickiness(name: str) -> float:

@@ -1,22 +1,29 @@
 """The report on rival hypotheses."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from bayesphon.analyses.agreement import pooled
-from bayesphon.analyses.evidence_table import Comparison
+from bayesphon.analyses.evidence_table import Comparison, sensitivity_table
 from bayesphon.report import plots
-from bayesphon.report.common import CHECKS, READING, flat, parameters_sections, trace_picture, weight_forest
+from bayesphon.report.common import (
+    CHECKS,
+    READING,
+    flat,
+    parameters_sections,
+    trace_picture,
+    variation_sections,
+    weight_forest,
+)
 from bayesphon.report.figures import COLOURS, Picture, plot, short
 from bayesphon.report.page import Part, Section, Table
+from bayesphon.results import Result
 
 
 def sections(result: Comparison) -> list[Section]:
     tables = result.tables
     found = [Section("Evidence", [READING, Table(tables["comparison"]), *_by_condition(result)])]
-    if "sensitivity" in tables:
-        found.append(_sensitivity(tables["sensitivity"]))
+    found += sensitivity_sections(result)
     if "predictions" in tables:
         seen = {name: pooled(rows) for name, rows in tables["predictions"].groupby("hypothesis", sort=False)}
         caption = "One point for each observed candidate. Bars, where drawn, are 95% intervals of the probability."
@@ -29,7 +36,7 @@ def sections(result: Comparison) -> list[Section]:
     assert result.posterior is not None
     trace = trace_picture(result.posterior[runs["node"][runs["min_ess"].idxmin()]])
     checks = Section("Diagnostics", [CHECKS, Table(runs.drop(columns="node"), "diagnostics"), trace])
-    return [*found, *parameters_sections(result), checks]
+    return [*found, *variation_sections(result), *parameters_sections(result), checks]
 
 
 def _by_condition(result: Comparison) -> list[Table]:
@@ -40,27 +47,26 @@ def _by_condition(result: Comparison) -> list[Table]:
     return [Table(wide.reset_index(allow_duplicates=True), caption="Log evidence in each condition")]
 
 
-def _sensitivity(table: pd.DataFrame) -> Section:
-    caption = "Each hypothesis against the best at that width. Lines that cross mean that the ranking is not robust."
-    fixed = table["hypothesis"][~table["rescaled"]].unique()
+def sensitivity_sections(result: Result) -> list[Section]:
+    table = sensitivity_table(result)
+    if table is None:
+        return []
+    caption = "Each hypothesis against the best, under each assumption. A sound winner is at 0 in every row."
+    fixed = table["hypothesis"][~table["rescaled"]].unique() if "rescaled" in table else []
     note = [f"Not rescaled, since its prior is not a set of fixed normals: {', '.join(fixed)}."] if len(fixed) else []
-    wide = table.pivot_table("log_bayes_factor", "hypothesis", "sigma_factor", sort=False)
-    wide.columns = [f"sigma × {factor:g}" for factor in wide.columns]
-    parts: list[Part] = [
-        plot(_sensitivity_lines, caption, table),
-        Table(wide.reset_index(), caption="Log Bayes factors"),
-    ]
-    return Section("If every sigma were halved or doubled", [*parts, *note])
+    wide = table.pivot_table("log_bayes_factor", "varied", "hypothesis", sort=False)
+    shown = Table(wide.reset_index(allow_duplicates=True), caption="Log Bayes factors")
+    return [Section("Does the ranking depend on the assumptions?", [plot(_sensitivity, caption, wide), shown, *note])]
 
 
-def _sensitivity_lines(table: pd.DataFrame) -> Figure:
-    figure = Figure((6.5, 2.8))
+def _sensitivity(wide: pd.DataFrame) -> Figure:
+    figure = Figure((8.5, 1.2 + 0.3 * len(wide)))
     axes = figure.subplots()
-    groups = dict(list(table.groupby("hypothesis", sort=False)))
-    lines = [axes.plot(np.log2(rows["sigma_factor"]), rows["log_bayes_factor"], "o-")[0] for rows in groups.values()]
-    axes.set_xticks([-1, 0, 1], ["halved", "as given", "doubled"])
-    axes.set(xlabel="every sigma", ylabel="log Bayes factor")
-    figure.legend(lines, short(groups), loc="outside right upper")
+    dots = [axes.plot(column, range(len(wide)), "o")[0] for _, column in wide.items()]
+    axes.set_yticks(range(len(wide)), wide.index)
+    axes.set(xlabel="log Bayes factor", ylim=(len(wide) - 0.5, -0.5))
+    axes.grid(axis="y", color="#e6e9ee")
+    figure.legend(dots, short(wide.columns), loc="outside upper center", ncols=4)
     return figure
 
 

@@ -41,7 +41,10 @@ def sections(fit: RatingsFit) -> list[Section]:
         means = tables["words"].rename(columns={"rating": "observed", "expected": "predicted"})
         picture = plot(plots.observed_against_predicted, "One point for each word.", {"": means}, "rating")
         found.append(Section("Observed and predicted", [picture, words]))
-    return [*found, Section("Parameters", [Table(tables["parameters"], "parameters")]), diagnostics_section(fit)]
+    parameters: list[Part] = [Table(tables["parameters"], "parameters")]
+    if "spreads" in tables:
+        parameters.append(Table(tables["spreads"], "spreads", "How much participants' slopes differ"))
+    return [*found, Section("Parameters", parameters), diagnostics_section(fit)]
 
 
 def _colours(groups: pd.Series) -> dict[str, str]:

@@ -43,7 +43,12 @@ class Result:
 
     def printed(self) -> pd.DataFrame:
         """The part of the main table that is worth a screen."""
-        return self.summary().drop(columns=["sd"], errors="ignore")
+        table = self.summary().drop(columns=["sd"], errors="ignore")
+        return (
+            table.drop(columns="identified")
+            if "identified" in table and (table["identified"] == "yes").all()
+            else table
+        )
 
     def __repr__(self) -> str:
         table = self.printed()

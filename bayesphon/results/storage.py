@@ -15,7 +15,7 @@ from bayesphon.files import to_csv, unescape
 from bayesphon.results.folder import Content, check_writable, visible_entries, write_folder
 from bayesphon.results.result import Result
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 lacks some tables and settings, and is read as it stands
 SUMMARY, POSTERIOR = "summary.json", "posterior.nc"
 _LIBRARIES = ("bayesphon", "jax", "numpyro", "optax", "arviz-base", "arviz-stats", "numpy", "pandas")
 _BOOKKEEPING = ("format_version", "kind", "settings", "versions", "tables", "texts", "files")

@@ -1,6 +1,8 @@
-"""Conditional MaxEnt grammars: the data, its reader and its likelihood."""
+"""Conditional grammars: tableaux and trials, their readers, and the model of a grammar and its speakers."""
 
 from bayesphon.tableaux.data import Tableaux
+from bayesphon.tableaux.model import GrammarModel
 from bayesphon.tableaux.reading import read_tableaux
+from bayesphon.tableaux.trials import read_trials
 
-__all__ = ["Tableaux", "read_tableaux"]
+__all__ = ["GrammarModel", "Tableaux", "read_tableaux", "read_trials"]

@@ -11,6 +11,13 @@ from bayesphon.errors import InputError, listing, suggestion
 from bayesphon.model import fingerprint
 
 MEASURES = ("frequency", "rate", "se")
+LABELS = ("condition", "participant", "item")
+_TAKEN = (*MEASURES, "output", "hidden", "observed", "predicted", "low", "high", "constraint", "weight", "hypothesis")
+
+
+def label_name(column: str) -> str:
+    """What a user's column is called among ours, which it may clash with, as a word's `frequency` does."""
+    return f"given_{column}" if column.casefold() in _TAKEN else column
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,10 +25,11 @@ class Tableaux:
     """Candidates with their violations and frequencies, in the order of the file.
 
     Attributes:
-        rows: `input`, `output` and `frequency`, and any of `condition`, `participant`, `hidden`, `rate` and `se`.
+        rows: `input`, `output` and `frequency`, any of `hidden`, `rate` and `se`, and labels and covariates.
         violations: A [row, constraint] array.
         tableau: Each row's tableau, numbered from 0 in order of appearance.
         outcome: Each row's observable outcome, numbered likewise. The parses of one output share an outcome.
+        missed: How many trials had no response.
     """
 
     rows: pd.DataFrame
@@ -31,6 +39,26 @@ class Tableaux:
     constraints: tuple[str, ...]
     abbreviations: tuple[str, ...]
     source: str
+    missed: int = 0
+
+    def __post_init__(self) -> None:
+        size = len(self.rows)
+        numbers = (self.tableau, self.outcome)
+        if missing := [name for name in ("input", "output", "frequency") if name not in self.rows]:
+            problem = f"the rows have no column {listing(missing)}"
+        elif self.violations.shape != (size, len(self.constraints)) or any(len(n) != size for n in numbers):
+            problem = "each row needs a tableau, an outcome and a violation for each constraint"
+        elif not len(set(self.constraints)) == len(self.constraints) == len(self.abbreviations):
+            problem = "each constraint needs a name of its own, and an abbreviation"
+        elif not np.isfinite(self.violations).all() or not self.rows["frequency"].between(0, np.inf, "left").all():
+            problem = "violations must be finite, and frequencies finite and at least 0"
+        elif any((pd.factorize(n)[0] != n).any() for n in numbers):
+            problem = "tableaux and outcomes must be numbered from 0, in order of appearance"
+        elif (self.tableau[self.first_rows][self.outcome] != self.tableau).any():
+            problem = "the parses of one outcome must be in one tableau"
+        else:
+            return
+        raise InputError(f"{self.source}: {problem}.")
 
     def __repr__(self) -> str:
         return (
@@ -48,11 +76,20 @@ class Tableaux:
         """The frequency of each outcome."""
         return self.rows["frequency"].to_numpy()[self.first_rows]
 
+    @property
+    def observed(self) -> np.ndarray:
+        """How many observations each outcome has: its frequency, or 1 for a reported rate."""
+        return self.rows["rate"].notna().to_numpy(float)[self.first_rows] if "rate" in self.rows else self.frequency
+
+    @cached_property
+    def outcome_tableau(self) -> np.ndarray:
+        """Each outcome's tableau."""
+        return self.tableau[self.first_rows]
+
     @cached_property
     def totals(self) -> np.ndarray:
         """For each outcome, the total frequency of its tableau."""
-        tableau = self.tableau[self.first_rows]
-        return np.bincount(tableau, self.frequency)[tableau]
+        return np.bincount(self.outcome_tableau, self.frequency)[self.outcome_tableau]
 
     @property
     def has_hidden(self) -> bool:
@@ -79,14 +116,15 @@ class Tableaux:
     def label_column(self, name: str) -> str:
         """The name of a column that groups the tableaux, given in any letter case."""
         known = {column.casefold(): column for column in self.label_columns if column != "output"}
-        if name.casefold() not in known:
+        wanted = label_name(name).casefold()
+        if wanted not in known:
             raise InputError(f"{self.source}: there is no label column '{name}'. {suggestion(name, known.values())}")
-        return known[name.casefold()]
+        return known[wanted]
 
     def levels(self, column: str) -> tuple[np.ndarray, list[str]]:
         """A label column as a number for each row, and the labels in order of appearance."""
         codes, names = pd.factorize(self.rows[self.label_column(column)])
-        return codes, list(names)
+        return codes, [name if isinstance(name, str) else f"{name:g}" for name in names]
 
     def where(self, keep: np.ndarray) -> "Tableaux":
         """The rows that a mask selects."""

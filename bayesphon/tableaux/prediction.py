@@ -1,67 +1,97 @@
-"""Predictions from many draws of the weights, in NumPy and in pieces that fit in memory."""
+"""Predictions from a fitted grammar's draws, for people and items that it has seen and for new ones."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
 
+from bayesphon.inference.diagnostics import INTERVAL
+from bayesphon.tableaux.counts import log_dirichlet_rates
 from bayesphon.tableaux.data import Tableaux
-from bayesphon.tableaux.likelihood import Candidates, pack
-
-_CELLS = 2_000_000  # rows times draws in one piece
-
-
-def outcome_log_probabilities(tableaux: Tableaux, weights: np.ndarray, group: np.ndarray | None = None) -> np.ndarray:
-    """log P(outcome | input) as [outcome, draw], for weights [draw, constraint] or [draw, group, constraint]."""
-    candidates, position = pack(tableaux, group)
-    return np.concatenate(list(pieces(candidates, weights)))[position]
+from bayesphon.tableaux.design import Parameters
+from bayesphon.tableaux.family import MAXENT, Family
+from bayesphon.tableaux.layout import POOLED, Adjustment, Layout, numbered
+from bayesphon.tableaux.speakers import CANDIDATE_SHARE, parameters_from
+from bayesphon.tableaux.variation import Variation
 
 
-def probability_summary(
-    tableaux: Tableaux, weights: np.ndarray, quantiles: tuple[float, ...], group: np.ndarray | None = None
-) -> np.ndarray:
-    """Each outcome's mean probability over the draws, and its quantiles, as columns."""
-    candidates, position = pack(tableaux, group)
-    parts = [
-        np.column_stack([p.mean(axis=1), *np.quantile(p, quantiles, axis=1)])
-        for p in map(np.exp, pieces(candidates, weights))
-    ]
-    return np.concatenate(parts)[position]
+@dataclass(frozen=True)
+class Fitted:
+    """Draws of a model's sites, each [draw, ...], with the labels of the groups and items that they are for."""
+
+    values: Mapping[str, np.ndarray]
+    labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    variation: Variation = POOLED
+    family: Family = MAXENT
+    floor: np.ndarray | None = None  # in format 1, each group's weights were cut off here
+
+    def layout(self, tableaux: Tableaux) -> Layout:
+        return Layout(tableaux, self.variation, self.family)
+
+    def parameters(self, layout: Layout, rng: np.random.Generator) -> Parameters:
+        """Known labels get their own effects, and each other label a new one for each draw."""
+        values = dict(self.values)
+
+        def extend(site: str, axis: str, wanted: Sequence[str], new: np.ndarray) -> None:
+            known = pd.Index(self.labels.get(axis, [])).get_indexer(wanted)
+            if (known >= 0).any():
+                new[:, known >= 0] = self.values[site][:, known[known >= 0]]
+            values[site] = new
+
+        def noise(spread: np.ndarray, count: int) -> np.ndarray:
+            return spread[:, None] * rng.standard_normal((len(spread), count, *spread.shape[1:]))
+
+        for number, (grouping, levels) in enumerate(zip(self.variation.groupings, layout.levels, strict=True)):
+            axis = numbered("group", number)
+            spread = values[numbered("spread", number)]
+            weights = self._around(spread[:, None], noise(spread, len(levels)))
+            extend(numbered("group_weight", number), axis, levels, weights)
+            if grouping.slopes:
+                deviations = noise(values[numbered("slope_spread", number)], len(levels))
+                extend(numbered("slope_deviation", number), axis, levels, deviations)
+        if self.variation.has_item_effects:
+            effects = noise(CANDIDATE_SHARE * values["item_spread"], len(layout.item_candidates))
+            extend("item_effect", "item_candidate", layout.item_labels, effects)
+        return parameters_from(layout, values)
+
+    def own_rates(self, rng: np.random.Generator) -> Adjustment | None:
+        """What turns the grammar's probabilities into a new item's, if items vary by a Dirichlet."""
+        if not self.variation.dirichlet:
+            return None
+        return lambda piece, log_p: log_dirichlet_rates(log_p, piece.outcome_tableau, self.values["item_spread"], rng)
+
+    def _around(self, spread: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+        population = self.values["weight"][:, None]
+        if self.floor is None:
+            return population + deviations
+        kept = ndtr((population - self.floor) / spread)
+        return population - spread * ndtri(kept * ndtr(-deviations / spread))
 
 
-def pieces(candidates: Candidates, weights: np.ndarray) -> Iterator[np.ndarray]:
-    """log P(outcome | input) as [outcome, draw] arrays, for a few whole tableaux at a time."""
-    starts = np.flatnonzero(np.diff(candidates.tableau, prepend=-1))
-    cuts = starts[np.unique(starts // max(_CELLS // len(weights), 1), return_index=True)[1]]
-    for start, stop in zip(cuts, [*cuts[1:], len(candidates.tableau)], strict=True):
-        violations, tableau = candidates.violations[start:stop], candidates.tableau[start:stop]
-        if weights.ndim == 2:
-            harmony = -(violations @ weights.T)
-        else:
-            harmony, group = np.empty((stop - start, len(weights))), candidates.group[start:stop]
-            for index in np.unique(group):
-                harmony[group == index] = -(violations[group == index] @ weights[:, index].T)
-        rows = harmony - _logsumexp(harmony, tableau)[tableau - tableau[0]]
-        yield (
-            rows
-            if candidates.n_outcomes == len(candidates.outcome)
-            else _logsumexp(rows, candidates.outcome[start:stop])
-        )
+def predictions(layout: Layout, parameters: Parameters, adjust: Adjustment | None = None) -> pd.DataFrame:
+    """Observed against predicted shares, with intervals if there are several draws."""
+    quantiles = INTERVAL if parameters.weights.shape[-1] > 1 else ()
+    parts = []
+    for piece, log_p in layout.design.pieces(parameters):
+        mean = np.exp(log_p).mean(axis=1)
+        p = np.exp(log_p if adjust is None else adjust(piece, log_p))
+        parts.append(np.column_stack([mean, *np.quantile(p, quantiles, axis=1)]))
+    columns = np.concatenate(parts)[layout.position].T
+    return layout.tableaux.outcomes().assign(**dict(zip(("predicted", "low", "high"), columns, strict=False)))
 
 
-def draw_frequencies(
-    tableaux: Tableaux, probabilities: np.ndarray, totals: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Multinomial counts as [outcome, draw]. `totals` gives, for each outcome, its tableau's number of responses."""
-    counts = np.zeros(probabilities.shape, np.int64)
-    tableau = tableaux.tableau[tableaux.first_rows]
-    order = np.argsort(tableau, kind="stable")
-    for members in np.split(order, np.flatnonzero(np.diff(tableau[order])) + 1):
-        p = probabilities[members].T
-        counts[members] = rng.multinomial(round(totals[members[0]]), p / p.sum(axis=1, keepdims=True)).T
-    return counts
+def fitted_predictions(layout: Layout, parameters: Parameters) -> pd.DataFrame:
+    """Predictions for the data that were fitted. Items' own effects hide a grammar's misses, so it is shown without."""
+    table = predictions(layout, parameters)
+    if parameters.item_effects is not None:
+        pieces = layout.design.pieces(parameters._replace(item_effects=None))
+        table["without_item"] = np.concatenate([np.exp(log_p).mean(axis=1) for _, log_p in pieces])[layout.position]
+    return table
 
 
-def _logsumexp(values: np.ndarray, segments: np.ndarray) -> np.ndarray:
-    starts = np.flatnonzero(np.diff(segments, prepend=-1))
-    top = np.maximum.reduceat(values, starts)
-    return top + np.log(np.add.reduceat(np.exp(values - top[segments - segments[0]]), starts))
+def log_likelihood_at(layout: Layout, values: Mapping[str, np.ndarray]) -> float:
+    """With independent observations, at the means of some [draw, ...] values."""
+    means = {name: draws.mean(axis=0, keepdims=True) for name, draws in values.items()}
+    return float(layout.tableaux.frequency @ layout.log_probabilities(parameters_from(layout, means))[:, 0])

@@ -1,7 +1,7 @@
 """Tableaux in the layouts of OTSoft, the MaxEnt Grammar Tool and maxent.ot."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,14 @@ import pandas as pd
 from bayesphon import limits
 from bayesphon.errors import InputError, listing
 from bayesphon.files import Grid, Source, Table, read_grid
+from bayesphon.files.columns import PARTICIPANT, covariate_values, find_column, with_roles
 from bayesphon.files.grid import HEADER_ROWS
-from bayesphon.tableaux.data import MEASURES, Tableaux
+from bayesphon.tableaux.data import LABELS, MEASURES, Tableaux, label_name
 
 _COLUMNS: dict[str, list[str]] = {
     "condition": [],
-    "participant": ["subject"],
+    "participant": PARTICIPANT,
+    "item": [],
     "input": ["inputs", "ur"],
     "output": ["outputs", "candidate", "candidates", "sr"],
     "hidden": [],
@@ -24,24 +26,40 @@ _COLUMNS: dict[str, list[str]] = {
 }
 
 
-def read_tableaux(source: Source | Tableaux, *, labels: Sequence[str] = ()) -> Tableaux:
+def read_tableaux(
+    source: Source | Tableaux,
+    *,
+    labels: Sequence[str] = (),
+    covariates: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
+    optional: bool = False,
+) -> Tableaux:
     """Read tableaux, or responses to them, from a path or a DataFrame. docs/formats.md has the layouts.
 
     Args:
         source: A CSV, TSV or Excel file, or a DataFrame.
-        labels: Columns besides `condition` and `participant` that hold labels, not violations.
+        labels: Columns besides `condition`, `participant` and `item` that hold labels, not violations.
+        covariates: Likewise, but kept as numbers if they are numeric.
+        columns: The headers that play the standard roles, as in `{"participant": "Speaker"}`.
+        optional: Whether the labels and covariates may be absent.
     """
     if isinstance(source, Tableaux):
+        if columns:
+            raise InputError(f"{source.source}: has been read already. Give the columns' roles to read_tableaux.")
         return source
-    grid = read_grid(source)
+    grid = with_roles(read_grid(source), columns, _COLUMNS)
     # A label column may be called by an alias, as "subject" is, and then keeps that name.
-    extra = [name for name in labels if name.casefold() not in _COLUMNS]
+    extra = list({name.casefold(): name for name in (*labels, *covariates) if name.casefold() not in _COLUMNS}.values())
     aliases = {
         key: [alias for alias in others if alias not in map(str.casefold, extra)] for key, others in _COLUMNS.items()
     }
     table = grid.find_table(["input", "output"], aliases | {name: [name.casefold()] for name in extra})
     table, abbreviations = _otsoft(grid) if table is None else (table, {})
     table = table.checked().without_remarks()
+    for name in () if optional else labels:
+        find_column(table, name, "label column")
+    present = [name for name in covariates if not optional or name.casefold() in map(str.casefold, table.header)]
+    covariates = [find_column(table, name, "covariate") for name in present]
     # Without a rate beside it, SE is somebody's constraint.
     reserved = {*_COLUMNS, *extra, ""} - (set() if "rate" in table else {"se"})
     constraints = [name for name in table.header if name not in reserved]
@@ -50,12 +68,15 @@ def read_tableaux(source: Source | Tableaux, *, labels: Sequence[str] = ()) -> T
     limits.check_limit(grid.name, "constraints", len(constraints), limits.CONSTRAINTS, "Use fewer constraints.")
     limits.check_limit(grid.name, "candidates", len(table), limits.CANDIDATES, "Add up the trials of each input.")
 
-    groups = [name for name in ("condition", "participant", *extra) if name in table]
+    groups = [name for name in (*LABELS, *extra) if name in table]
     rows = _labels(table, groups)
     tableau = _number_tableaux(table, rows, groups)
     outcome = rows.groupby([tableau, "output"], sort=False).ngroup().to_numpy()
     violations = table.numbers(constraints, blank=0.0)
-    rows = rows.assign(**_measures(table, outcome))
+    first = np.unique(tableau, return_index=True)[1]
+    for name in covariates:
+        rows[name] = covariate_values(table, name, np.isin(np.arange(len(rows)), first))[first][tableau]
+    rows = rows.rename(columns={name: label_name(name) for name in extra}).assign(**_measures(table, outcome))
     if len(np.unique(outcome)) == tableau.max() + 1:
         raise InputError(
             f"{grid.name}: every tableau has only one candidate, so nothing competes. "
@@ -80,10 +101,10 @@ def _otsoft(grid: Grid) -> tuple[Table, dict[str, str]]:
 
 
 def _labels(table: Table, groups: list[str]) -> pd.DataFrame:
-    """The text columns. A blank input, condition or participant continues the one above."""
+    """The text columns. A blank input or label continues the one above."""
     rows = {}
     for name in (*groups, "input"):
-        cells = table.text(name) if name == "input" else table.names(name)
+        cells = table.text(name) if name in ("input", "item") else table.names(name)
         table.refuse(cells[:1] == "", name, "the first row has no value here, and no row above to continue.")
         rows[name] = cells[np.maximum.accumulate(np.where(cells != "", np.arange(len(cells)), 0))]
     rows["output"] = table.text("output")

@@ -88,9 +88,9 @@ def figure1(items: pd.DataFrame) -> list[Row]:
 
 
 def table1(ratings: Path | pd.DataFrame, seed: int, *, whole: bool) -> list[Row]:
-    """The mixed model. Item means give its fixed effects only."""
+    """Their mixed model, which has no slopes by participant. Item means give its fixed effects only."""
     fit = bp.fit_ratings(
-        ratings, covariates=["status", "naturalness", "status:naturalness"], scale="continuous", seed=seed
+        ratings, covariates=["status", "naturalness", "status:naturalness"], scale="continuous", slopes=False, seed=seed
     )
     found = fit.tables["parameters"].set_index("parameter")[["value", "low", "high"]]
     wanted = list(TABLE1)[: None if whole else 4]

@@ -20,7 +20,7 @@ def exact_evidence(counts, sigma=2.0, table=LOG_P):
 
 
 def test_priors_are_ranked_and_rescaled_as_quadrature_has_it():
-    result = bp.compare(DATA, {"a/b": bp.normal(0, 0.3), "wide": bp.normal(0, 1)})
+    result = bp.compare(DATA, {"a/b": bp.normal(0, 0.3), "wide": bp.normal(0, 1)}, pooled=True)
     for row in result.tables["sensitivity"].itertuples():
         sigma = row.sigma_factor * {"a/b": 0.3, "wide": 1}[row.hypothesis]
         assert row.log_evidence == pytest.approx(exact_evidence(COUNTS, sigma), abs=0.04)
@@ -30,7 +30,7 @@ def test_priors_are_ranked_and_rescaled_as_quadrature_has_it():
 
 
 def test_each_constraints_bayes_factor_and_ratio():
-    result = bp.compare_constraints(DATA, prior=bp.normal(0, 2))
+    result = bp.compare_constraints(DATA, prior=bp.normal(0, 2), pooled=True)
     for row, mask in zip(result.summary().itertuples(), ([0, 1], [1, 0]), strict=True):
         without = log_p(VIOLATIONS * mask, POINTS)
         assert row.log_bayes_factor == pytest.approx(
@@ -57,7 +57,7 @@ def test_leave_one_out_agrees_with_quadrature(unit, refit_all, monkeypatch):
         monkeypatch.setattr(validation, "RELIABLE_K", -np.inf)
     held = np.eye(6).reshape(6, 3, 2) if unit == "token" else np.eye(3)[:, :, None] * COUNTS
     exact = np.array([exact_evidence(COUNTS) - exact_evidence(COUNTS - one) for one in held])
-    result = bp.cross_validate(DATA, {"p": bp.normal(0, 2)}, unit=unit)
+    result = bp.cross_validate(DATA, {"p": bp.normal(0, 2)}, unit=unit, pooled=True)
     np.testing.assert_allclose(result.tables["units"]["elpd"], exact, atol=0.02 if unit == "token" else 0.3)
     assert result.summary()["elpd"][0] == pytest.approx(result.tables["units"]["repeats"] @ exact, abs=0.4)
     assert not refit_all or result.summary()["refits"][0] == len(held)
@@ -80,7 +80,7 @@ def test_k_fold_by_participant_is_fitting_on_the_others():
         pd.concat([DATA.assign(participant="a"), other.assign(participant="b")]),
         bp.normal_grid([0, 1], [0.5]),
     )
-    table = bp.cross_validate(both, priors, unit="participant", folds=2).summary().set_index("hypothesis")
+    table = bp.cross_validate(both, priors, unit="participant", folds=2, pooled=True).summary().set_index("hypothesis")
     for name, prior in priors.items():
         held = [bp.fit(train, prior, method="map").predict(test) for train, test in ((DATA, other), (other, DATA))]
         assert table["elpd"][name] == pytest.approx(sum(t["frequency"] @ np.log(t["predicted"]) for t in held))
@@ -93,7 +93,7 @@ def test_as_many_folds_as_tokens_is_leave_one_out():
         n * np.log(fit.tables["predictions"]["predicted"][i])
         for i, (n, fit) in enumerate(zip(counts.flat, fits, strict=False))
     )
-    assert bp.cross_validate(frame(VIOLATIONS, counts), unit="token", folds=8).summary()["elpd"][0] == pytest.approx(
+    assert bp.cross_validate(frame(VIOLATIONS, counts), unit="token", folds=8, method="map").summary()["elpd"][0] == pytest.approx(
         exact
     )
 

@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logsumexp
 
 import bayesphon as bp
-from bayesphon.analyses.planning import log_evidences
+from bayesphon.behavior.forecasting import exact_evidences
 from tests.helpers import frame
 
 TRAINING = frame([[[0], [1]]], [[4, 1]])
@@ -29,7 +29,7 @@ def response_evidence(weights):
 
 
 def evidences(**options):
-    result = bp.compare(TRAINING, options.pop("priors", PRIORS), sensitivity=False, **options)
+    result = bp.compare(TRAINING, options.pop("priors", PRIORS), sensitivity=False, pooled=True, **options)
     return result.summary().set_index("hypothesis")["log_evidence"]
 
 
@@ -40,7 +40,7 @@ def test_an_inferred_exposure_agrees_with_quadrature_and_so_does_the_planner():
         exact = logsumexp(response_evidence(weights)) - np.log(len(weights))
         assert ours[name] == pytest.approx(exact, abs=0.05)
         curve = expit(np.outer([1, -1, 2, -2], weights))
-        assert log_evidences(np.array([[14], [6], [17], [3]]), curve, 0.5)[0] == pytest.approx(exact, abs=0.005)
+        assert exact_evidences(np.array([[14], [6], [17], [3]]), curve, 0.5)[0] == pytest.approx(exact, abs=0.005)
 
 
 def test_the_posterior_learner_averages_over_what_training_left_open():

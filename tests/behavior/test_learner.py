@@ -1,12 +1,12 @@
 import jax
 import numpy as np
 import pytest
+from bayesphon.tableaux.likelihood import pack
 from hypothesis import given, settings, strategies as st
 from scipy.optimize import minimize
 
 import bayesphon as bp
 from bayesphon.behavior.learner import learn
-from bayesphon.tableaux.likelihood import pack
 from tests.helpers import frame, log_p
 
 solve = jax.jit(learn)
@@ -16,7 +16,7 @@ def problem(seed):
     rng = np.random.default_rng(seed)
     violations, counts = rng.integers(0, 3, (3, 3, 6)), rng.integers(0, 4, (3, 3)).astype(float)
     violations[:, 0, 0] = 3 + np.arange(3)
-    candidates = pack(bp.read_tableaux(frame(violations, counts)))[0]
+    candidates = Layout(bp.read_tableaux(frame(violations, counts))).design
     return violations, counts, candidates, rng.choice([0.0, 0.0, 5.0], 6), np.exp(rng.uniform(-4, 1, 6))
 
 
@@ -29,7 +29,7 @@ def test_the_learner_finds_the_map_grammar(seed, exposure):
         return np.sum(((w - mu) / sigma) ** 2) / 2 - exposure * np.sum(counts * log_p(violations, w))
 
     with jax.enable_x64(True):
-        ours = np.asarray(solve(candidates, exposure * counts.ravel(), mu, sigma, np.zeros(6), mu))
+        ours = np.asarray(solve(Task(candidates, exposure * counts.ravel(), mu, sigma, np.zeros(6)), mu))
     assert ours.min() >= 0
     polished = minimize(cost, ours, method="L-BFGS-B", bounds=[(0, None)] * 6, tol=1e-15)
     assert cost(ours) <= polished.fun + 1e-8 * (1 + polished.fun)
@@ -40,7 +40,7 @@ def test_gradients_agree_with_finite_differences_also_on_the_bound():
 
     @jax.jit
     def weights(theta, candidates, counts):
-        return learn(candidates, theta[0] * counts, theta[1:7], theta[7:], np.zeros(6), theta[1:7])
+        return learn(Task(candidates, theta[0] * counts, theta[1:7], theta[7:], np.zeros(6)), theta[1:7])
 
     jacobian = jax.jit(jax.jacrev(weights))
     for seed in range(8):

@@ -60,7 +60,7 @@ def test_item_means_agree_with_quadrature(shared):
 
 def test_hayes_and_whites_table_1(shared):
     covariates = ["status", "naturalness", "status:naturalness"]
-    fit = bp.fit_ratings(shared / "hayes_white/trial_ratings.csv", covariates=covariates)
+    fit = bp.fit_ratings(shared / "hayes_white/trial_ratings.csv", covariates=covariates, slopes=False)
     np.testing.assert_allclose(fit.summary()["value"], [-1.33, -0.40, 1.13, 5.00, 0.43, 0.76, 0.33], atol=0.05)
     assert fit.facts["missed"] == 24
 

@@ -10,7 +10,6 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 import bayesphon as bp
-from bayesphon.tableaux.models import Pooled, bind_to
 from tests.helpers import frame, grid, log_half_normal, log_p
 
 VIOLATIONS = np.array([[[0, 0], [1, 1]], [[1, 0], [0, 1]]])
@@ -18,8 +17,7 @@ COUNTS = np.array([[30, 8], [3, 6]])
 
 
 def model_of(table, prior):
-    tableaux = bp.read_tableaux(table)
-    return Pooled(tableaux).model(bind_to(tableaux, prior).joint)
+    return bp.GrammarModel(table, prior, pooled=True).to_numpyro()
 
 
 def test_one_weight_on_its_bound():

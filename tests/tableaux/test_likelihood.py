@@ -1,10 +1,10 @@
 import jax
 import numpy as np
 import pandas as pd
+from bayesphon.tableaux.likelihood import log_probabilities, pack
 from hypothesis import given, settings, strategies as st
 
 import bayesphon as bp
-from bayesphon.tableaux.likelihood import log_probabilities, pack
 from bayesphon.tableaux.prediction import outcome_log_probabilities
 from tests.helpers import frame
 
@@ -25,11 +25,11 @@ def test_hidden_structure_in_shuffled_rows_agrees_with_enumeration(seed):
     share = mass.groupby([table["input"], table["output"]], sort=False).sum()
     expected = np.log(share / share.groupby(level=0).transform("sum"))
 
-    tableaux = bp.read_tableaux(table)
-    candidates, position = pack(tableaux)
+    layout = Layout(bp.read_tableaux(table))
     with jax.enable_x64(True):
-        np.testing.assert_allclose(jax.jit(log_probabilities)(candidates, weights)[position], expected, atol=1e-12)
-    np.testing.assert_allclose(outcome_log_probabilities(tableaux, weights[None])[:, 0], expected, atol=1e-12)
+        compiled = jax.jit(Design.log_probabilities)(layout.design, Parameters(weights))
+        np.testing.assert_allclose(compiled[layout.position], expected, atol=1e-12)
+    np.testing.assert_allclose(layout.log_probabilities(Parameters(weights[:, None]))[:, 0], expected, atol=1e-12)
 
 
 def test_large_harmonies():
@@ -40,4 +40,4 @@ def test_large_harmonies():
 def test_one_large_tableau_pads_no_other_and_twins_are_merged():
     small = frame(np.tile([[[0], [1]]], (50, 1, 1)), np.ones((50, 2)))
     large = frame(np.arange(1000).reshape(1, 1000, 1), np.ones((1, 1000))).assign(input="large")
-    assert len(pack(bp.read_tableaux(pd.concat([small, large])))[0].violations) == 1002
+    assert len(Layout(bp.read_tableaux(pd.concat([small, large]))).counts) == 1002

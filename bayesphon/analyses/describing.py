@@ -1,0 +1,152 @@
+"""The tables and sentences in which every analysis of tableaux describes its model: variation and identification."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayesphon.analyses.estimation import Estimate
+from bayesphon.errors import counted, listing
+from bayesphon.inference.diagnostics import INTERVAL
+from bayesphon.results import Result
+from bayesphon.results.pointwise import add_pointwise
+from bayesphon.tableaux import GrammarModel, Tableaux
+from bayesphon.tableaux.identification import spelled
+from bayesphon.tableaux.layout import Layout, numbered
+from bayesphon.tableaux.pointwise import pointwise
+from bayesphon.tableaux.prediction import fitted_predictions
+from bayesphon.tableaux.speakers import parameters_from, site_labels
+from bayesphon.tableaux.variation import Variation
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+
+def data_facts(tableaux: Tableaux, variation: Variation) -> dict[str, Any]:
+    """How much was observed, and how many labels each source of variation has."""
+    columns = [*(grouping.column for grouping in variation.groupings), *filter(None, [variation.items])]
+    levels = {column: int(tableaux.rows[column].nunique()) for column in columns}
+    return {"n": float(tableaux.frequency.sum()), "missed": tableaux.missed, "levels": levels}
+
+
+def model_tables(model: GrammarModel, found: Estimate) -> dict[str, pd.DataFrame]:
+    """`predictions`, and as they apply `slopes` and `spreads`."""
+    layout = model.layout
+    tables = {"predictions": fitted_predictions(layout, parameters_from(layout, found.values))}
+    if slopes := model.variation.slopes:
+        labels = pd.DataFrame([(one.covariate, one.constraint) for one in slopes], columns=["covariate", "constraint"])
+        status = model.identification.status[-len(slopes) :]
+        tables["slopes"] = labels.join(found.site("slope", "slope")).assign(identified=status)
+    return tables | spread_tables(layout, found)
+
+
+def spread_tables(layout: Layout, found: Estimate) -> dict[str, pd.DataFrame]:
+    """`spreads`, if anything varies. The constraint is blank for items."""
+    variation = layout.variation
+    parts = []
+    for number, grouping in enumerate(variation.groupings):
+        labels = pd.DataFrame({"by": grouping.column, "constraint": layout.tableaux.constraints})
+        parts.append(labels.join(found.site(numbered("spread", number), "spread")))
+        if slopes := [variation.slopes[position] for position in grouping.slopes]:
+            rows = [(grouping.column, slope.constraint, slope.covariate) for slope in slopes]
+            labels = pd.DataFrame(rows, columns=["by", "constraint", "covariate"])
+            parts.append(labels.join(found.site(numbered("slope_spread", number), "spread")))
+    if variation.items:
+        parts.append(pd.DataFrame({"by": ["item"], "constraint": ""}).join(found.site("item_spread", "spread")))
+    return {"spreads": pd.concat(parts, ignore_index=True).fillna({"covariate": ""})} if parts else {}
+
+
+def effect_tables(layout: Layout, found: Estimate) -> dict[str, pd.DataFrame]:
+    """Each grouping's own weights, and the items' effects."""
+    tables = {}
+    for number, (grouping, levels) in enumerate(zip(layout.variation.groupings, layout.levels, strict=True)):
+        labels = pd.MultiIndex.from_product(
+            [levels, layout.tableaux.constraints], names=[grouping.column, "constraint"]
+        )
+        weights = found.site(numbered("group_weight", number), "weight")
+        tables[numbered("group_weights", number)] = labels.to_frame(index=False).join(weights)
+    if layout.variation.has_item_effects:
+        tables["item_effects"] = layout.item_candidates.join(found.site("item_effect", "effect"))
+    return tables
+
+
+def other_parameters(layout: Layout, found: Estimate, *shown: str) -> pd.DataFrame:
+    """Those that no other table has, such as a prior function's own."""
+    return found.others(*site_labels(layout)[0], "item_spread", *shown)
+
+
+def combination_tables(model: GrammarModel, values: Mapping[str, np.ndarray]) -> dict[str, pd.DataFrame]:
+    """`combinations`: the sums that the data fix, of weights that they do not."""
+    combinations = model.identification.combinations
+    if not len(combinations):
+        return {}
+    slopes = [f"slope of {slope.constraint} on {slope.covariate}" for slope in model.variation.slopes]
+    names = [*model.tableaux.constraints, *slopes]
+    sums = np.hstack([values[site] for site in ("weight", "slope") if site in values]) @ combinations.T
+    table = pd.DataFrame({"combination": [spelled(one, names) for one in combinations], "value": sums.mean(axis=0)})
+    if len(sums) > 1:
+        table["low"], table["high"] = np.quantile(sums, INTERVAL, axis=0)
+    return {"combinations": table}
+
+
+def model_tree(model: GrammarModel, found: Estimate, seed: int) -> "DataTree | None":
+    """The draws, with the groups that ArviZ checks and compares models by."""
+    tree = found.tree()
+    return None if tree is None else add_pointwise(tree, pointwise(model.layout, np.random.default_rng([seed, 3])))
+
+
+def variation_sentences(result: Result) -> list[str]:
+    """What the model lets vary, what that came to, and what was left out of the data."""
+    if "levels" not in result.facts:
+        return []
+    said = []
+    sources = [_source(column, count) for column, count in result.facts["levels"].items()]
+    if sources:
+        said.append(f"The model allows for differences between the {' and between the '.join(sources)}.")
+        if "participant" not in result.facts["levels"] and not result.settings["variation"]["groupings"]:
+            said[-1] += " The data do not say who gave which answer, so it cannot allow for those between people."
+    elif result.facts["n"]:
+        said.append("All observations were treated as independent, and as from one grammar.")
+    if (spreads := result.tables.get("spreads")) is not None and "hypothesis" not in spreads:
+        said += _spread_sentences(spreads)
+    if missed := result.facts["missed"]:
+        said.append(f"Left out, with no response: {counted(missed, 'missed trial')}.")
+    return said
+
+
+def slope_sentences(result: Result) -> list[str]:
+    slopes = result.tables.get("slopes")
+    if slopes is None:
+        return []
+    known = slopes[slopes["identified"] == "yes"]
+    clear = known[(known["low"] > 0) | (known["high"] < 0)] if "low" in known else known
+    said = [
+        f"For each unit of {row['covariate']}, the weight of {row['constraint']} changes by {row['slope']:.3g}"
+        + (f" (95% interval {row['low']:.3g} to {row['high']:.3g})." if "low" in row else ".")
+        for _, row in clear.head(6).iterrows()
+    ]
+    if len(known) < len(slopes):
+        names = (slopes["constraint"] + " on " + slopes["covariate"]).drop(known.index)
+        said.append(f"The data do not identify the slopes of {listing(names)} one by one.")
+    if len(known) and not len(clear):
+        said.append("No identified slope is clearly different from 0.")
+    return [*said, "The weights are those at the covariates' means."]
+
+
+def _source(column: str, count: int) -> str:
+    return counted(count, column) if column in ("participant", "item", "input") else f"{count} labels of '{column}'"
+
+
+def _spread_sentences(spreads: pd.DataFrame) -> list[str]:
+    weights = spreads[spreads["constraint"] != ""]
+    weights = weights[weights["covariate"] == ""] if "covariate" in weights else weights
+    said = []
+    for by, rows in weights.groupby("by", sort=False):
+        least = rows["spread"].min()
+        most = rows["spread"].max()
+        size = f"{most:.2f}" if len(rows) == 1 else f"{least:.2f} to {most:.2f}"
+        said.append(f"By {by}, the weights have standard deviations of {size} around the population's.")
+    for row in spreads[spreads["constraint"] == ""].itertuples():
+        said.append(f"Items' log odds have a standard deviation of {row.spread:.2f} ({row.low:.2f} to {row.high:.2f}).")
+    return [" ".join(said)]

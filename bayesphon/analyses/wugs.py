@@ -1,0 +1,171 @@
+"""Wug tests: which constraints speakers weigh more, or less, than their lexicon does."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Unpack
+
+import numpy as np
+import pandas as pd
+
+from bayesphon import progress
+from bayesphon.analyses import describing
+from bayesphon.analyses.estimation import Estimate, conditional, estimate
+from bayesphon.analyses.fitting import Fit
+from bayesphon.analyses.predicting import GrammarSource, Prediction, as_fit, lexicon_of
+from bayesphon.behavior.departures import Departure
+from bayesphon.errors import InputError
+from bayesphon.files import Source
+from bayesphon.inference import Evidence, Sampling, rank
+from bayesphon.inference.diagnostics import INTERVAL
+from bayesphon.tableaux import GrammarModel, Tableaux
+from bayesphon.tableaux.model import as_list, read_answers
+from bayesphon.tableaux.prediction import log_likelihood_at
+from bayesphon.tableaux.sets import ConstraintSets, read_constraint_sets
+
+AS_IS = "grammar as it is"
+TEMPERED = "temperature"
+SHIFTED = "temperature and shifts"
+GROUPED = "temperature and group shifts"
+_CLEAR_OF_ZERO = 2.0  # standard deviations; a lighter weight says nothing about a ratio
+_LEAST_RATIO = 0.01
+
+
+class _Shifts(NamedTuple):
+    """Draws of how speakers' weights depart from the grammar's."""
+
+    temperature: np.ndarray  # [draw]
+    shift: np.ndarray  # [draw, constraint]
+
+
+def wug_test(
+    grammar: GrammarSource,
+    responses: Source | Tableaux,
+    *,
+    test: Source | Tableaux | None = None,
+    groups: ConstraintSets | None = None,
+    columns: Mapping[str, str] | None = None,
+    by: str | Sequence[str] | None = None,
+    covariates: str | Sequence[str] = (),
+    pooled: bool = False,
+    **options: Unpack[Sampling],
+) -> Prediction:
+    """Find which constraints speakers weigh more, or less, than a lexicon's grammar does. Returns their `shifts`.
+
+    A shift is measured from the grammar at the temperature that fits the median constraint. The evidence compares the
+    grammar as it is, with a LogNormal(0, 1) temperature, and with Normal(0, 2) shifts as well.
+
+    Args:
+        grammar: As for `predict`.
+        responses: Tableaux with the frequencies of speakers' answers; or, with `test`, a trial file.
+        test: The trials' tableaux.
+        groups: Each group's constraints, or a table of `constraint` and `group`. Also gives each group one shift.
+        columns, by, covariates, pooled: As for `fit`.
+        options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
+    """
+    grammar = as_fit(grammar)
+    answers = grammar.align(read_answers(responses, test, columns, as_list(by), as_list(covariates)))
+    model = GrammarModel(answers, by=by, covariates=covariates, pooled=pooled, family=grammar.family)
+    count = len(answers.constraints)
+    status = model.identification.status[:count]
+    members = {} if groups is None else _members(groups, answers)
+
+    lexicon = lexicon_of(grammar)
+    accounts = {
+        AS_IS: Departure(lexicon, tempered=False),
+        TEMPERED: Departure(lexicon, tempered=True),
+        SHIFTED: Departure(lexicon, tempered=True, members=np.eye(count)),
+    }
+    if members:
+        accounts[GROUPED] = Departure(lexicon, tempered=True, members=np.array(list(members.values()), float))
+    fits = {}
+    evidences = {}
+    for name, account in accounts.items():
+        if name == AS_IS and lexicon.fixed and model.variation.pooled and not model.variation.slopes:
+            exact = log_likelihood_at(model.layout, {"weight": grammar.weight_draws()})
+            evidences[name] = Evidence(exact, 0.0, answers.observations)
+            continue
+        with progress.stage(name):
+            fits[name] = estimate(account.model(model), "nuts", options)
+            evidences[name] = _given_lexicon(fits[name], account, grammar)
+
+    found = fits[SHIFTED]
+    shifts = _anchored(found, np.vstack([np.eye(count)[status == "yes"], model.identification.combinations[:, :count]]))
+    verdicts = np.select([status == "not tested", status != "yes"], ["not tested", "not identified"], "")
+    tables = {"shifts": grammar.summary()[["constraint", "weight"]].join(_shift_table(shifts.shift, verdicts))}
+    if members:
+        tables["group_shifts"] = _group_table(fits[GROUPED], members, model)
+    tables |= {"comparison": rank(evidences), **describing.model_tables(model, found), "weights": grammar.summary()}
+    temperature = shifts.temperature if np.ptp(shifts.temperature) else fits[TEMPERED].values["temperature"]
+    typical = _summary(temperature[:, None], "value").assign(value=np.median(temperature))  # a ratio has a long tail
+    tables["parameters"] = pd.DataFrame({"parameter": ["temperature"]}).join(typical)
+    tree = describing.model_tree(model, found, options.get("seed", 0))
+    assert tree is not None
+    chains = tree["posterior"].sizes["chain"]
+    tree["posterior"]["temperature"] = ("chain", "draw"), shifts.temperature.reshape(chains, -1)
+    tree["posterior"]["shift"] = ("chain", "draw", "constraint"), shifts.shift.reshape(chains, -1, count)
+    facts = describing.data_facts(answers, model.variation) | found.facts
+    return Prediction({**model.settings(), **options}, facts, tables, tree)
+
+
+def _members(groups: ConstraintSets, tableaux: Tableaux) -> dict[str, np.ndarray]:
+    members = read_constraint_sets(groups, tableaux, "group")
+    if not members:
+        raise InputError("The groups name no constraint. List each group's, with its name in the column 'group'.")
+    for position in np.flatnonzero(sum(members.values()) > 1)[:1]:
+        raise InputError(f"The constraint '{tableaux.constraints[position]}' is in two groups. Put it in one.")
+    return members
+
+
+def _given_lexicon(found: Estimate, account: Departure, grammar: Fit) -> Evidence:
+    evidence = found.sampled.evidence()
+    if account.lexicon.refitted is None:
+        return evidence
+    alone = replace(evidence, log_evidence=grammar.facts["log_evidence"], se=grammar.facts["log_evidence_se"])
+    return conditional(evidence, alone)
+
+
+def _anchored(found: Estimate, anchors: np.ndarray) -> _Shifts:
+    """Split the speakers' weights into a temperature and shifts, so that the median of some sets has no shift.
+
+    Any temperature can be made up for by shifts. Left to their priors, one badly learned constraint would raise the
+    temperature, and make all the others look over-learned.
+    """
+    grammar = found.sampled.draws("grammar_weight")
+    speakers = found.sampled.draws("weight")
+    sums = grammar @ anchors.T
+    usable = np.abs(sums.mean(axis=0)) > _CLEAR_OF_ZERO * sums.std(axis=0)
+    ratios = (speakers @ anchors.T)[:, usable] / sums[:, usable]
+    if usable.sum() < 2:
+        ratios = np.ones((len(grammar), 1))
+    elif usable.sum() % 2 == 0:  # of two middle ratios, the one nearer to 1 is taken
+        ratios = np.column_stack([ratios, np.ones(len(grammar))])
+    ratio = np.maximum(np.median(ratios, axis=1), _LEAST_RATIO)
+    return _Shifts(1 / ratio, speakers - ratio[:, None] * grammar)
+
+
+def _group_table(found: Estimate, members: dict[str, np.ndarray], model: GrammarModel) -> pd.DataFrame:
+    """Each group's shift, measured from the constraints in no group or, if that cannot be, from the median group."""
+    count = len(model.tableaux.constraints)
+    tested = ~model.identification.untested[:count]
+    groups = np.array(list(members.values())) & tested
+    rest = tested & ~groups.any(axis=0)
+    # The rest have no shift, so they are given twice, to count as enough to measure a temperature by.
+    shifts = _anchored(found, np.array([rest, rest]) if rest.any() else groups[groups.any(axis=1)])
+    means = shifts.shift @ groups.T / np.maximum(groups.sum(axis=1), 1)
+    cancels = ~(model.layout.design.candidates.violations @ groups.T.astype(float)).any(axis=0)
+    table = pd.DataFrame({"group": list(members), "constraints": groups.sum(axis=1)})
+    return table.join(_shift_table(means, np.where(cancels, "not tested", "")))
+
+
+def _shift_table(shifts: np.ndarray, withheld: np.ndarray) -> pd.DataFrame:
+    """Shifts with their verdicts. `withheld` has the reason for each that gets none, and is otherwise blank."""
+    shifts = shifts.round(9)  # the median constraint's shift is exactly 0
+    table = _summary(shifts, "shift")
+    table["p_over"] = (1 + np.sign(shifts).mean(axis=0)) / 2
+    cases = [withheld != "", table["low"] > 0, table["high"] < 0]
+    return table.assign(verdict=np.select(cases, [withheld, "over-learned", "under-learned"], "unclear"))
+
+
+def _summary(draws: np.ndarray, name: str) -> pd.DataFrame:
+    low, high = np.quantile(draws, INTERVAL, axis=0)
+    return pd.DataFrame({name: draws.mean(axis=0), "low": low, "high": high})

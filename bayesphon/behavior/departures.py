@@ -1,0 +1,77 @@
+"""How speakers' weights may depart from a lexicon's grammar: by a temperature, and by shifts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import jax
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+from jax.tree_util import register_dataclass
+
+from bayesphon.carrying import Carried
+from bayesphon.model import Model, static
+from bayesphon.tableaux import GrammarModel
+
+SHIFT_SD = 2.0  # a constraint is expected to be over- or under-learned by up to a few units of weight
+
+
+@register_dataclass
+@dataclass(frozen=True)
+class Lexicon:
+    """A grammar's weights, with their uncertainty.
+
+    Speakers can pull a weight far beyond any draw of its posterior, where only the lexicon's own likelihood says how
+    much that costs. So its whole model is run again if it is at hand, and the evidence is then for both sets of data.
+    """
+
+    carried: Carried
+    refitted: Callable[[], jax.Array] | None
+    starts: int = static()
+
+    @classmethod
+    def of(cls, draws: np.ndarray, model: GrammarModel | None) -> "Lexicon":
+        if model is None:
+            return cls(Carried.of(draws), None, 1)
+        joint = model.to_numpyro()
+        return cls(Carried.of(draws), joint.fn, joint.starts)
+
+    @property
+    def fixed(self) -> bool:
+        return self.refitted is None and not self.carried.root.shape[1]
+
+    def sample(self) -> jax.Array:
+        if self.refitted is None:
+            return self.carried.sample()
+        with numpyro.handlers.scope(prefix="_lexicon"):
+            return self.refitted()
+
+
+@register_dataclass
+@dataclass(frozen=True)
+class Departure:
+    """Speakers' weights are the lexicon's, perhaps divided by a temperature, plus any shifts."""
+
+    lexicon: Lexicon
+    tempered: bool = static()
+    members: np.ndarray | None = None  # [shift, constraint]: 1 where a shift applies
+
+    def sample(self) -> jax.Array:
+        weights = numpyro.deterministic("grammar_weight", self.lexicon.sample())
+        if self.tempered:
+            # Beside shifts it is not identified, and is reported in another form.
+            name = "temperature" if self.members is None else "_temperature"
+            weights = weights / numpyro.sample(name, dist.LogNormal(0.0, 1.0))
+        if self.members is not None:
+            shifts = dist.Normal(0.0, SHIFT_SD).expand([len(self.members)]).to_event(1)
+            weights = weights + numpyro.sample("_shift", shifts, infer={"effects": False}) @ self.members
+        return numpyro.deterministic("weight", weights)
+
+    def label(self, model: Model) -> Model:
+        dims = {**model.dims, "grammar_weight": ["constraint"]}
+        return replace(model, dims=dims, starts=max(model.starts, self.lexicon.starts))
+
+    def model(self, speakers: GrammarModel) -> Model:
+        """Its prior draws are of what is known after the lexicon, and before the speakers."""
+        before = replace(self, lexicon=replace(self.lexicon, refitted=None))
+        return replace(speakers.to_numpyro(self), prior=speakers.to_numpyro(before).fn)

@@ -1,0 +1,61 @@
+"""The groups that ArviZ's `loo`, `compare` and predictive plots need, for any likelihood."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+_MOST_CELLS = 20_000_000  # observations times draws; past this, the groups have only some of the draws
+_LEAST_DRAWS = 50  # from each chain
+_BATCH_CELLS = 1_000_000
+
+Values = Mapping[str, np.ndarray]  # sites, each [draw, ...]
+
+
+class Pointwise(NamedTuple):
+    """Observed values, and how to score and replicate them."""
+
+    name: str
+    axis: str
+    observed: np.ndarray
+    labels: Mapping[str, np.ndarray]  # along that axis
+    unit: str  # the axis of the log-likelihood, which may take several observed values together
+    evaluate: Callable[[Values], tuple[np.ndarray, np.ndarray]]  # log-likelihoods and replicates, each [..., draw]
+
+
+def add_pointwise(tree: "DataTree", pointwise: Pointwise) -> "DataTree":
+    """Add `observed_data`, `log_likelihood` and `posterior_predictive` to a tree that has a posterior."""
+    import xarray
+
+    posterior = tree["posterior"].to_dataset()
+    size = len(pointwise.observed)
+    chains = posterior.sizes["chain"]
+    kept = max(_MOST_CELLS // (size * chains), _LEAST_DRAWS)
+    posterior = posterior.isel(draw=slice(None, None, -(-posterior.sizes["draw"] // kept)))
+    values = {name: array.to_numpy().reshape(-1, *array.shape[2:]) for name, array in posterior.data_vars.items()}
+
+    counted = pointwise.observed.dtype.kind == "i"
+    batch = max(_BATCH_CELLS // size, 1)
+    log_likelihoods = []
+    replicates = []
+    for start in range(0, chains * posterior.sizes["draw"], batch):
+        scored, replicated = pointwise.evaluate({name: draws[start : start + batch] for name, draws in values.items()})
+        log_likelihoods.append(scored.T.astype(np.float32))
+        whole = np.promote_types(np.int16, np.min_scalar_type(-1 - int(replicated.max()))) if counted else None
+        replicates.append(replicated.T.astype(whole or np.float32))
+
+    labels = {name: (pointwise.axis, np.asarray(column, str)) for name, column in pointwise.labels.items()}
+
+    def group(batches: list[np.ndarray], axis: str) -> xarray.Dataset:
+        draws = np.concatenate(batches).reshape(chains, posterior.sizes["draw"], -1)
+        coords = {name: posterior[name].to_numpy() for name in ("chain", "draw")} | {axis: np.arange(draws.shape[2])}
+        return xarray.Dataset({pointwise.name: (("chain", "draw", axis), draws)}, coords)
+
+    observed = {pointwise.name: (pointwise.axis, pointwise.observed)}
+    tree["observed_data"] = xarray.Dataset(observed, {pointwise.axis: np.arange(size), **labels})
+    tree["log_likelihood"] = group(log_likelihoods, pointwise.unit)
+    tree["posterior_predictive"] = group(replicates, pointwise.axis)
+    return tree

@@ -1,0 +1,80 @@
+"""How counts scatter around a grammar's probabilities: independently, or with each tableau's own rates."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+import scipy.special
+from jax.tree_util import register_dataclass
+
+from bayesphon.effects import sample_spread
+from bayesphon.tableaux.speakers import SPREAD_SCALE
+
+_LEAST_VARIANCE = 1e-7  # keeps the concentration where its log gamma is exact, however small the spread
+
+
+@register_dataclass
+@dataclass(frozen=True)
+class Multinomial:
+    counts: np.ndarray
+
+    def observe(self, log_p: jax.Array) -> None:
+        numpyro.factor("frequencies", jnp.vdot(self.counts, log_p))
+
+
+@register_dataclass
+@dataclass(frozen=True)
+class DirichletMultinomial:
+    """Each tableau's rates are Dirichlet, with the grammar's probabilities as their mean."""
+
+    counts: np.ndarray
+    totals: np.ndarray  # [tableau]
+
+    def observe(self, log_p: jax.Array) -> None:
+        spread = numpyro.deterministic("item_spread", sample_spread("item", SPREAD_SCALE))
+        log_total = jnp.log(concentration(spread))
+        cells = log_rising(log_total + log_p, self.counts).sum()
+        numpyro.factor("frequencies", cells - log_rising(log_total, self.totals).sum())
+
+
+def concentration(spread: Any) -> Any:
+    """The Dirichlet's total, such that the log odds of two even candidates have about this standard deviation."""
+    return 4 / (spread**2 + _LEAST_VARIANCE)
+
+
+def log_rising(log_start: Any, count: Any) -> Any:
+    """log Γ(start + count) / Γ(start), which stays finite however small the start is. For JAX or NumPy."""
+    library, special = (jnp, jax.scipy.special) if isinstance(log_start, jax.Array) else (np, scipy.special)
+    start = library.exp(log_start)
+    counted = count > 0
+    value = special.gammaln(start + library.where(counted, count, 1.0)) - special.gammaln(start + 1) + log_start
+    return library.where(counted, value, 0.0)
+
+
+def log_dirichlet_rates(
+    log_p: np.ndarray, tableau: np.ndarray, spread: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """New items' log rates, from [outcome, draw] log probabilities."""
+    shape = np.maximum(concentration(spread) * np.exp(log_p), 1e-300)
+    # A gamma variate with a tiny shape underflows, so its log is drawn from one with the shape plus 1.
+    logs = np.log(rng.gamma(shape + 1)) - rng.exponential(size=shape.shape) / shape
+    totals = np.full((tableau.max() + 1, logs.shape[1]), -np.inf)
+    np.logaddexp.at(totals, tableau, logs)
+    return logs - totals[tableau]
+
+
+def draw_counts(tableau: np.ndarray, p: np.ndarray, totals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Multinomial counts as [outcome, draw], given each outcome's tableau and that tableau's number of responses."""
+    counts = np.zeros(p.shape, np.int64)
+    order = np.argsort(tableau, kind="stable")
+    sizes = np.bincount(tableau)[tableau[order]]
+    for size in np.unique(sizes):
+        members = order[sizes == size].reshape(-1, size)
+        shares = p[members].swapaxes(1, 2)
+        shares /= shares.sum(axis=2, keepdims=True)
+        responses = np.round(totals[members[:, :1]]).astype(np.int64)
+        counts[members] = rng.multinomial(responses, shares).swapaxes(1, 2)
+    return counts

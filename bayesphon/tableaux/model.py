@@ -1,0 +1,200 @@
+"""One model of a grammar and its speakers, on which every analysis of tableaux is built."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Protocol
+
+import jax
+import numpy as np
+from jax.tree_util import Partial
+
+from bayesphon.errors import InputError
+from bayesphon.files import Source
+from bayesphon.model import Model
+from bayesphon.priors import Prior, WeightPrior, bind
+from bayesphon.tableaux.counts import DirichletMultinomial, Multinomial
+from bayesphon.tableaux.data import Tableaux
+from bayesphon.tableaux.family import MAXENT, Family
+from bayesphon.tableaux.identification import Identification, contrasts, identify
+from bayesphon.tableaux.layout import Layout
+from bayesphon.tableaux.reading import read_tableaux
+from bayesphon.tableaux.speakers import SLOPE_SD, SPREAD_SCALE, Speakers, site_labels
+from bayesphon.tableaux.trials import read_trials
+from bayesphon.tableaux.variation import Variation, choose_variation, covariate_column
+
+DEFAULT_SIGMA = 10.0
+HIDDEN_STARTS = 40
+
+
+class Weights(Protocol):
+    """An account of where the population's weights come from: a prior, a learner, or another grammar."""
+
+    def sample(self) -> jax.Array:
+        """Inside a NumPyro model: the weights."""
+
+    def label(self, model: Model) -> Model:
+        """The model, with the labels of this account's own sites added."""
+
+
+class Responses(Protocol):
+    def observe(self, log_p: jax.Array) -> None:
+        """Inside a NumPyro model: add the likelihood, given each outcome's log probability."""
+
+
+class GrammarModel:
+    """Candidates, what was observed of them, the weights' priors and variation, and a family. Print it to see them.
+
+    The arguments are those of `fit`. `variation` overrides what `by`, `covariates` and `pooled` would choose.
+    """
+
+    def __init__(
+        self,
+        tableaux: Source | Tableaux,
+        prior: Prior = None,
+        *,
+        responses: Source | None = None,
+        columns: Mapping[str, str] | None = None,
+        by: str | Sequence[str] | None = None,
+        covariates: str | Sequence[str] = (),
+        pooled: bool = False,
+        family: Family = MAXENT,
+        variation: Variation | None = None,
+    ) -> None:
+        by = as_list(by)
+        covariates = as_list(covariates)
+        self.tableaux = read_observations(tableaux, responses, columns, by, covariates)
+        require_frequencies(self.tableaux)
+        self.prior = bind_to(self.tableaux, prior)
+        self.family = family
+        pooled = pooled or self.prior.flat
+        if pooled and by:
+            raise InputError(
+                "Weights by group must be sampled, since their joint mode misleads, and a pooled fit has none. "
+                "With --by, leave out --pooled, --method map and --sigma inf."
+            )
+        self.variation = variation or choose_variation(self.tableaux, by, covariates, pooled=pooled)
+
+    def __repr__(self) -> str:
+        tableaux = self.tableaux
+        spread = f"spread {SPREAD_SCALE:g} × χ²(1)"
+        lines = [f"Family: {self.family.name}", f"Observations: {tableaux.frequency.sum():g}, from {tableaux.source}"]
+        lines += ["Weights:", *(f"    {name}: {prior}" for name, prior in self.prior.descriptions.items())]
+        for slope in self.variation.slopes:
+            lines.append(f"Slope of {slope.constraint} on {slope.covariate}: Normal(0, {SLOPE_SD / slope.sd:.3g})")
+        for grouping, labels in zip(self.variation.groupings, self.layout.levels, strict=True):
+            lines.append(f"By {grouping.column} ({len(labels)}): a normal deviation on each weight, {spread}")
+        if column := self.variation.items:
+            kind = "Dirichlet rates" if self.variation.dirichlet else "a normal deviation on each candidate's harmony"
+            lines.append(f"By {column} ({tableaux.rows[column].nunique()}): {kind}, {spread}")
+        return "\n".join([*lines, "Observations are independent."] if self.variation.pooled else lines)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.tableaux, self.variation, self.family)
+
+    @cached_property
+    def identification(self) -> Identification:
+        """Of the weights, and then the slopes."""
+        return identify(contrasts(self.tableaux, self.layout.terms()))
+
+    @cached_property
+    def _speakers(self) -> Speakers:
+        return Speakers.of(self.layout, self.layout.counts, flat=self.prior.flat)
+
+    def pooled(self) -> "GrammarModel":
+        """The same model, with one grammar for everyone and independent observations."""
+        if self.variation.pooled:
+            return self
+        other = GrammarModel(self.tableaux, family=self.family, variation=Variation(slopes=self.variation.slopes))
+        other.prior = self.prior
+        return other
+
+    def settings(self) -> dict[str, Any]:
+        """What a result must keep in order to describe this model, and to predict from it."""
+        return {"tableaux": self.tableaux.source, "family": self.family.name, "variation": self.variation.to_dict()}
+
+    def to_numpyro(
+        self, weights: Weights | None = None, *, counts: np.ndarray | None = None, used: np.ndarray | None = None
+    ) -> Model:
+        """The model for `sample` or `find_mode`. Its shapes are the same whatever is given, so refits compile nothing.
+
+        Args:
+            weights: In place of the prior.
+            counts: In place of the frequencies, for each outcome of the layout's design.
+            used: 0 for each constraint whose population weight is held at 0, and otherwise 1.
+        """
+        layout = self.layout
+        speakers = self._speakers if counts is None else Speakers.of(layout, counts, flat=self.prior.flat)
+        counts = layout.counts if counts is None else counts
+        responses: Responses = Multinomial(counts)
+        if self.variation.dirichlet:
+            responses = DirichletMultinomial(counts, np.bincount(layout.design.outcome_tableau, counts))
+        return assemble(layout, weights or self.prior.joint, speakers, responses, used)
+
+
+def assemble(
+    layout: Layout, weights: Weights, speakers: Speakers, responses: Responses, used: np.ndarray | None = None
+) -> Model:
+    """A labelled NumPyro model from its parts."""
+    tableaux = layout.tableaux
+    used = np.ones(len(tableaux.constraints)) if used is None else used
+    function = Partial(_grammar_and_speakers, weights, used, speakers, responses)
+    model = Model(function, *site_labels(layout), observations=tableaux.observations)
+    return weights.label(replace(model, starts=HIDDEN_STARTS) if tableaux.has_hidden else model)
+
+
+def _grammar_and_speakers(weights: Weights, used: np.ndarray, speakers: Speakers, responses: Responses) -> jax.Array:
+    population = weights.sample()
+    responses.observe(speakers.sample(population * used))
+    return population
+
+
+def read_observations(
+    tableaux: Source | Tableaux,
+    responses: Source | None = None,
+    columns: Mapping[str, str] | None = None,
+    by: Sequence[str] = (),
+    covariates: Sequence[str] = (),
+) -> Tableaux:
+    """Tableaux with their own frequencies, or a trial file's. The named columns are in whichever has those."""
+    covariates = list(dict.fromkeys(map(covariate_column, covariates)))
+    if responses is None:
+        return read_tableaux(tableaux, labels=by, covariates=covariates, columns=columns)
+    return read_trials(responses, tableaux, labels=by, covariates=covariates, columns=columns)
+
+
+def read_answers(
+    responses: Source | Tableaux,
+    test: Source | Tableaux | None,
+    columns: Mapping[str, str] | None,
+    by: Sequence[str] = (),
+    covariates: Sequence[str] = (),
+) -> Tableaux:
+    """Responses that are tableaux themselves; or, if the test items are given apart, a trial file."""
+    if test is None:
+        return read_observations(responses, None, columns, by, covariates)
+    if isinstance(responses, Tableaux):
+        raise InputError(f"{responses.source}: these responses have their tableaux already. Leave out `test`.")
+    return read_observations(test, responses, columns, by, covariates)
+
+
+def as_list(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(() if names is None else names)
+
+
+def bind_to(tableaux: Tableaux, prior: Prior) -> WeightPrior:
+    """Match a prior to the tableaux' constraints, by name or abbreviation."""
+    return bind(prior, tableaux.constraints, sigma=DEFAULT_SIGMA, lookup=tableaux.position)
+
+
+def require_frequencies(tableaux: Tableaux) -> None:
+    if "rate" in tableaux.rows:
+        raise InputError(
+            f"{tableaux.source}: a grammar is fitted to frequencies, not rates. Give a 'frequency' column."
+        )
+    if not tableaux.frequency.any():
+        raise InputError(
+            f"{tableaux.source}: no candidate has a frequency, so there is nothing to fit. "
+            "Give the counts in a column named 'frequency', or a trial file with --responses."
+        )

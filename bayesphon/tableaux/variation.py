@@ -1,0 +1,158 @@
+"""Which sources of variation a model of tableaux has: by default, all that the data can show."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesphon.effects import varies_within
+from bayesphon.errors import InputError
+from bayesphon.files.columns import coded_labels
+from bayesphon.tableaux.data import Tableaux
+from bayesphon.tableaux.identification import contrasts, rank
+
+_LEAST_REPEATED = 0.25  # the share of observations that must belong to people, or items, that have several
+# Past either of these, counts by item are Dirichlet-multinomial, which needs no parameter for each item.
+_MOST_ITEM_EFFECTS = 1000
+_MOST_ITEM_COUNT = 500
+
+
+@dataclass(frozen=True)
+class Slope:
+    """A weight's linear change with a covariate."""
+
+    covariate: str  # as it is reported
+    column: str
+    label: str | None  # for a text column, the label that counts as 1
+    constraint: str
+    mean: float
+    sd: float
+
+    def values(self, tableaux: Tableaux) -> np.ndarray:
+        """The centred covariate in each row. Tableaux that lack its column are at its mean."""
+        if self.column not in tableaux.rows:
+            return np.zeros(len(tableaux.rows))
+        column = tableaux.rows[self.column]
+        if self.label is None and not pd.api.types.is_numeric_dtype(column):
+            raise InputError(f"{tableaux.source}: the covariate '{self.covariate}' must be numbers, as in the fit.")
+        return (column if self.label is None else column == self.label).to_numpy(float) - self.mean
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A column whose labels each have their own weights, and their own values of some slopes."""
+
+    column: str
+    slopes: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Variation:
+    """What a model has besides the population's weights. It is plain data, so that a result can keep it."""
+
+    groupings: Sequence[Grouping] = ()
+    items: str | None = None  # the column that names them
+    dirichlet: bool = False  # whether items vary by a Dirichlet-multinomial, in place of an effect each
+    slopes: Sequence[Slope] = ()
+
+    @property
+    def pooled(self) -> bool:
+        return not self.groupings and self.items is None
+
+    @property
+    def has_item_effects(self) -> bool:
+        return self.items is not None and not self.dirichlet
+
+    def to_dict(self) -> dict[str, Any]:
+        groupings = [{"column": one.column, "slopes": list(one.slopes)} for one in self.groupings]
+        return asdict(self) | {"groupings": groupings, "slopes": list(map(asdict, self.slopes))}
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> "Variation":
+        groupings = [Grouping(**one) for one in saved["groupings"]]
+        return cls(groupings, saved["items"], saved["dirichlet"], [Slope(**one) for one in saved["slopes"]])
+
+
+def covariate_column(covariate: str) -> str:
+    """The column in `COLUMN` or `COLUMN=CONSTRAINT`."""
+    return covariate.partition("=")[0].strip()
+
+
+def choose_variation(
+    tableaux: Tableaux, by: Sequence[str] = (), covariates: Sequence[str] = (), *, pooled: bool = False
+) -> Variation:
+    """The covariates' slopes; and unless `pooled`, the groupings asked for, participants and items."""
+    slopes = _slopes(tableaux, covariates)
+    if pooled:
+        return Variation(slopes=slopes)
+    columns = [tableaux.label_column(name) for name in by]
+    for column in columns:
+        if tableaux.rows[column].nunique() < 2:
+            raise InputError(
+                f"{tableaux.source}: the column '{column}' has only one label, so there are no groups to fit."
+            )
+    if "participant" in tableaux.rows and _has_repeats(tableaux, "participant"):
+        columns.append("participant")
+    values = np.array([slope.values(tableaux) for slope in slopes]).reshape(len(slopes), len(tableaux.rows)).T
+    groupings = []
+    for column in dict.fromkeys(columns):
+        within = varies_within(tableaux.levels(column)[0], values)
+        groupings.append(Grouping(column, np.flatnonzero(within).tolist()))
+    variation = Variation(groupings, slopes=slopes)
+    return with_items(variation, tableaux, rank(contrasts(tableaux)), dirichlet=not groupings)
+
+
+def with_items(variation: Variation, tableaux: Tableaux, explained: int, *, dirichlet: bool) -> Variation:
+    """Add items if they have several observations, and more rates than the grammar has `explained` directions."""
+    column = "item" if "item" in tableaux.rows else "input"
+    if "rate" in tableaux.rows or not _has_repeats(tableaux, column):
+        return variation
+    answered = tableaux.rows.iloc[tableaux.first_rows][tableaux.totals > 0]
+    outputs = answered.groupby(column)["output"].nunique()
+    rates = int((outputs - 1).sum())
+    if rates <= explained:
+        return variation
+    added_up = tableaux.rows[column].nunique() == tableaux.tableau.max() + 1
+    large = rates > _MOST_ITEM_EFFECTS or tableaux.totals.max() > _MOST_ITEM_COUNT or tableaux.has_hidden
+    return replace(variation, items=column, dirichlet=bool(dirichlet and added_up and large))
+
+
+def _has_repeats(tableaux: Tableaux, column: str) -> bool:
+    """Whether a column has several labels, and enough of them have several observations to show how they differ."""
+    level = tableaux.levels(column)[0][tableaux.first_rows]
+    totals = np.bincount(level, tableaux.observed)
+    repeated = totals[totals.round(6) >= 2].sum()
+    return bool(np.count_nonzero(totals) > 1 and repeated >= _LEAST_REPEATED * totals.sum())
+
+
+def _slopes(tableaux: Tableaux, covariates: Sequence[str]) -> list[Slope]:
+    slopes: dict[tuple[str, str], Slope] = {}
+    for covariate in covariates:
+        name = covariate_column(covariate)
+        constraint = covariate.partition("=")[2].strip()
+        constraints = tableaux.select([constraint]).constraints if constraint else tableaux.constraints
+        for coded in _coded(tableaux, name):
+            slopes |= {(coded.covariate, one): replace(coded, constraint=one) for one in constraints}
+    return list(slopes.values())
+
+
+def _coded(tableaux: Tableaux, name: str) -> list[Slope]:
+    """A numeric covariate, or an indicator for each label of a text one, with its mean and sd over observations."""
+    column = tableaux.label_column(name)
+    values = tableaux.rows[column].iloc[tableaux.first_rows]
+    if values[tableaux.frequency > 0].nunique() < 2:
+        raise InputError(f"{tableaux.source}: the covariate '{name}' is the same in every row. Leave it out.")
+    if pd.api.types.is_numeric_dtype(values):
+        plain = [Slope(name, column, None, "", 0.0, 1.0)]
+    else:
+        labels = coded_labels(values[tableaux.frequency > 0], tableaux.source, name)
+        plain = [Slope(f"{name}={label}", column, label, "", 0.0, 1.0) for label in labels]
+    coded = []
+    for slope in plain:
+        x = slope.values(tableaux)[tableaux.first_rows]
+        mean = np.average(x, weights=tableaux.frequency)
+        variance = np.average((x - mean) ** 2, weights=tableaux.frequency)
+        coded.append(replace(slope, mean=float(mean), sd=float(np.sqrt(variance))))
+    return coded
