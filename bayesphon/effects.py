@@ -18,6 +18,7 @@ from bayesphon.model import drawing_from_prior, static
 
 _MOST_ROTATED = 5_000_000  # levels times terms cubed; past this, rotating costs more than it saves
 _ENTANGLED = 1.0  # terms are rotated if, for an average level, they share this much information at the prior's scale
+_QUADRATIC = 10.0  # with this much information, a log-likelihood is about quadratic
 _LEAST_SPREAD = 1e-5  # relative to its scale; it keeps rotations and ratios defined
 
 
@@ -31,6 +32,8 @@ class Guess(NamedTuple):
 
     information: np.ndarray  # [level, term, term]; or [level, term], for its diagonal alone
     score: np.ndarray  # [level, term]
+    drift: np.ndarray | None = None  # [level, term, source]: how the score falls as the population's parameters rise
+    population: Any = None  # [source]: where those were when the guess was made
 
 
 @register_dataclass
@@ -42,38 +45,50 @@ class Effects:
     axes: np.ndarray | None  # [level, axis, term]: uncorrelated directions, best known first; or else the terms
     information: np.ndarray  # [level, axis], with deviations in units of the scale
     score: np.ndarray  # likewise
+    drift: np.ndarray | None  # [level, axis, source]
     name: str = static()
 
     @classmethod
     def of(cls, name: str, scale: np.ndarray, guess: Guess) -> "Effects":
         """Where the data pin down sums of terms, their spreads trade off, so those sums become the axes."""
+        axes = None
         score = guess.score * scale
+        drift = None if guess.drift is None else guess.drift * scale[:, None]
         if guess.information.ndim == 2:
-            return cls(scale, None, guess.information * scale**2, score, name)
-        information = guess.information * np.outer(scale, scale)
-        if np.triu(np.abs(information).mean(axis=0), 1).max() < _ENTANGLED:
-            return cls(scale, None, np.einsum("ltt->lt", information), score, name)
-        values, vectors = np.linalg.eigh(information)
-        axes = vectors[..., ::-1].swapaxes(1, 2)
-        return cls(scale, axes, np.maximum(values[:, ::-1], 0), np.einsum("lat,lt->la", axes, score), name)
+            information = guess.information * scale**2
+        else:
+            matrices = guess.information * np.outer(scale, scale)
+            information = np.einsum("ltt->lt", matrices)
+            if np.triu(np.abs(matrices).mean(axis=0), 1).max() > _ENTANGLED:
+                values, vectors = np.linalg.eigh(matrices)
+                information = np.maximum(values[:, ::-1], 0)
+                axes = vectors[..., ::-1].swapaxes(1, 2)
+                score = np.einsum("lat,lt->la", axes, score)
+                drift = None if drift is None else axes @ drift
+        if drift is not None:
+            # Where the data are few, the likelihood is one-sided and the quadratic holds only near where it was made.
+            drift = drift * (information**2 / (information**2 + _QUADRATIC**2))[..., None]
+            score = score + drift @ guess.population
+        return cls(scale, axes, information, score, drift, name)
 
-    def sample(self) -> Deviations:
-        """Inside a NumPyro model. The caller reports the results under its own names."""
+    def sample(self, population: jax.Array | None = None) -> Deviations:
+        """Inside a NumPyro model, given the sources of any drift. The caller reports the results."""
         spread = sample_spread(self.name, jnp.ones(len(self.scale)))
         standard = dist.Normal().expand(self.score.shape).to_event(2)
         raw = numpyro.sample(f"_{self.name}", standard, infer={"effects": True})
         if drawing_from_prior():  # where the factor below would count for nothing
             return Deviations(spread * self.scale, raw * spread * self.scale)
+        score = self.score if self.drift is None else self.score - self.drift @ population
         if self.axes is None:
-            z, log_stretch = _standardised(raw, spread, self.information, self.score)
+            z, log_stretch = _standardised(raw, spread, self.information, score)
             values = spread * z
         else:
-            z, log_stretch, values = self._along_axes(self.axes, raw, spread)
+            z, log_stretch, values = self._along_axes(self.axes, score, raw, spread)
         # It is z that has the standard normal prior.
         numpyro.factor(f"_{self.name}_prior", jnp.sum((raw**2 - z**2) / 2 - log_stretch))
         return Deviations(spread * self.scale, values * self.scale)
 
-    def _along_axes(self, axes: np.ndarray, raw: jax.Array, spread: jax.Array) -> tuple[jax.Array, ...]:
+    def _along_axes(self, axes: np.ndarray, scores: Any, raw: jax.Array, spread: jax.Array) -> tuple[jax.Array, ...]:
         """Take the axes in turn, each given those before it: a Cholesky factor of their prior, by Gram-Schmidt."""
 
         def turn(carry: tuple, step: tuple) -> tuple[tuple, tuple[jax.Array, jax.Array]]:
@@ -87,7 +102,7 @@ class Effects:
 
         levels, terms = raw.shape
         root = jnp.broadcast_to(jnp.diag(spread)[..., None], (terms, terms, levels))
-        steps = jnp.moveaxis(axes, 0, -1), raw.T, self.information.T, self.score.T
+        steps = jnp.moveaxis(axes, 0, -1), raw.T, self.information.T, scores.T
         (_, values), (z, log_stretch) = jax.lax.scan(turn, (root, jnp.zeros((terms, levels))), steps)
         return z.T, log_stretch.T, values.T
 

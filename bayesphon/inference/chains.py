@@ -15,6 +15,9 @@ from bayesphon.model import float64
 
 _WINDOWS = (50, 100, 200, 400)  # warm-up iterations between updates of the metric
 _SETTLED = 2.5  # warm-up ends early once no direction's variance changes by more than this factor
+_CROWDED = 1.1  # a standard normal in n dimensions takes steps of about 1.4 / n^(1/4)
+_DENSE_STEP = 0.5
+_MOST_HASTE = 2.0
 _NEGLIGIBLE = 15.0  # a mode with this many nats less mass than the best is left out
 
 
@@ -55,7 +58,14 @@ class Chains:
         for window in _WINDOWS:
             if self.adapt(self.run(window, "warming up", target)) < _SETTLED:
                 break
+        self._hasten_dense()
         self.tune(target)
+
+    def _hasten_dense(self) -> None:
+        """Where it is only the number of effects that keeps steps short, the dense coordinates can take longer ones."""
+        if self._space.has_effects and self.step_size * self._space.size**0.25 > _CROWDED:
+            factor = np.clip(_DENSE_STEP / self.step_size, 1.0, _MOST_HASTE)
+            self.metric = self.metric._replace(root=self.metric.root * factor, coupling=self.metric.coupling * factor)
 
     def tune(self, target: float) -> None:
         """Find the step size that gives this acceptance rate."""

@@ -28,6 +28,7 @@ MAX_DRAWS = 16_000
 MAX_RESTARTS = 10  # each shortens the step by `_SHRINK`; past this, trajectories would outgrow NUTS's tree
 _SHRINK = 0.6
 _TARGET = 0.85
+_TARGET_WITH_EFFECTS = 0.78  # many effects keep the steps short by their number alone, and not by any sharp curve
 _PRIOR_DRAWS = 1000
 _SMALL_SITE = 30
 _MANY_PARAMETERS = 200
@@ -173,7 +174,7 @@ def sample(
         compiled = pool.submit(evaluate, space, space.start()[None])
         state.start(search(model, space, rng, rough=space.proper))
         compiled.result()
-        state.warm_up(_TARGET)
+        state.warm_up(_TARGET_WITH_EFFECTS if space.size > _MANY_PARAMETERS and space.has_effects else _TARGET)
         for _ in range(MAX_RESTARTS + 1):
             kept, values, summary = _extend(model, space, state, least, max(max_draws, least))
             if summary is not None:

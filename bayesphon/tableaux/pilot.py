@@ -28,9 +28,9 @@ class Pilot:
         self._totals = np.bincount(self._tableau, observed)
         trials = self._totals[self._tableau]
 
-        population = np.zeros(len(trials), int) if design.rows.learner is None else design.rows.learner
+        self._learner = np.zeros(len(trials), int) if design.rows.learner is None else design.rows.learner
         blocks = [_by_level(level, _GROUP_SD * scale * self._terms) for level in design.rows.levels]
-        blocks.append(_by_level(population, _POPULATION_SD * scale * self._terms))
+        blocks.append(_by_level(self._learner, _POPULATION_SD * scale * self._terms))
         if design.rows.item_candidate is not None:
             blocks.append(_by_level(design.rows.item_candidate, np.full((len(trials), 1), _ITEM_SD)))
         matrix = sparse.hstack(blocks, format="csr")
@@ -44,22 +44,41 @@ class Pilot:
         x = units * minimize(cost, 0 * units, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS}).x
         parts = np.split(x, np.cumsum([block.shape[1] for block in blocks])[:-1])
         self._harmonies = [block @ part for block, part in zip(blocks, parts, strict=True)]
+        self._values = [part.reshape(-1, len(scale)) * scale for part in parts[: len(design.rows.levels) + 1]]
         self._p = np.exp(MAXENT.log_probabilities(candidates, matrix @ x))
         self._expected = trials * self._p
         self._surplus = observed - self._expected
 
     def for_grouping(self, number: int, terms: list[int]) -> Guess:
         """The likelihood of one grouping's deviations on these terms."""
+        level = self._design.rows.levels[number]
         predictors = self._centred(self._terms[:, terms])
-        return guess_from(self._design.rows.levels[number], predictors, self._expected, self._without(number))
+        guess = guess_from(level, predictors, self._expected, self._without(number))
+        if guess.information.ndim == 2:
+            return guess
+        drift = (_by_level(level, predictors).T @ self._drift()).reshape(*guess.score.shape, -1)
+        return guess._replace(drift=drift, population=self.population(number))
 
-    def for_items(self) -> tuple[sparse.csr_array, np.ndarray]:
-        """The information and the score of the item candidates' effects."""
+    def for_items(self) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
+        """The information, the score and the drift of the item candidates' effects."""
         candidate = self._design.rows.item_candidate
         assert candidate is not None
         shares = sparse.csr_array((self._p, (self._tableau, candidate)))
         information = sparse.diags_array(self._totals @ shares) - shares.T @ (shares * self._totals[:, None])
-        return sparse.csr_array(information), np.bincount(candidate, self._without(-1))
+        drift = _by_level(candidate, np.ones((len(candidate), 1))).T @ self._drift()
+        score = np.bincount(candidate, self._without(-1))
+        return sparse.csr_array(information), score, drift
+
+    def population(self, groupings: int) -> np.ndarray:
+        """Each learner's weights and slopes, end to end, with the mean deviations of the first few groupings."""
+        total = self._values[len(self._design.rows.levels)] * _POPULATION_SD
+        for deviations in self._values[:groupings]:
+            total = total + deviations.mean(axis=0) * _GROUP_SD
+        return total.ravel()
+
+    def _drift(self) -> np.ndarray:
+        """[row, source]: how each row's surplus falls as those rise."""
+        return self._expected[:, None] * self._centred(_by_level(self._learner, self._terms).toarray())
 
     def _without(self, block: int) -> np.ndarray:
         """Each row's surplus of observations, to first order, if one block's effects were 0."""

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 from jax.tree_util import register_dataclass
+from scipy import sparse
 from scipy.linalg import helmert
 
 from bayesphon.distributions import WeightNormal
@@ -48,8 +49,8 @@ class _Items:
     loading: np.ndarray
     candidates: int = static()
 
-    def sample(self) -> jax.Array:
-        spread, values = self.effects.sample()
+    def sample(self, population: jax.Array) -> jax.Array:
+        spread, values = self.effects.sample(population)
         numpyro.deterministic("item_spread", spread[0])
         parts = self.loading * values[self.contrast, 0]
         return report("item_effect", jax.ops.segment_sum(parts, self.candidate, self.candidates))
@@ -89,13 +90,20 @@ class Speakers:
         slopes = None
         if self.slope_prior is not None:
             slopes = numpyro.sample("slope", self.slope_prior.to_event(1), infer={"effects": False})
-        deviations = tuple(_deviations(group, number, weights, slopes) for number, group in enumerate(self.groups))
-        item_effects = None if self.items is None else self.items.sample()
-        return self.design.log_probabilities(Parameters(weights, slopes, deviations, item_effects))
+        # Each kind of effect is sampled around what is left for it to explain, given those before it.
+        population = jnp.atleast_2d(weights)
+        if slopes is not None:
+            population = jnp.hstack([population, slopes[None]])
+        deviations = []
+        for number, group in enumerate(self.groups):
+            deviations.append(_deviations(group, number, weights, slopes, population.ravel()))
+            population = population + deviations[-1].mean(axis=0)
+        item_effects = None if self.items is None else self.items.sample(population.ravel())
+        return self.design.log_probabilities(Parameters(weights, slopes, tuple(deviations), item_effects))
 
 
-def _deviations(group: _Group, number: int, weights: jax.Array, slopes: jax.Array | None) -> jax.Array:
-    spread, values = group.effects.sample()
+def _deviations(group: _Group, number: int, weights: jax.Array, slopes: jax.Array | None, population: jax.Array) -> jax.Array:
+    spread, values = group.effects.sample(population)
     constraints = weights.shape[-1]
     numpyro.deterministic(numbered("spread", number), spread[:constraints])
     on_weights = values[:, :constraints]
@@ -150,22 +158,22 @@ def parameters_from(layout: Layout, values: Mapping[str, np.ndarray]) -> Paramet
 
 
 def _items(layout: Layout, pilot: Pilot) -> _Items:
-    matrix, surplus = pilot.for_items()
+    matrix, score, drift = pilot.for_items()
     sizes = layout.item_candidates.groupby("item", sort=False).size().to_numpy()
     blocks = []
     precisions = []
-    scores = []
     for size, stop in zip(sizes, np.cumsum(sizes), strict=True):
         own = slice(stop - size, stop)
         basis = CANDIDATE_SHARE * helmert(size).T
         values, vectors = np.linalg.eigh(basis.T @ matrix[own, own].toarray() @ basis)
         blocks.append(basis @ vectors)
-        scores.append(surplus[own] @ blocks[-1])
         precisions.append(np.maximum(values, 0))
     candidate = np.repeat(np.arange(sizes.sum()), np.repeat(sizes - 1, sizes))
     firsts = np.cumsum(sizes - 1) - (sizes - 1)
     contrast = np.concatenate([np.tile(first + np.arange(n - 1), n) for first, n in zip(firsts, sizes, strict=True)])
     loading = np.concatenate([block.ravel() for block in blocks])
-    guess = Guess(np.concatenate(precisions)[:, None], np.concatenate(scores)[:, None])
+    to_contrasts = sparse.csr_array((loading, (contrast, candidate)), (len(score) - len(sizes), len(score)))
+    parts = np.concatenate(precisions), to_contrasts @ score, to_contrasts @ drift
+    guess = Guess(*(part[:, None] for part in parts))._replace(population=pilot.population(len(layout.levels)))
     effects = Effects.of("item", np.full(1, SPREAD_SCALE), guess)
     return _Items(effects, candidate, contrast, loading, int(sizes.sum()))

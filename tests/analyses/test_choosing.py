@@ -93,9 +93,9 @@ def test_as_many_folds_as_tokens_is_leave_one_out():
         n * np.log(fit.tables["predictions"]["predicted"][i])
         for i, (n, fit) in enumerate(zip(counts.flat, fits, strict=False))
     )
-    assert bp.cross_validate(frame(VIOLATIONS, counts), unit="token", folds=8, method="map").summary()["elpd"][0] == pytest.approx(
-        exact
-    )
+    assert bp.cross_validate(frame(VIOLATIONS, counts), unit="token", folds=8, method="map").summary()["elpd"][
+        0
+    ] == pytest.approx(exact)
 
 
 @pytest.mark.parametrize(

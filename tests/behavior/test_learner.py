@@ -1,12 +1,12 @@
 import jax
 import numpy as np
 import pytest
-from bayesphon.tableaux.likelihood import pack
 from hypothesis import given, settings, strategies as st
 from scipy.optimize import minimize
 
 import bayesphon as bp
-from bayesphon.behavior.learner import learn
+from bayesphon.behavior.learner import Task, learn
+from bayesphon.tableaux.layout import Layout
 from tests.helpers import frame, log_p
 
 solve = jax.jit(learn)

@@ -1,11 +1,11 @@
 import jax
 import numpy as np
 import pandas as pd
-from bayesphon.tableaux.likelihood import log_probabilities, pack
 from hypothesis import given, settings, strategies as st
 
 import bayesphon as bp
-from bayesphon.tableaux.prediction import outcome_log_probabilities
+from bayesphon.tableaux.design import Design, Parameters
+from bayesphon.tableaux.layout import Layout
 from tests.helpers import frame
 
 
