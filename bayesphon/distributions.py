@@ -1,5 +1,6 @@
-"""A truncated normal that stays exact far into its tail."""
+"""Distributions that NumPyro lacks: a truncated normal that stays exact far into its tail, and a prior on spreads."""
 
+import math
 from typing import Any, ClassVar
 
 import jax
@@ -48,6 +49,32 @@ class WeightNormal(dist.Distribution):
         start = (self.low - self.mu) / self.sigma
         z = jnp.where(start < _FAR_TAIL, -ndtri(u * jnp.exp(log_ndtr(-start))), start - jnp.log(u) / start)
         return jnp.maximum(self.mu + self.sigma * z, self.low)
+
+
+class HalfStudentVector(dist.Distribution):
+    """The absolute values of a spherical Student-t: half-normals that share one uncertain scale."""
+
+    arg_constraints: ClassVar[dict[str, Any]] = {}
+    support = constraints.independent(constraints.nonnegative, 1)
+    pytree_aux_fields = ("freedom", "scale")
+
+    def __init__(self, size: int, freedom: float, scale: float) -> None:
+        self.freedom = freedom
+        self.scale = scale
+        super().__init__(event_shape=(size,))
+
+    def log_prob(self, value: Any) -> jax.Array:
+        size = self.event_shape[0]
+        width = self.freedom * self.scale**2
+        power = (self.freedom + size) / 2
+        height = math.lgamma(power) - math.lgamma(self.freedom / 2) + size * math.log(2 / math.sqrt(math.pi * width))
+        return height - power * jnp.log1p(jnp.sum(value**2, axis=-1) / width)
+
+    def sample(self, key: jax.Array, sample_shape: tuple[int, ...] = ()) -> jax.Array:
+        """The degrees of freedom must be a whole number."""
+        size = self.event_shape[0]
+        z = jax.random.normal(key, (*sample_shape, size + int(self.freedom)))
+        return self.scale * jnp.abs(z[..., :size]) / jnp.sqrt(jnp.mean(z[..., size:] ** 2, axis=-1, keepdims=True))
 
 
 def unwrap(distribution: dist.Distribution) -> dist.Distribution:

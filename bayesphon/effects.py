@@ -14,8 +14,12 @@ import numpyro
 import numpyro.distributions as dist
 from jax.tree_util import register_dataclass
 
+from bayesphon.distributions import HalfStudentVector
 from bayesphon.model import drawing_from_prior, static
 
+_FREEDOM = 6.0
+_ROOT_SCALE = 0.55
+SPREAD_PRIOR = f"the square of a half Student-t({_FREEDOM:g}, {_ROOT_SCALE:g})"
 _MOST_ROTATED = 5_000_000  # levels times terms cubed; past this, rotating costs more than it saves
 _ENTANGLED = 1.0  # terms are rotated if, for an average level, they share this much information at the prior's scale
 _QUADRATIC = 10.0  # with this much information, a log-likelihood is about quadratic
@@ -41,7 +45,7 @@ class Guess(NamedTuple):
 class Effects:
     """For each level of one grouping, an independent normal deviation on each of some terms."""
 
-    scale: np.ndarray  # [term]: the prior mean of the spread
+    scale: np.ndarray  # [term]: what the spread's prior is multiplied by
     axes: np.ndarray | None  # [level, axis, term]: uncorrelated directions, best known first; or else the terms
     information: np.ndarray  # [level, axis], with deviations in units of the scale
     score: np.ndarray  # likewise
@@ -73,7 +77,7 @@ class Effects:
 
     def sample(self, population: jax.Array | None = None) -> Deviations:
         """Inside a NumPyro model, given the sources of any drift. The caller reports the results."""
-        spread = sample_spread(self.name, jnp.ones(len(self.scale)))
+        spread = sample_spreads(self.name, len(self.scale))
         standard = dist.Normal().expand(self.score.shape).to_event(2)
         raw = numpyro.sample(f"_{self.name}", standard, infer={"effects": True})
         if drawing_from_prior():  # where the factor below would count for nothing
@@ -128,13 +132,14 @@ def guess_from(level: np.ndarray, predictors: np.ndarray, precision: np.ndarray,
     return Guess(np.array([weighted[rows].T @ predictors[rows] for rows in members]), score)
 
 
-def sample_spread(name: str, scale: Any) -> jax.Array:
-    """A standard deviation that is `scale` times the square of a standard normal.
+def sample_spreads(name: str, count: int) -> jax.Array:
+    """Standard deviations, in units of their scale, that are the squares of a half Student-t vector.
 
-    Much of this prior is near 0, so variation that is not there costs little, and its tail is long.
+    Much of this prior is near 0, and its elements are small or large together, so variation that is not there costs
+    little however many terms there are. Its tail is long.
     """
-    root = numpyro.sample(f"_{name}_spread", dist.HalfNormal(1.0).expand(jnp.shape(scale)).to_event(jnp.ndim(scale)))
-    return scale * (root**2 + _LEAST_SPREAD)
+    roots = numpyro.sample(f"_{name}_spread", HalfStudentVector(count, _FREEDOM, _ROOT_SCALE), infer={"effects": False})
+    return roots**2 + _LEAST_SPREAD
 
 
 def contribution(deviations: Any, level: np.ndarray, predictors: Any) -> Any:

@@ -7,8 +7,8 @@ from tests.helpers import ROOT
 
 LAYERS = [
     "errors progress model",
-    "limits distributions effects carrying",
-    "files inference",
+    "limits distributions",
+    "files inference effects carrying",
     "priors results",
     "tableaux phonotactics perception",
     "behavior induction english",

@@ -100,9 +100,11 @@ def wug_test(
     tables["parameters"] = pd.DataFrame({"parameter": ["temperature"]}).join(typical)
     tree = describing.model_tree(model, found, options.get("seed", 0))
     assert tree is not None
-    chains = tree["posterior"].sizes["chain"]
-    tree["posterior"]["temperature"] = ("chain", "draw"), shifts.temperature.reshape(chains, -1)
-    tree["posterior"]["shift"] = ("chain", "draw", "constraint"), shifts.shift.reshape(chains, -1, count)
+    like = tree["posterior/weight"]
+    tree["posterior/shift"] = like.copy(data=shifts.shift.reshape(like.shape))
+    tree["posterior/temperature"] = like.isel(constraint=0, drop=True).copy(
+        data=shifts.temperature.reshape(like.shape[:2])
+    )
     facts = describing.data_facts(answers, model.variation) | found.facts
     return Prediction({**model.settings(), **options}, facts, tables, tree)
 

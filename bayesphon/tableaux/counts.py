@@ -10,8 +10,7 @@ import numpyro
 import scipy.special
 from jax.tree_util import register_dataclass
 
-from bayesphon.effects import sample_spread
-from bayesphon.tableaux.speakers import SPREAD_SCALE
+from bayesphon.effects import sample_spreads
 
 _LEAST_VARIANCE = 1e-7  # keeps the concentration where its log gamma is exact, however small the spread
 
@@ -34,7 +33,7 @@ class DirichletMultinomial:
     totals: np.ndarray  # [tableau]
 
     def observe(self, log_p: jax.Array) -> None:
-        spread = numpyro.deterministic("item_spread", sample_spread("item", SPREAD_SCALE))
+        spread = numpyro.deterministic("item_spread", sample_spreads("item", 1)[0])
         log_total = jnp.log(concentration(spread))
         cells = log_rising(log_total + log_p, self.counts).sum()
         numpyro.factor("frequencies", cells - log_rising(log_total, self.totals).sum())

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from jax.tree_util import Partial
 
+from bayesphon.effects import SPREAD_PRIOR
 from bayesphon.errors import InputError
 from bayesphon.files import Source
 from bayesphon.model import Model
@@ -19,7 +20,7 @@ from bayesphon.tableaux.family import MAXENT, Family
 from bayesphon.tableaux.identification import Identification, contrasts, identify
 from bayesphon.tableaux.layout import Layout
 from bayesphon.tableaux.reading import read_tableaux
-from bayesphon.tableaux.speakers import SLOPE_SD, SPREAD_SCALE, Speakers, site_labels
+from bayesphon.tableaux.speakers import SLOPE_SD, Speakers, site_labels
 from bayesphon.tableaux.trials import read_trials
 from bayesphon.tableaux.variation import Variation, choose_variation, covariate_column
 
@@ -77,7 +78,7 @@ class GrammarModel:
 
     def __repr__(self) -> str:
         tableaux = self.tableaux
-        spread = f"spread {SPREAD_SCALE:g} × χ²(1)"
+        spread = f"whose spread is {SPREAD_PRIOR}"
         lines = [f"Family: {self.family.name}", f"Observations: {tableaux.frequency.sum():g}, from {tableaux.source}"]
         lines += ["Weights:", *(f"    {name}: {prior}" for name, prior in self.prior.descriptions.items())]
         for slope in self.variation.slopes:

@@ -19,7 +19,6 @@ from bayesphon.tableaux.design import Design, Parameters
 from bayesphon.tableaux.layout import Layout, numbered
 from bayesphon.tableaux.pilot import Pilot
 
-SPREAD_SCALE = 1.0  # participants' weights, and items' log odds, are expected to differ by about this much
 SLOPE_SD = 5.0  # the prior lets one sd of a covariate move a weight by about this much
 # An item's spread is that of the log odds between two candidates, as in lme4's (1|item). Each has half the variance.
 CANDIDATE_SHARE = np.sqrt(0.5)
@@ -75,7 +74,7 @@ class Speakers:
         if not (variation.groupings or variation.has_item_effects):
             return cls(layout.design, slope_prior, (), None)
         constraints = len(layout.tableaux.constraints)
-        scale = SPREAD_SCALE / np.append(np.ones(constraints), sds)
+        scale = 1 / np.append(np.ones(constraints), sds)
         pilot = Pilot(layout.design, counts, scale)
         groups = []
         for number, grouping in enumerate(variation.groupings):
@@ -102,7 +101,9 @@ class Speakers:
         return self.design.log_probabilities(Parameters(weights, slopes, tuple(deviations), item_effects))
 
 
-def _deviations(group: _Group, number: int, weights: jax.Array, slopes: jax.Array | None, population: jax.Array) -> jax.Array:
+def _deviations(
+    group: _Group, number: int, weights: jax.Array, slopes: jax.Array | None, population: jax.Array
+) -> jax.Array:
     spread, values = group.effects.sample(population)
     constraints = weights.shape[-1]
     numpyro.deterministic(numbered("spread", number), spread[:constraints])
@@ -175,5 +176,5 @@ def _items(layout: Layout, pilot: Pilot) -> _Items:
     to_contrasts = sparse.csr_array((loading, (contrast, candidate)), (len(score) - len(sizes), len(score)))
     parts = np.concatenate(precisions), to_contrasts @ score, to_contrasts @ drift
     guess = Guess(*(part[:, None] for part in parts))._replace(population=pilot.population(len(layout.levels)))
-    effects = Effects.of("item", np.full(1, SPREAD_SCALE), guess)
+    effects = Effects.of("item", np.ones(1), guess)
     return _Items(effects, candidate, contrast, loading, int(sizes.sum()))
