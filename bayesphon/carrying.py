@@ -43,5 +43,5 @@ class Carried:
         score = score / (1 + (score / _REACH) ** 12) ** (1 / 12)  # levels off smoothly at the last node
         place = (score / _REACH + 1) / 2 * (_NODES - 1)
         below = jnp.clip(jnp.floor(place).astype(int), 0, _NODES - 2)
-        low, high = (self.quantiles[jnp.arange(len(score)), node] for node in (below, below + 1))
+        low, high = (jnp.asarray(self.quantiles)[jnp.arange(len(score)), node] for node in (below, below + 1))
         return low + (place - below) * (high - low)

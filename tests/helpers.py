@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from scipy.special import logsumexp
 
 import bayesphon as bp
@@ -59,3 +60,27 @@ def enumerate_words(chart, constraints, length):
     words = list(itertools.product(chart.segments, repeat=length))
     counts = [[count_violations(constraint, word) for constraint in constraints] for word in words]
     return [" ".join(word) for word in words], np.array(counts, float).reshape(len(words), len(constraints))
+
+
+def experiment(seed, people=12, items=12, participant_sd=1.0, item_sd=0.8):
+    """Tableaux and yes-or-no trials. Half the items violate `Marked`, whose weight is 1.5; `Sham` splits the people."""
+    rng = np.random.default_rng(seed)
+    person, item = np.divmod(np.arange(people * items), items)
+    own = rng.normal([1.0, 1.5], participant_sd, (people, 2))[person]
+    log_odds = own[:, 0] - own[:, 1] * (item % 2) + rng.normal(0, item_sd, items)[item]
+    trials = pd.DataFrame(
+        {
+            "participant": [f"p{p}" for p in person],
+            "item": [f"w{i}" for i in item],
+            "input": [f"{i % 2}{p % 2}" for i, p in zip(item, person, strict=True)],
+            "age": 20.0 + person,
+            "response": np.where(rng.logistic(log_odds) > 0, "yes", "no"),
+        }
+    )
+    rows = [row for a in (0, 1) for b in (0, 1) for row in ((f"{a}{b}", "yes", 0, a, b), (f"{a}{b}", "no", 1, 0, 0))]
+    return pd.DataFrame(rows, columns=["input", "output", "Parse", "Marked", "Sham"]), trials
+
+
+def spread_nodes(count):
+    """Equally likely values of one spread under its prior."""
+    return (0.55 * stats.t(6).ppf(0.5 + (np.arange(count) + 0.5) / count / 2)) ** 2

@@ -1,18 +1,16 @@
 """The tables and sentences in which every analysis of tableaux describes its model: variation and identification."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from bayesphon.analyses.estimation import Estimate
+from bayesphon.analyses.weight_findings import combination_tables
 from bayesphon.errors import counted, listing
-from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.results import Result
 from bayesphon.results.pointwise import add_pointwise
 from bayesphon.tableaux import GrammarModel, Tableaux
-from bayesphon.tableaux.identification import spelled
 from bayesphon.tableaux.layout import Layout, numbered
 from bayesphon.tableaux.pointwise import pointwise
 from bayesphon.tableaux.prediction import fitted_predictions
@@ -76,18 +74,10 @@ def other_parameters(layout: Layout, found: Estimate, *shown: str) -> pd.DataFra
     return found.others(*site_labels(layout)[0], "item_spread", *shown)
 
 
-def combination_tables(model: GrammarModel, values: Mapping[str, np.ndarray]) -> dict[str, pd.DataFrame]:
-    """`combinations`: the sums that the data fix, of weights that they do not."""
-    combinations = model.identification.combinations
-    if not len(combinations):
-        return {}
+def identified_sums(model: GrammarModel, found: Estimate) -> dict[str, pd.DataFrame]:
     slopes = [f"slope of {slope.constraint} on {slope.covariate}" for slope in model.variation.slopes]
-    names = [*model.tableaux.constraints, *slopes]
-    sums = np.hstack([values[site] for site in ("weight", "slope") if site in values]) @ combinations.T
-    table = pd.DataFrame({"combination": [spelled(one, names) for one in combinations], "value": sums.mean(axis=0)})
-    if len(sums) > 1:
-        table["low"], table["high"] = np.quantile(sums, INTERVAL, axis=0)
-    return {"combinations": table}
+    draws = np.hstack([found.values[site] for site in ("weight", "slope") if site in found.values])
+    return combination_tables(model.identification, [*model.tableaux.constraints, *slopes], draws)
 
 
 def model_tree(model: GrammarModel, found: Estimate, seed: int) -> "DataTree | None":

@@ -177,7 +177,7 @@ def fit(
 
     weights = found.weights(model.prior).assign(identified=model.identification.status[: len(tableaux.constraints)])
     tables = {"weights": weights, **describing.model_tables(model, found)}
-    tables |= describing.combination_tables(model, found.values) | describing.effect_tables(layout, found)
+    tables |= describing.identified_sums(model, found) | describing.effect_tables(layout, found)
     facts: dict[str, Any] = {"log_likelihood": log_likelihood_at(layout, found.values)}
     facts |= describing.data_facts(tableaux, model.variation) | {"observations": joint.observations} | found.facts
     if tableaux.has_hidden and not model.variation.groupings:

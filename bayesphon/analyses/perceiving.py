@@ -15,6 +15,7 @@ from bayesphon.perception import GCM, mean_bias, sigma_bias
 from bayesphon.perception.bias import Change, Changes, least_similar
 from bayesphon.priors import Priors
 from bayesphon.results import Result
+from bayesphon.results.pointwise import Pointwise, Values, add_pointwise
 
 RULES: dict[str, Callable[..., Priors]] = {"sigma": sigma_bias, "mean": mean_bias}
 
@@ -115,4 +116,23 @@ def fit_gcm(
         "decay": gcm.decay,
     }
     settings |= {"method": method or "nuts", **options} | {f"prior on {k}": v for k, v in gcm.describe_priors().items()}
-    return GCMFit(settings, facts, tables, found.tree())
+    tree = found.tree()
+    if tree is not None:
+        add_pointwise(tree, _pointwise(gcm, options.get("seed", 0)))
+    return GCMFit(settings, facts, tables, tree)
+
+
+def _pointwise(gcm: GCM, seed: int) -> Pointwise:
+    """Each stimulus' log-likelihood, and replications of its confusions."""
+    rng = np.random.default_rng([seed, 3])
+    counts = np.nan_to_num(gcm.counts)
+    stimulus, response = np.nonzero(~np.isnan(gcm.counts))
+
+    def evaluate(values: Values) -> tuple[np.ndarray, np.ndarray]:
+        p = values["similarity"] * gcm.offered()
+        p /= p.sum(axis=2, keepdims=True)
+        replicated = rng.multinomial(counts.sum(axis=1).round().astype(int), p)
+        return xlogy(counts, p).sum(axis=2)[:, np.unique(stimulus)].T, replicated[:, stimulus, response].T
+
+    labels = {"heard": np.array(gcm.items)[stimulus], "answered": np.array(gcm.items)[response]}
+    return Pointwise("count", "confusion", counts[stimulus, response], labels, "tested", evaluate)

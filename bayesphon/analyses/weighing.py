@@ -18,7 +18,7 @@ from bayesphon.analyses.estimation import (
     try_evidence,
 )
 from bayesphon.analyses.evidence_table import Comparison, Hypothesis, Part, Variant, check_hypotheses, weigh_hypotheses
-from bayesphon.analyses.weight_findings import fit_sentences
+from bayesphon.analyses.weight_findings import combination_tables, fit_sentences
 from bayesphon.errors import counted, listing
 from bayesphon.files import Source
 from bayesphon.inference import Sampling
@@ -30,6 +30,8 @@ from bayesphon.phonotactics.partition import expectations
 from bayesphon.phonotactics.refitting import Problem, refit
 from bayesphon.priors import JointPrior, Prior
 from bayesphon.results import Result
+from bayesphon.results.pointwise import add_pointwise
+from bayesphon.tableaux.identification import Identification, identify
 
 WordSource: TypeAlias = Source | Words
 _NEARLY_FLAT = 100.0  # a sigma that costs a constraint without exceptions about 0.001 nats
@@ -40,8 +42,8 @@ _EXAMPLES = 8  # exceptions listed for each constraint
 class PhonotacticFit(Result):
     """A weighted phonotactic grammar, with its features and tiers.
 
-    Its tables are `weights`, `exceptions` and `lengths`; also `tests` if any were asked for, and `history` if it was
-    learned.
+    Its tables are `weights`, `exceptions` and `lengths`; also `tests` if any were asked for, `combinations` if some
+    weights are not identified, and `history` if it was learned.
     """
 
     kind = "phonotactics"
@@ -56,7 +58,7 @@ class PhonotacticFit(Result):
         return read_grammar(self.tables["weights"][["constraint", "tier", "weight"]], chart).named("the result")
 
     def printed(self) -> pd.DataFrame:
-        table = self.summary().drop(columns=["sd", "r_hat", "ess"], errors="ignore")
+        table = super().printed().drop(columns=["r_hat", "ess"], errors="ignore")
         return table.drop(columns=[name for name in ("tier", "prior") if table[name].nunique() == 1])
 
     def findings(self) -> list[str]:
@@ -116,9 +118,24 @@ def weigh(
         tables["parameters"] = others
     if tested:
         tables["tests"] = _tests(likelihood, bound.joint, found.values["weight"].mean(axis=0), tested)
-    if found.posterior is not None:
+    identification = _identification(likelihood)
+    weights = found.weights(bound).assign(identified=identification.status)
+    tables |= combination_tables(identification, grammar.names, found.values["weight"])
+    tree = found.tree()
+    if tree is not None:
         facts |= try_evidence(found, bound.joint, options)
-    return assemble(likelihood, found.weights(bound), settings, facts, tables, found.tree())
+        add_pointwise(tree, likelihood.pointwise())
+    return assemble(likelihood, weights, settings, facts, tables, tree)
+
+
+def _identification(likelihood: Likelihood) -> Identification:
+    """Constraints whose violations follow from others' in every string do so in the lexicon, so only those are tried."""
+    count = len(likelihood.grammar)
+    suspects = np.flatnonzero(identify(likelihood.lexicon_products()).status[:count] != "yes")
+    products = np.eye(count)
+    if len(suspects):
+        products[np.ix_(suspects, suspects)] = likelihood.uniform_covariance(suspects)
+    return identify(products)
 
 
 def assemble(

@@ -1,15 +1,30 @@
 """What every fit of weights has to say, whatever its likelihood."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from bayesphon.errors import listing
+from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.results import Result
 from bayesphon.results.result import PREDICTION_DRAWS
+from bayesphon.tableaux.identification import Identification, spelled
 
 _CLEARLY = 0.975  # one weight is heavier than another in this share of draws, or else they tie
 _SAME = 1e-3  # best weights this close tie
 _SHOWN = 6
+
+
+def combination_tables(found: Identification, names: Sequence[str], draws: np.ndarray) -> dict[str, pd.DataFrame]:
+    """`combinations`: the sums that the data fix, of [draw, term] values that they do not."""
+    if not len(found.combinations):
+        return {}
+    sums = draws @ found.combinations.T
+    table = pd.DataFrame({"combination": [spelled(one, names) for one in found.combinations], "value": sums.mean(0)})
+    if len(sums) > 1:
+        table["low"], table["high"] = np.quantile(sums, INTERVAL, axis=0)
+    return {"combinations": table}
 
 
 def fit_sentences(result: Result) -> list[str]:
@@ -42,7 +57,7 @@ def _identification(result: Result) -> list[str]:
         return []
     said = []
     if len(names := weights["constraint"][weights["identified"] == "not tested"]):
-        said.append(f"No competing candidates differ on {listing(names)}, so the data say nothing about those weights.")
+        said.append(f"No competing candidates differ on {listing(names)}, so there the data say nothing.")
     if len(names := weights["constraint"][weights["identified"] == "in combination"]):
         said.append(
             f"The data do not identify the weights of {listing(names, 20)} one by one: others can make up for any "

@@ -9,7 +9,7 @@ from bayesphon.inference.space import Space, log_densities
 _FAILED = LogRatio(0.0, np.inf)
 _FINITE_VARIANCE = 0.5  # importance ratios with a larger Pareto k have no standard error
 _LEAST_SHARE = 0.05  # of the draws must count, once they are weighted
-_LINES = 400
+_LINES = 800
 _NODES = 25
 _REACH = 6.0  # a line is followed for this many of the coordinate's standard deviations past its mean
 

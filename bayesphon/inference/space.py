@@ -206,12 +206,12 @@ def in_threads(function: Callable[[Any], Any], inputs: list[Any]) -> list[Any]:
 
 def evaluate(space: Space, xs: np.ndarray) -> dict[str, np.ndarray]:
     """Every reported site, at each row of `xs`."""
-    return in_chunks(lambda chunk: _evaluate(space, chunk), xs)
+    return in_chunks(lambda chunk: _evaluate(space, chunk)[1], xs)
 
 
 def log_densities(space: Space, xs: np.ndarray) -> np.ndarray:
     """The log density at each row of `xs`. Where it is undefined, it is minus infinity."""
-    values = in_chunks(lambda chunk: _log_densities(space, chunk), xs)
+    values = in_chunks(lambda chunk: _evaluate(space, chunk)[0], xs)
     return np.where(np.isnan(values), -np.inf, values)
 
 
@@ -249,13 +249,14 @@ def prior_draws(fn: Callable[[], Any], keys: jax.Array) -> dict[str, jax.Array]:
 
 
 @jax.jit
-def _evaluate(space: Space, xs: jax.Array) -> dict[str, jax.Array]:
-    return jax.lax.map(lambda x: evaluate_one(space, x), xs)
+def _evaluate(space: Space, xs: jax.Array) -> tuple[jax.Array, dict[str, jax.Array]]:
+    """The log densities and the reported sites together, since compiling takes longer than computing too much."""
 
+    def one(x: jax.Array) -> tuple[jax.Array, dict[str, jax.Array]]:
+        density, trace = _run(space, x)
+        return density, _reported(trace)
 
-@jax.jit
-def _log_densities(space: Space, xs: jax.Array) -> jax.Array:
-    return jax.lax.map(lambda x: _run(space, x)[0], xs)
+    return jax.lax.map(one, xs)
 
 
 @jax.jit

@@ -23,11 +23,11 @@ class Pointwise(NamedTuple):
     observed: np.ndarray
     labels: Mapping[str, np.ndarray]  # along that axis
     unit: str  # the axis of the log-likelihood, which may take several observed values together
-    evaluate: Callable[[Values], tuple[np.ndarray, np.ndarray]]  # log-likelihoods and replicates, each [..., draw]
+    evaluate: Callable[[Values], tuple[np.ndarray, np.ndarray | None]]  # log-likelihoods and replicates: [..., draw]
 
 
 def add_pointwise(tree: "DataTree", pointwise: Pointwise) -> "DataTree":
-    """Add `observed_data`, `log_likelihood` and `posterior_predictive` to a tree that has a posterior."""
+    """Add `observed_data`, `log_likelihood` and any `posterior_predictive` to a tree that has a posterior."""
     import xarray
 
     posterior = tree["posterior"].to_dataset()
@@ -44,8 +44,8 @@ def add_pointwise(tree: "DataTree", pointwise: Pointwise) -> "DataTree":
     for start in range(0, chains * posterior.sizes["draw"], batch):
         scored, replicated = pointwise.evaluate({name: draws[start : start + batch] for name, draws in values.items()})
         log_likelihoods.append(scored.T.astype(np.float32))
-        whole = np.promote_types(np.int16, np.min_scalar_type(-1 - int(replicated.max()))) if counted else None
-        replicates.append(replicated.T.astype(whole or np.float32))
+        if replicated is not None:
+            replicates.append(replicated.T.astype(_smallest_integer(replicated) if counted else np.float32))
 
     labels = {name: (pointwise.axis, np.asarray(column, str)) for name, column in pointwise.labels.items()}
 
@@ -57,5 +57,11 @@ def add_pointwise(tree: "DataTree", pointwise: Pointwise) -> "DataTree":
     observed = {pointwise.name: (pointwise.axis, pointwise.observed)}
     tree["observed_data"] = xarray.Dataset(observed, {pointwise.axis: np.arange(size), **labels})
     tree["log_likelihood"] = group(log_likelihoods, pointwise.unit)
-    tree["posterior_predictive"] = group(replicates, pointwise.axis)
+    if replicates:
+        tree["posterior_predictive"] = group(replicates, pointwise.axis)
     return tree
+
+
+def _smallest_integer(counts: np.ndarray) -> np.dtype:
+    """A signed type, so that a user's subtraction does not wrap round."""
+    return np.promote_types(np.int16, np.min_scalar_type(-1 - int(counts.max())))

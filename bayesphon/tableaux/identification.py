@@ -8,7 +8,7 @@ import numpy as np
 from bayesphon.inference.quadratic import spectrum
 from bayesphon.tableaux.data import Tableaux
 
-_FLAT = 1e-10  # an eigenvalue of a matrix with a unit diagonal that is this small is rounding error
+_FLAT = 1e-9  # an eigenvalue of a matrix with a unit diagonal that is this small is rounding error
 _ZERO = 1e-6  # and so is such an entry of an eigenvector
 
 

@@ -42,7 +42,10 @@ def read_trials(
     is_trial = ~np.isin(table.text("input"), MISSING) | np.isin(table.text("input"), tableaux.rows["input"].unique())
     stray = ~is_trial & np.isin(responses, np.unique(outputs))
     table.refuse(stray, "input", "the input is blank, but the row has a response. Name its tableau, or remove the row.")
-    answered = is_trial & (~np.isin(responses, MISSING) | np.isin(responses, np.unique(outputs)))
+    # R writes NA for a blank, but it may also be a candidate.
+    pairs = pd.MultiIndex.from_arrays([table.text("input"), responses])
+    offered = pairs.isin(pd.MultiIndex.from_frame(tableaux.rows[["input", "output"]]))
+    answered = is_trial & (offered | ~np.isin(responses, MISSING))
     if not answered.any():
         raise InputError(f"{table.header_place}: no trial has a response. Check that 'response' is the right column.")
 

@@ -1,4 +1,6 @@
 import numpy as np
+import numpyro
+import numpyro.distributions as dist
 import pandas as pd
 import pytest
 from scipy import stats
@@ -40,6 +42,42 @@ def test_each_constraints_bayes_factor_and_ratio():
         assert row.statistic == pytest.approx(2 * (best[0] - best[1]), abs=0.1)
         assert row.p == pytest.approx(stats.chi2(1).sf(row.statistic))
     assert result.tables["comparison"]["hypothesis"][0] == "without C1"
+
+
+@pytest.mark.parametrize(
+    ("counts", "verdict"),
+    [([114, 86], "depends on the prior's width"), ([100, 100], "better left out"), ([150, 50], "needed")],
+)
+def test_a_verdict_must_hold_at_every_width(counts, verdict):
+    result = bp.compare_constraints(frame([[[0, 0], [1, 0]]], [counts]))
+    assert result.summary()["verdict"].tolist() == [verdict, "not tested"]
+
+
+def test_a_prior_function_may_allow_negative_weights():
+    data = frame([[[0], [1]]], [[20, 80]])
+    for prior in (lambda: bp.normal(5, 1, allow_negative=True), lambda: numpyro.sample("w", dist.Normal(np.ones(1)))):
+        assert bp.compare_constraints(data, prior=prior, method="map").summary()["statistic"][0] > 38
+
+
+def test_a_held_out_tableau_leaves_every_condition():
+    twice = pd.concat([DATA.assign(condition=name) for name in "ab"])
+    together, apart = (
+        bp.cross_validate(data, unit="tableau", folds=3, method="map")
+        for data in (frame(VIOLATIONS, 2 * COUNTS), twice)
+    )
+    assert apart.summary()["elpd"][0] == pytest.approx(together.summary()["elpd"][0])
+
+
+def test_equal_priors_tie():
+    assert "'a', 'b' tie" in repr(bp.cross_validate(DATA, dict.fromkeys("ab"), unit="tableau", folds=3, method="map"))
+    assert "tie" in repr(bp.compare(DATA, dict.fromkeys("ab"), pooled=True, sensitivity=False))
+
+
+def test_named_constraint_sets_are_weighed_at_several_widths():
+    result = bp.compare_constraints(DATA, {"one": ["C0"], "both": ["C0", "C1"]}, bp.normal(0, 2), pooled=True)
+    table = result.tables["sensitivity"].query("hypothesis == 'both'")
+    expected = [exact_evidence(COUNTS, np.array([2.0, sigma])) for sigma in (2, 1, 4)]
+    np.testing.assert_allclose(table["log_evidence"], expected, atol=0.08)
 
 
 def test_named_constraint_sets_on_categorical_data():

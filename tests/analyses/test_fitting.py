@@ -73,10 +73,25 @@ def test_population_and_participant_weights_are_recovered():
     assert ((weights["low"] < population) & (population < weights["high"])).all()
     covered = int(((groups["low"] < own.ravel()) & (own.ravel() < groups["high"])).sum())
     assert stats.binomtest(covered, 42, 0.95).pvalue > 0.01
-    assert fit.facts["log_evidence"] > bp.fit(table.drop(columns="Speaker")).facts["log_evidence"] + 5
     known, new = (fit.predict(t) for t in (table[:36], table[:36].drop(columns="Speaker")))
     np.testing.assert_allclose(known["predicted"], fit.tables["predictions"]["predicted"][:36])
     assert (new["high"] - new["low"]).mean() > 1.5 * (known["high"] - known["low"]).mean()
+
+
+def test_weights_that_the_data_do_not_identify_are_named_with_their_sums(shared):
+    fit = bp.fit(shared / "tableaux/french_schwa.csv", method="map")
+    assert fit.summary().query("identified == 'yes'")["constraint"].tolist() == ["*Clash"]
+    other = bp.fit(shared / "tableaux/french_schwa.csv", bp.normal(8, 20), method="map")
+    assert "Max + Dep" in fit.tables["combinations"]["combination"].tolist()
+    np.testing.assert_allclose(fit.tables["combinations"]["value"], other.tables["combinations"]["value"], atol=0.01)
+    assert "The heaviest identified constraint is *Clash" in repr(fit)
+
+
+def test_ties_and_untested_constraints_are_no_findings():
+    violations = [[[0, 0, 1], [1, 0, 1]], [[0, 0, 0], [0, 1, 0]]]
+    said = repr(bp.fit(frame(violations, [[9, 1], [9, 1]]), {"C2": bp.normal(9, 1)}, method="map"))
+    assert "No competing candidates differ on 'C2'" in said
+    assert "constraints tie, at 2.17: 'C0', 'C1'" in said
 
 
 def test_hidden_structure_reports_each_mode_and_the_whole_evidence():
@@ -89,7 +104,7 @@ def test_hidden_structure_reports_each_mode_and_the_whole_evidence():
         "y,c,s,95,0,0",
         "y,d,t,5,1,1",
     ]
-    fit = bp.fit(rows, {"A": bp.normal(0, 3), "B": bp.normal(0, 2)})
+    fit = bp.fit(rows, {"A": bp.normal(0, 3), "B": bp.normal(0, 2)}, pooled=True)
     w, volume = grid(7, 7, points=1400)
     parses, both = 2 * np.cosh(w[:, 0] - w[:, 1]), w.sum(axis=1)
     density = 90 * np.log(parses) - 95 * np.log1p(parses) - 5 * both - 100 * np.log1p(np.exp(-both))

@@ -23,8 +23,24 @@ def test_priors_on_a_grammar_are_weighed_as_quadrature_has_it():
 
 def test_a_likelihood_ratio_is_the_refit_without_the_constraint(toy_grammar, toy_fit):
     smaller = bp.read_grammar(toy_grammar.names[1:], toy_grammar.chart)
-    whole, without = (bp.weigh(g, LEXICON, method="map").facts["log_likelihood"] for g in (toy_grammar, smaller))
+    whole, without = (
+        bp.weigh(g, LEXICON, bp.normal(0, 1000), method="map").facts["log_likelihood"] for g in (toy_grammar, smaller)
+    )
     assert toy_fit.tables["tests"]["statistic"][0] == pytest.approx(2 * (whole - without), abs=0.02)
+
+
+def test_a_constraint_that_is_the_sum_of_two_others_is_not_significant():
+    grammar = bp.read_grammar(["*[-syl][-syl]", "*[-voi][-syl]", "*[-syl,+voi][-syl]"], small_chart())
+    lexicon = ["p a b a", "b i p", "a b i", "p i b a p"] * 200 + ["a p p a", "b p a"]
+    fit = bp.weigh(grammar, lexicon, method="map", test=grammar.names[:1])
+    assert fit.tables["tests"]["p"][0] > 0.9
+    assert fit.tables["combinations"]["combination"][0] == f"{grammar.names[0]} + {grammar.names[2]}"
+
+
+def test_words_log_likelihoods_add_up_to_the_lexicons(toy_fit):
+    total = toy_fit.posterior["log_likelihood"]["count"].sum("entry")
+    assert set(toy_fit.summary()["identified"]) == {"yes"}
+    assert float(total.mean()) == pytest.approx(toy_fit.facts["log_likelihood"] - len(toy_fit.summary()) / 2, abs=2)
 
 
 def test_scores_from_a_posterior_have_its_intervals(toy_fit):

@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logsumexp
 
 import bayesphon as bp
-from bayesphon.behavior.forecasting import exact_evidences
+from bayesphon.behavior.forecasting import Study, exact_evidences
 from tests.helpers import frame
 
 TRAINING = frame([[[0], [1]]], [[4, 1]])
@@ -72,21 +72,68 @@ def test_data_inside_a_prior_are_given_and_not_explained():
     assert ours["tight"] == pytest.approx(response_evidence([learned(10, 0.2)])[0], abs=0.05)
 
 
-def test_each_participant_gets_their_own_exposure():
-    exposures, rng = np.geomspace(3, 100, 5), np.random.default_rng(0)
-    wins = [rng.binomial(600, 0.95 * expit(learned(d, 0.2) * np.array([1, 2])) + 0.025) for d in exposures]
-    responses = pd.concat(frame(TEST, np.c_[k, 600 - k]).assign(participant=f"p{i}") for i, k in enumerate(wins))
-    result = bp.compare(TRAINING, PRIORS, responses=responses, exposure=(1, 1000), sensitivity=False, draws=300)
-    own = result.tables["parameters"].query("hypothesis == 'tight' and parameter.str.startswith('participant_')")
-    assert ((own["low"] < exposures) & (exposures < own["high"])).sum() >= 4
-    assert own["value"].is_monotonic_increasing
+def test_both_candidates_rates_count_as_one_and_the_default_exposure_is_inferred():
+    one = RESPONSES.drop(columns="frequency").assign(rate=[0.7, None, None, 0.1], se=[0.1, None, None, 0.05])
+    both = one.assign(rate=[0.7, 0.3, 0.9, 0.1], se=[0.1, 0.1, 0.05, 0.05])
+    result = bp.compare(TRAINING, PRIORS, responses=both)
+    assert result.settings["exposure"] == [1, 10_000]
+    ours = result.tables["sensitivity"].query("hypothesis == 'tight'").set_index("varied")["log_evidence"]
+    tau = np.arange(5e-4, 1, 1e-3)[:, None]
+    for varied, (low, high, scale) in {
+        "as given": (1, 1e4, 0.1),
+        "a narrower range of exposures": (10, 1e3, 0.1),
+        "a wider range of exposures": (0.1, 1e5, 0.1),
+        "half the response noise": (1, 1e4, 0.05),
+        "twice the response noise": (1, 1e4, 0.2),
+    }.items():
+        w = np.array([learned(exposure, 0.2) for exposure in np.geomspace(low, high, 401)[1::2]])
+        density = stats.halfnorm(0, scale).pdf(tau) * stats.norm(expit(w), np.hypot(0.1, tau)).pdf(0.7)
+        density *= stats.norm(expit(-2 * w), np.hypot(0.05, tau)).pdf(0.1)
+        assert ours[varied] == pytest.approx(np.log(density.mean()), abs=0.08), varied
+
+
+def test_people_who_differ_are_no_evidence_for_a_bias():
+    """The population is at a weight between the two learners', and a few prolific people happen to lie above it."""
+    rng = np.random.default_rng(0)
+    own = np.array([2.4, 1.9, -0.6, 1.5, 0.2, 2.2])
+    trials = pd.DataFrame(
+        {"participant": np.repeat(range(6), 80), "condition": np.repeat(["a", "b"], 240), "input": "in0"}
+    )
+    trials["response"] = np.where(rng.logistic(np.repeat(own, 80)) > 0, "out0", "out1")
+    training = pd.concat([TRAINING.assign(condition=name) for name in "ab"])
+    options = {"responses": trials, "test": TRAINING, "exposure": 10, "sensitivity": False, "draws": 400}
+    default, pooled = (bp.compare(training, PRIORS, pooled=flag, **options) for flag in (False, True))
+    assert -default.summary()["log_bayes_factor"][1] < 3 < 10 < -pooled.summary()["log_bayes_factor"][1]
+    assert default.tables["spreads"]["low"].min() > 0.2
+    assert default.posterior["loose/a/log_likelihood"]["response"].sizes["trial"] == 240
 
 
 def test_planning_finds_more_participants_better_and_twins_a_coin_toss():
-    table = bp.plan(TRAINING, PRIORS, RESPONSES, participants=[2, 400], exposure=3, simulations=200).summary()
+    options = {"participants": [2, 400], "exposure": 3, "simulations": 200, "participant_sd": 0}
+    table = bp.plan(TRAINING, PRIORS, RESPONSES, item_sd=0, **options).summary()
+    # Two items that vary cannot tell the learners apart, however many people answer them.
+    assert bp.plan(TRAINING, PRIORS, RESPONSES, item_sd=1.5, **options).summary()["picked"].max() < 0.9
     assert table.query("participants == 400")["picked"].min() > 0.95 > table.query("participants == 2")["picked"].max()
     twins = bp.plan(TRAINING, dict.fromkeys("ab", PRIORS["loose"]), RESPONSES, simulations=20).summary()
     assert set(twins["picked"]) == {0.5}
+
+
+def test_the_planners_evidence_with_variation_is_close_to_quadrature():
+    rng = np.random.default_rng(0)
+    study = Study(bp.read_tableaux(frame([[[0], [1]]] * 8, np.zeros((8, 2)))), [10], 2, 0.0, 0.8)
+    paths = [np.array([[weight]]) for weight in (1.2, 0.3)]
+    counts = np.stack([study.simulate(path, 200, rng) for path in paths])
+    ours = np.subtract(*(study.log_evidences(counts, path, rng) for path in paths)).ravel()
+    wins = counts.reshape(-1, 8, 2)[..., 0, None, None]
+    z, mass = np.polynomial.hermite_e.hermegauss(20)
+
+    def exact(weight):
+        p = (1 - LAPSES[::6, None]) * expit(weight + 0.8 * z) + LAPSES[::6, None] / 2
+        return np.log(((p**wins * (1 - p) ** (20 - wins)) @ mass).prod(axis=1).mean(axis=1))
+
+    theirs = exact(1.2) - exact(0.3)
+    assert np.mean(ours * theirs > 0) > 0.95
+    assert np.mean(np.abs(ours) > 3) == pytest.approx(np.mean(np.abs(theirs) > 3), abs=0.1)
 
 
 @pytest.mark.parametrize(

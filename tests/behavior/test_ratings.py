@@ -35,6 +35,18 @@ def test_a_simulated_factor_is_recovered(scale):
     assert fit.tables["comparison"]["hypothesis"].iloc[-1] == "factor 1"
 
 
+def test_raters_who_differ_widen_the_factor():
+    rng = np.random.default_rng(0)
+    own = np.linspace(-0.3, 1.1, 10)[:, None]
+    rating = rng.normal(-0.8 * (CLUSTER + own * HIATUS), 0.2)
+    table = pd.DataFrame({"who": np.repeat(range(10), 10), "word": WORDS * 10, "rating": rating.ravel()})
+    fit = bp.fit_ratings(table, GRAMMAR, hobble=HOBBLE, columns={"participant": "who"}, draws=300)
+    assert fit.summary()["sd"][0] == pytest.approx(own.std(ddof=1) / np.sqrt(10), rel=0.3)
+    assert fit.tables["spreads"].set_index("predictor")["spread"]["group hiatus"] == pytest.approx(0.8 * 0.47, rel=0.3)
+    replicated = fit.posterior["posterior_predictive"]["rating"].mean(["chain", "draw"])
+    assert np.corrcoef(replicated, fit.posterior["observed_data"]["rating"])[0, 1] > 0.98
+
+
 def test_item_means_agree_with_quadrature(shared):
     folder = shared / "hayes_white"
     grammar = bp.read_grammar(folder / "grammar.txt", bp.read_features(folder / "features.txt"))

@@ -12,6 +12,7 @@ import pytest
 
 import bayesphon as bp
 from bayesphon.cli import main
+from tests.helpers import experiment
 
 
 @pytest.fixture
@@ -58,18 +59,33 @@ def test_fit_and_what_follows_from_it(run, tmp_path):
     assert {"aic", "aicc", "bic"} <= set(check(tmp_path / "ml", weights="constraint weight"))
     run("predict x/result x/wugs.csv --temperature 2 --out p")
     check(tmp_path / "p", predictions="predicted low high")
-    run("wug ml/weights.csv x/wugs.csv --out w")
+    run("wug ml/weights.csv x/wugs.csv --pooled --out w")
     check(tmp_path / "w", shifts="constraint shift verdict")
-    run("simulate x/result x/wugs.csv --participants 3 --trials 20 --out s")
-    run("fit s/responses.csv --by participant --priors x/priors.csv --out by")
-    check(tmp_path / "by", group_weights="participant constraint weight")
+    run("simulate x/result x/wugs.csv --participants 3 --trials 20 --participant-sd 1 --out s")
+    assert bp.GrammarModel("s/responses.csv").variation.groupings[0].column == "participant"
+
+
+def test_a_trial_file(run, tmp_path):
+    tableaux, trials = experiment(0)
+    tableaux.to_csv("t.csv", index=False)
+    trials.rename(columns={"participant": "userCode"}).to_csv("r.csv", index=False)
+    line = "t.csv --responses r.csv --column participant=userCode --covariate age=Marked"
+    assert "between the 12 participants and between the 12 items" in run(f"fit {line} --out f")
+    check(
+        tmp_path / "f",
+        slopes="covariate constraint slope low high",
+        spreads="by constraint spread low high",
+        group_weights="participant constraint weight",
+    )
+    assert "r.csv, line 1: there is no column 'user'" in run(f"constraints {line.replace('userCode', 'user')}", 2)
+    assert "such as participant=userCode" in run("fit t.csv --responses r.csv --column userCode", 2)
 
 
 def test_choosing(run, tmp_path):
     example(run, "wug")
     assert "Needed" in run("constraints x/lexicon.csv --out c")
     check(tmp_path / "c", needed="constraint log_bayes_factor", comparison="hypothesis log_evidence aic aicc bic p")
-    run("crossvalidate x/lexicon.csv --unit token --folds 3 --mu 0,1 --sigma 0.1,10 --out v")
+    run("crossvalidate x/lexicon.csv --unit token --folds 3 --mu 0,1 --sigma 0.1,10 --method map --out v")
     assert check(tmp_path / "v", validation="hypothesis elpd se")["units"] == 320
 
 

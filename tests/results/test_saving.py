@@ -10,6 +10,7 @@ import pytest
 import bayesphon as bp
 from tests.helpers import EXAMPLES
 
+FORMAT_1 = Path(__file__).parent / "format_1"  # saved by the first release; never regenerate them
 AWKWARD = ["=1+1", "$x^$", "<script>alert(1)</script>", "Dep-[ə]/S_T"]
 
 
@@ -17,7 +18,7 @@ AWKWARD = ["=1+1", "$x^$", "<script>alert(1)</script>", "Dep-[ə]/S_T"]
 def awkward_fit():
     table = bp.read_tableaux(EXAMPLES / "wug/lexicon.csv").to_frame()
     table.columns = [*table.columns[:3], *AWKWARD]
-    return bp.fit(table.replace({"output": {"pa": "NA", "ta": "-ta", "pi": "007"}}))
+    return bp.fit(table.replace({"output": {"pa": "NA", "ta": "-ta", "pi": "007"}}), draws=300)
 
 
 def assert_same(loaded, original):
@@ -95,9 +96,26 @@ def test_folders_that_cannot_be_opened(wug_fit, tmp_path):
         bp.load(folder)
 
 
-def test_results_of_format_1_still_open():
-    """These folders were saved by the first release. Never regenerate them."""
-    fit, grammar = (bp.load(Path(__file__).parent / "format_1" / name) for name in ("fit", "phonotactics"))
+@pytest.mark.parametrize("folder", sorted(FORMAT_1.iterdir()), ids=lambda folder: folder.name)
+def test_every_kind_of_result_of_format_1_opens_whole(folder, tmp_path):
+    result = bp.load(folder)
+    assert result.findings() or result.kind == "result"
+    again = bp.save(result, tmp_path / "again", report=result.kind in ("comparison", "selection", "prediction"))
+    for table in folder.glob("*.csv"):
+        assert (again / table.name).read_bytes() == table.read_bytes()
+    assert (again / "posterior.nc").exists() == (folder / "posterior.nc").exists()
+
+
+def test_a_fit_by_participant_of_format_1_still_predicts():
+    fit = bp.load(FORMAT_1 / "fit_by")
+    rows = ["participant,input,output,A", "q,x,a,0", "q,x,b,1", "new,x,a,0", "new,x,b,1"]
+    known, _, new, _ = fit.predict(rows).itertuples()
+    assert known.predicted == pytest.approx(fit.tables["predictions"]["predicted"][2], abs=0.002)
+    assert 0.5 <= new.low < known.predicted < new.high  # that release cut each person's weights off at 0
+
+
+def test_grammars_of_format_1_still_predict_and_score():
+    fit, grammar = (bp.load(FORMAT_1 / name) for name in ("fit", "phonotactics"))
     assert fit.draws("weight").mean(axis=0) == pytest.approx(fit.summary()["weight"].to_numpy())
     assert fit.predict(EXAMPLES / "wug/wugs.csv")["predicted"][0] == pytest.approx(0.63, abs=0.01)
     assert bp.score(grammar, ["t i l u"]).summary()["violations"][0] == "*[-back][+back,-low] (tier=Vowel)"
