@@ -129,7 +129,7 @@ def weigh(
 
 
 def _identification(likelihood: Likelihood) -> Identification:
-    """Constraints whose violations follow from others' in every string do so in the lexicon, so only those are tried."""
+    """Violations that follow from others in every string do so in the lexicon, so only those are tried on all."""
     count = len(likelihood.grammar)
     suspects = np.flatnonzero(identify(likelihood.lexicon_products()).status[:count] != "yes")
     products = np.eye(count)
