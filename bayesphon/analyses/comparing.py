@@ -1,6 +1,7 @@
 """Weighing rival priors against tableaux, or against the responses in a learning experiment."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -69,7 +70,8 @@ def compare(
         exposure: What the training frequencies are multiplied by, or `(low, high)` for a log-uniform prior on
             each condition's. By default (1, 10000); for the posterior learner, which cannot infer it, 1.
         learner: "map" keeps only its best grammar, as Wilson's (2006) does. "posterior" keeps its uncertainty.
-        constraints: For each hypothesis that uses only some of the constraints, which.
+        constraints: For each hypothesis that uses only some of the constraints, which. Participants keep their
+            deviations on the others.
         sensitivity: Also compare with every sigma halved and doubled or, if the exposure is inferred, with its range
             and the response noise changed; or the names of the hypotheses to do that for.
         options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
@@ -80,7 +82,6 @@ def compare(
     check_choice("learner", learner, LEARNERS)
     for name in [*(constraints or {}), *(() if isinstance(sensitivity, bool) else sensitivity)]:
         check_choice("hypothesis", name, priors)
-    used = {name: tableaux.select((constraints or {}).get(name, tableaux.constraints)) for name in priors}
     seed = options.get("seed", 0)
     settings: dict[str, Any] = {"tableaux": tableaux.source, **options}
     variants: Sequence[Variant] = WIDTHS
@@ -89,20 +90,31 @@ def compare(
             raise InputError("An exposure, or --test, belongs to a learning experiment. Give the responses too.")
         data = tableaux
         variation = choose_variation(tableaux, pooled=pooled)  # the same under every hypothesis
-        parts = {name: partial(_own_frequencies, GrammarModel(used[name], variation=variation), seed) for name in used}
     else:
         owner = f"the training ({tableaux.source})"
         data = read_answers(responses, test, columns).aligned(tableaux.constraints, tableaux.abbreviations, owner)
         default = ANY_EXPOSURE if learner == "map" else 1.0
         low, high = check_exposure(default if exposure is None else exposure)
-        experiments = {name: Experiment(used[name], data.select(used[name].constraints), pooled) for name in used}
-        parts = {name: partial(_learners, one, learner, (low, high), seed) for name, one in experiments.items()}
-        whole = next(iter(experiments.values()))
+        whole = Experiment(tableaux, data, pooled)
         data = whole.responses
         variation = whole.variation
         settings |= {"responses": data.source, "exposure": [low, high], "learner": learner}
         variants = _ASSUMPTIONS if low < high else WIDTHS
-    hypotheses = {str(name): Hypothesis(bind_to(used[name], prior), parts[name]) for name, prior in priors.items()}
+    hypotheses = {}
+    for name, prior in priors.items():
+        used = tableaux.select((constraints or {}).get(name, tableaux.constraints))
+        bound = bind_to(used, prior)
+        if variation.groupings and len(used.constraints) < len(tableaux.constraints):
+            # People may differ on a constraint that the population does without, so it stays, with a weight of 0.
+            positions = [tableaux.constraints.index(constraint) for constraint in used.constraints]
+            bound = replace(bound, joint=bound.joint.embedded(positions, len(tableaux.constraints)))
+            used = tableaux
+        if responses is None:
+            parts = partial(_own_frequencies, GrammarModel(used, variation=variation), seed)
+        else:
+            experiment = Experiment(used, data.select(used.constraints), pooled)
+            parts = partial(_learners, experiment, learner, (low, high), seed)
+        hypotheses[str(name)] = Hypothesis(bound, parts)
     settings["variation"] = variation.to_dict()
     facts = {"observations": data.observations, **describing.data_facts(data, variation)}
     return weigh_hypotheses(

@@ -15,11 +15,12 @@ from bayesphon.files import Source
 from bayesphon.inference import Mode, Sampling, find_modes
 from bayesphon.priors import Prior
 from bayesphon.results.result import PREDICTION_DRAWS, Result
-from bayesphon.tableaux import GrammarModel, Tableaux, read_tableaux
+from bayesphon.tableaux import GrammarModel, Tableaux
 from bayesphon.tableaux.counts import draw_counts
 from bayesphon.tableaux.family import FAMILIES, MAXENT, Family
 from bayesphon.tableaux.keeping import keep_model, kept_model
 from bayesphon.tableaux.layout import Layout
+from bayesphon.tableaux.model import read_observations
 from bayesphon.tableaux.prediction import Fitted, log_likelihood_at, predictions
 from bayesphon.tableaux.variation import Grouping, Variation
 
@@ -89,11 +90,13 @@ class Fit(Result):
             return None
         return kept_model(self.posterior, self.tables["weights"]["constraint"].tolist(), self.variation, self.family)
 
-    def align(self, tableaux: Source | Tableaux) -> Tableaux:
-        """Tableaux with their constraints in this grammar's order."""
+    def align(
+        self, tableaux: Source | Tableaux, responses: Source | None = None, columns: Mapping[str, str] | None = None
+    ) -> Tableaux:
+        """Tableaux, or trials of them, with their constraints in this grammar's order and any of its other columns."""
         labels = [grouping.column.removeprefix("given_") for grouping in self.variation.groupings]
         covariates = [slope.column.removeprefix("given_") for slope in self.variation.slopes]
-        tableaux = read_tableaux(tableaux, labels=labels, covariates=covariates, optional=True)
+        tableaux = read_observations(tableaux, responses, columns, labels, covariates, optional=True)
         names = self.tables["weights"]["constraint"].tolist()
         return tableaux.aligned(names, self.settings["abbreviations"], "the grammar")
 

@@ -19,7 +19,7 @@ from bayesphon.files import Source, read_grid
 from bayesphon.inference import Sampling
 from bayesphon.inference.mode import check_seed
 from bayesphon.results import Result
-from bayesphon.tableaux import GrammarModel, Tableaux, read_trials
+from bayesphon.tableaux import GrammarModel, Tableaux
 from bayesphon.tableaux.counts import draw_counts
 from bayesphon.tableaux.layout import numbered
 from bayesphon.tableaux.prediction import Fitted
@@ -85,11 +85,7 @@ def predict(
     """
     grammar = as_fit(grammar)
     seed = options.get("seed", 0)
-    if responses is not None:
-        tableaux = read_trials(responses, tableaux, columns=columns)
-    elif columns:
-        raise InputError("Here --column names the columns of a trial file. Give that with --responses.")
-    tableaux = grammar.align(tableaux)
+    tableaux = grammar.align(tableaux, responses, columns)
     settings = {"tableaux": tableaux.source, "temperature": temperature, **options}
     if temperature != INFER:
         table = grammar.predict(tableaux, temperature=check_temperature(temperature), seed=seed)  # type: ignore[arg-type]

@@ -178,7 +178,7 @@ def _ratings(design: _Design, penalties: Penalties | None) -> None:
     zero = jnp.zeros(())
     if penalties is not None:
         sites["slope"] = numpyro.sample("slope", dist.HalfNormal(_WIDTH * design.unit / design.penalty_sd))
-        sites["word_penalty"] = numpyro.deterministic("word_penalty", penalties.sample())
+        sites["word_penalty"] = report("word_penalty", penalties.sample())
         zero += sites["slope"] * design.penalty_mean
     if design.covariates.shape[1]:
         width = _WIDTH * design.unit / design.covariates.std(axis=0)

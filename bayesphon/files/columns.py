@@ -50,6 +50,12 @@ def find_column(table: Table, name: str, what: str) -> str:
     )
 
 
+def present_columns(table: Table, names: Iterable[str]) -> list[str]:
+    """Those of the names that the table has, in any letter case."""
+    headers = {header.casefold() for header in table.header}
+    return [name for name in names if name.casefold() in headers]
+
+
 def covariate_values(table: Table, column: str, needed: np.ndarray) -> np.ndarray:
     """A covariate's numbers, or its labels if it is not numeric. It must be given in the rows that are needed."""
     if table.is_mostly_numeric(column):

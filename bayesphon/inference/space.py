@@ -113,7 +113,7 @@ def build_space(model: Model, *, for_sampling: bool) -> Space:
     sites, lower, upper = jax.device_get(_probe(fn, 0.0))
     if not sites:
         raise InputError("The model has no parameters to infer. Give it a `numpyro.sample` site without `obs`.")
-    limits.check_limit("The model", "parameters", len(lower), limits.PARAMETERS, "Use fewer constraints or groups.")
+    limits.check_limit("The model", "parameters", len(lower), limits.PARAMETERS, "Use fewer constraints, or --pooled.")
     _, lower_again, upper_again = jax.device_get(_probe(fn, 0.5))
     moves = (lower != lower_again) | (upper != upper_again)  # a bound that depends on another parameter is no wall
     lower, upper = np.where(moves, -np.inf, lower), np.where(moves, np.inf, upper)

@@ -22,6 +22,7 @@ Prior: TypeAlias = dist.Distribution | Mapping[str, dist.Distribution] | Callabl
 Lookup = Callable[[str], int | None]
 
 _DENSE = {"effects": False}  # weights trade off against each other, however many there are
+_HELD = 1e-4  # a sigma that leaves a weight no room
 _PROBES = 200  # prior draws that show whether a function's weights can be negative
 
 
@@ -61,6 +62,13 @@ class Independent:
         factors = np.broadcast_to(factor, sum(map(len, self.positions)))
         pairs = zip(self.parts, self.positions, strict=True)
         return replace(self, parts=tuple(WeightNormal(p.mu, p.sigma * factors[list(at)], p.low) for p, at in pairs))
+
+    def embedded(self, positions: Sequence[int], count: int) -> "Independent":
+        """The prior of a larger grammar that has these weights at those positions, and all others held at 0."""
+        moved = tuple(tuple(positions[i] for i in part) for part in self.positions)
+        rest = tuple(i for i in range(count) if i not in positions)
+        held = WeightNormal(np.zeros(len(rest)), np.full(len(rest), _HELD), None)
+        return Independent((*self.parts, held), (*moved, rest))
 
     def site_of(self, position: int) -> tuple[str, int]:
         """The site that a weight is sampled in, and its place there."""
@@ -107,6 +115,15 @@ class Computed:
 
     def rescaled(self, factor: float | np.ndarray) -> None:
         return None
+
+    def embedded(self, positions: Sequence[int], count: int) -> "Computed":
+        def function() -> Independent | jax.Array:
+            value = self.function()
+            if isinstance(value, Independent):
+                return value.embedded(positions, count)
+            return jnp.zeros(count).at[np.array(positions)].set(value)
+
+        return replace(self, function=as_argument(function))
 
     def lowest(self) -> np.ndarray:
         """For each weight 0, or minus infinity if the function lets it be negative."""

@@ -157,12 +157,14 @@ def read_observations(
     columns: Mapping[str, str] | None = None,
     by: Sequence[str] = (),
     covariates: Sequence[str] = (),
+    *,
+    optional: bool = False,
 ) -> Tableaux:
     """Tableaux with their own frequencies, or a trial file's. The named columns are in whichever has those."""
     covariates = list(dict.fromkeys(map(covariate_column, covariates)))
     if responses is None:
-        return read_tableaux(tableaux, labels=by, covariates=covariates, columns=columns)
-    return read_trials(responses, tableaux, labels=by, covariates=covariates, columns=columns)
+        return read_tableaux(tableaux, labels=by, covariates=covariates, columns=columns, optional=optional)
+    return read_trials(responses, tableaux, labels=by, covariates=covariates, columns=columns, optional=optional)
 
 
 def read_answers(

@@ -9,7 +9,7 @@ import pandas as pd
 from bayesphon import limits
 from bayesphon.errors import InputError, listing
 from bayesphon.files import Grid, Source, Table, read_grid
-from bayesphon.files.columns import PARTICIPANT, covariate_values, find_column, with_roles
+from bayesphon.files.columns import PARTICIPANT, covariate_values, find_column, present_columns, with_roles
 from bayesphon.files.grid import HEADER_ROWS
 from bayesphon.tableaux.data import LABELS, MEASURES, Tableaux, label_name
 
@@ -58,7 +58,7 @@ def read_tableaux(
     table = table.checked().without_remarks()
     for name in () if optional else labels:
         find_column(table, name, "label column")
-    present = [name for name in covariates if not optional or name.casefold() in map(str.casefold, table.header)]
+    present = present_columns(table, covariates) if optional else covariates
     covariates = [find_column(table, name, "covariate") for name in present]
     # Without a rate beside it, SE is somebody's constraint.
     reserved = {*_COLUMNS, *extra, ""} - (set() if "rate" in table else {"se"})

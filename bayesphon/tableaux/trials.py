@@ -9,7 +9,7 @@ import pandas as pd
 from bayesphon import limits
 from bayesphon.errors import InputError, listing, suggestion
 from bayesphon.files import Source, Table, read_grid
-from bayesphon.files.columns import PARTICIPANT, covariate_values, find_column, with_roles
+from bayesphon.files.columns import PARTICIPANT, covariate_values, find_column, present_columns, with_roles
 from bayesphon.files.grid import MISSING
 from bayesphon.tableaux.data import LABELS, Tableaux, label_name
 from bayesphon.tableaux.reading import read_tableaux
@@ -24,6 +24,7 @@ def read_trials(
     labels: Sequence[str] = (),
     covariates: Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
+    optional: bool = False,
 ) -> Tableaux:
     """Read a trial file. Returns a tableau for each answered trial, in which the response has frequency 1.
 
@@ -33,9 +34,13 @@ def read_trials(
         labels: Further columns to keep as labels. All others are ignored.
         covariates: Columns to keep as numbers, if they are numeric.
         columns: The headers that play those roles, as in `{"participant": "userCode"}`.
+        optional: Whether the labels and covariates may be absent.
     """
     tableaux = read_tableaux(tableaux)
     table = _table(source, columns, [*labels, *covariates])
+    if optional:
+        labels = present_columns(table, labels)
+        covariates = present_columns(table, covariates)
     outputs = tableaux.rows["output"].to_numpy()
     responses = table.text("response")
     # Rows for instructions and breaks name no input, and their responses are key presses.
@@ -77,7 +82,7 @@ def read_trials(
         violations=tableaux.violations[copied],
         tableau=trial,
         outcome=pd.factorize(trial * len(outputs) + tableaux.outcome[copied])[0],
-        source=table.grid.name,
+        source=f"{table.grid.name} (with {tableaux.source})",
         missed=int((is_trial & ~answered).sum()),
     )
 

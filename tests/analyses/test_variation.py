@@ -67,6 +67,14 @@ def test_a_constraints_bayes_factor_keeps_its_deviations_on_both_sides():
     assert "give no verdict" in repr(bp.compare_constraints(PEOPLE, method="map"))
 
 
+def test_a_hypothesis_without_a_constraint_keeps_its_deviations():
+    priors = {"with": PRIOR, "without": PRIOR}
+    table = PEOPLE.assign(Idle=0)
+    result = bp.compare(table, priors, constraints={"without": ["Idle"]}, sensitivity=False, draws=400)
+    without = logsumexp(each_person(np.zeros(1)).sum(axis=2)) - np.log(len(SPREADS))
+    assert result.summary()["log_evidence"].tolist() == pytest.approx([logsumexp(log_joint()), without], abs=0.15)
+
+
 def test_a_held_out_participant_is_predicted_as_a_new_one():
     exact = [logsumexp(log_joint()) - logsumexp(log_joint(np.delete(EACH, person, 2))) for person in range(6)]
     for folds, tolerance in ((None, 0.15), (6, 0.3)):
