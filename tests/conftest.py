@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import jax
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -12,6 +13,12 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def quick_compilation(request):
+    """Small models spend their time compiling. Tests on real data run long enough for optimising to pay."""
+    jax.config.update("jax_disable_most_optimizations", "shared" not in request.fixturenames)
 
 
 @pytest.fixture(scope="session")

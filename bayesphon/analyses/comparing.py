@@ -96,6 +96,7 @@ def compare(
         default = ANY_EXPOSURE if learner == "map" else 1.0
         low, high = check_exposure(default if exposure is None else exposure)
         whole = Experiment(tableaux, data, pooled)
+        tableaux = whole.training.tableaux
         data = whole.responses
         variation = whole.variation
         settings |= {"responses": data.source, "exposure": [low, high], "learner": learner}

@@ -33,7 +33,7 @@ class Prediction(Result):
     """A grammar's probabilities for new tableaux.
 
     Its tables are `predictions` and `weights`; with an inferred temperature, `parameters` and perhaps `spreads`; and
-    from `wug_test`, `shifts`, `comparison` and perhaps `group_shifts`.
+    from `wug_test`, `shifts`, `comparison` and perhaps `group_shifts` and `combinations`.
     """
 
     kind = "prediction"
@@ -44,8 +44,12 @@ class Prediction(Result):
             for label in ("over-learned", "under-learned"):
                 names = shifts["constraint"][shifts["verdict"] == label]
                 said.append(f"Clearly {label}: {listing(names) or 'none'}.")
-            if len(names := shifts["constraint"][shifts["verdict"] == "not identified"]):
-                said.append(f"The responses cannot tell {listing(names)} apart, so none of them gets a verdict.")
+            if "combinations" in self.tables:
+                names = shifts["constraint"][shifts["identified"] == "in combination"]
+                said.append(
+                    f"The responses identify the shifts of {listing(names)} only in sums (see combinations.csv), so "
+                    "each one's own shift and verdict rest partly on the prior."
+                )
             for row in self.tables.get("group_shifts", pd.DataFrame()).itertuples():
                 said.append(
                     f"The group '{row.group}' is shifted by {row.shift:.2f} (95% interval {row.low:.2f} to "

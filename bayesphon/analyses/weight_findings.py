@@ -43,7 +43,7 @@ def fit_sentences(result: Result) -> list[str]:
         said.append(f"The log-likelihood is {facts['log_likelihood']:.3f}.")
         if len(zeros := known["constraint"][known["weight"] == 0]):
             said.append(f"The best grammar gives no weight at all to {listing(zeros)}.")
-    if facts.get("undetermined") and len(known) == len(weights):
+    if facts.get("undetermined"):
         said.append(
             f"The data do not determine {listing(facts['undetermined'])}: other values fit exactly as well. "
             "A finite sigma picks one set."

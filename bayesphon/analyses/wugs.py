@@ -12,12 +12,14 @@ from bayesphon.analyses import describing
 from bayesphon.analyses.estimation import Estimate, conditional, estimate
 from bayesphon.analyses.fitting import Fit
 from bayesphon.analyses.predicting import GrammarSource, Prediction, as_fit, lexicon_of
+from bayesphon.analyses.weight_findings import combination_tables
 from bayesphon.behavior.departures import Departure
 from bayesphon.errors import InputError
 from bayesphon.files import Source
 from bayesphon.inference import Evidence, Sampling, rank
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.tableaux import GrammarModel, Tableaux
+from bayesphon.tableaux.identification import contrasts, identify
 from bayesphon.tableaux.model import as_list, read_answers
 from bayesphon.tableaux.prediction import log_likelihood_at
 from bayesphon.tableaux.sets import ConstraintSets, read_constraint_sets
@@ -70,13 +72,15 @@ def wug_test(
     members = {} if groups is None else _members(groups, answers)
 
     lexicon = lexicon_of(grammar)
+    unshifted = np.zeros((count, count))
     accounts = {
-        AS_IS: Departure(lexicon, tempered=False),
-        TEMPERED: Departure(lexicon, tempered=True),
+        AS_IS: Departure(lexicon, tempered=False, members=unshifted),
+        TEMPERED: Departure(lexicon, tempered=True, members=unshifted),
         SHIFTED: Departure(lexicon, tempered=True, members=np.eye(count)),
     }
     if members:
-        accounts[GROUPED] = Departure(lexicon, tempered=True, members=np.array(list(members.values()), float))
+        by_group = np.vstack([*members.values(), unshifted[len(members) :]])
+        accounts[GROUPED] = Departure(lexicon, tempered=True, members=by_group)
     fits = {}
     evidences = {}
     for name, account in accounts.items():
@@ -90,8 +94,9 @@ def wug_test(
 
     found = fits[SHIFTED]
     shifts = _anchored(found, np.vstack([np.eye(count)[status == "yes"], model.identification.combinations[:, :count]]))
-    verdicts = np.select([status == "not tested", status != "yes"], ["not tested", "not identified"], "")
-    tables = {"shifts": grammar.summary()[["constraint", "weight"]].join(_shift_table(shifts.shift, verdicts))}
+    own = _shift_table(shifts.shift, untested=status == "not tested").assign(identified=status)
+    tables = {"shifts": grammar.summary()[["constraint", "weight"]].join(own)}
+    tables |= combination_tables(identify(contrasts(answers)), answers.constraints, shifts.shift)
     if members:
         tables["group_shifts"] = _group_table(fits[GROUPED], members, model)
     tables |= {"comparison": rank(evidences), **describing.model_tables(model, found), "weights": grammar.summary()}
@@ -156,16 +161,15 @@ def _group_table(found: Estimate, members: dict[str, np.ndarray], model: Grammar
     means = shifts.shift @ groups.T / np.maximum(groups.sum(axis=1), 1)
     cancels = ~(model.layout.design.candidates.violations @ groups.T.astype(float)).any(axis=0)
     table = pd.DataFrame({"group": list(members), "constraints": groups.sum(axis=1)})
-    return table.join(_shift_table(means, np.where(cancels, "not tested", "")))
+    return table.join(_shift_table(means, untested=cancels))
 
 
-def _shift_table(shifts: np.ndarray, withheld: np.ndarray) -> pd.DataFrame:
-    """Shifts with their verdicts. `withheld` has the reason for each that gets none, and is otherwise blank."""
+def _shift_table(shifts: np.ndarray, *, untested: np.ndarray) -> pd.DataFrame:
     shifts = shifts.round(9)  # the median constraint's shift is exactly 0
     table = _summary(shifts, "shift")
     table["p_over"] = (1 + np.sign(shifts).mean(axis=0)) / 2
-    cases = [withheld != "", table["low"] > 0, table["high"] < 0]
-    return table.assign(verdict=np.select(cases, [withheld, "over-learned", "under-learned"], "unclear"))
+    cases = [untested, table["low"] > 0, table["high"] < 0]
+    return table.assign(verdict=np.select(cases, ["not tested", "over-learned", "under-learned"], "unclear"))
 
 
 def _summary(draws: np.ndarray, name: str) -> pd.DataFrame:

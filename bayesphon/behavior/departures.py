@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
@@ -50,18 +51,18 @@ class Lexicon:
 @register_dataclass
 @dataclass(frozen=True)
 class Departure:
-    """Speakers' weights are the lexicon's, perhaps divided by a temperature, plus any shifts."""
+    """Speakers' weights are the lexicon's, perhaps divided by a temperature, plus any shifts.
+
+    A temperature or a shift that applies to nothing changes no evidence, and lets the accounts share a compilation.
+    """
 
     lexicon: Lexicon
-    tempered: bool = static()
+    tempered: bool
     members: np.ndarray | None = None  # [shift, constraint]: 1 where a shift applies
 
     def sample(self) -> jax.Array:
         weights = numpyro.deterministic("grammar_weight", self.lexicon.sample())
-        if self.tempered:
-            # Beside shifts it is not identified, and is reported in another form.
-            name = "temperature" if self.members is None else "_temperature"
-            weights = weights / numpyro.sample(name, dist.LogNormal(0.0, 1.0))
+        weights = weights / jnp.where(self.tempered, numpyro.sample("temperature", dist.LogNormal(0.0, 1.0)), 1.0)
         if self.members is not None:
             shifts = dist.Normal(0.0, SHIFT_SD).expand([len(self.members)]).to_event(1)
             weights = weights + numpyro.sample("_shift", shifts, infer={"effects": False}) @ self.members

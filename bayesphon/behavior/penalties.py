@@ -12,7 +12,6 @@ from jax.tree_util import register_dataclass
 
 from bayesphon import progress
 from bayesphon.carrying import Carried
-from bayesphon.model import static
 from bayesphon.phonotactics.models import Likelihood
 from bayesphon.phonotactics.refitting import Problem, refit
 
@@ -34,12 +33,14 @@ class Hobbled:
     counts: np.ndarray  # [word, constraint]
     membership: np.ndarray  # [1 + group, constraint]: first the constraints in no group, then each group's
     factor: float  # every group's factor; or, if free, the top of its uniform prior
-    free: bool = static()
+    free: bool
 
     def sample(self) -> jax.Array:
         factors = jnp.full(len(self.membership) - 1, self.factor)
-        if self.free:
-            factors = numpyro.sample("factor", dist.Uniform(0.0, factors).to_event(1))
+        if len(factors):
+            # A factor that is fixed is sampled too, and not used, so that all hypotheses share one compilation.
+            drawn = numpyro.sample("factor", dist.Uniform(0.0, jnp.where(self.free, factors, 1.0)).to_event(1))
+            factors = jnp.where(self.free, drawn, factors)
         return self.counts @ (self.weights.sample() * (jnp.append(1.0, factors) @ self.membership))
 
 

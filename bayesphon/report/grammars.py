@@ -62,6 +62,8 @@ def prediction_sections(result: Result) -> list[Section]:
         parts: list[Part] = [_SHIFTS, picture, Table(shifts, "shifts")]
         if (groups := result.tables.get("group_shifts")) is not None:
             parts.append(Table(groups, "group_shifts", "With one shift for each group"))
+        if (combinations := result.tables.get("combinations")) is not None:
+            parts.append(Table(combinations, "combinations", "The sums of shifts that the responses identify"))
         found = [Section("Over- and under-learning", parts), evidence, *found]
     return found if result.posterior is None else [*found, diagnostics_section(result)]
 

@@ -128,6 +128,7 @@ def test_slopes_are_in_the_covariates_own_units():
     assert fit.predict(table[:2].drop(columns="age"))["predicted"][0] == pytest.approx(expit(1))
 
 
+@pytest.mark.filterwarnings("ignore:Estimated shape parameter")  # a few of the 1,710 trials
 def test_linzen_and_gallagher_agree_with_bambi_and_arviz_takes_the_result(shared):
     folder = shared / "trials/linzen_gallagher"
     fit = bp.fit(folder / "tableaux.csv", responses=folder / "trials.csv")
@@ -140,7 +141,7 @@ def test_linzen_and_gallagher_agree_with_bambi_and_arviz_takes_the_result(shared
     assert float(tree["posterior_predictive"]["response"].mean()) == pytest.approx((responses == "no").mean(), abs=0.01)
     predicted = fit.tables["predictions"].query("frequency == 1")["predicted"]
     np.testing.assert_allclose(np.exp(tree["log_likelihood"]["response"]).mean(["chain", "draw"]), predicted, atol=0.02)
-    assert -900 < arviz_stats.loo(tree.isel(trial=slice(None), draw=slice(None, None, 4))).elpd < -850
+    assert -900 < arviz_stats.loo(tree).elpd < -850
 
 
 def test_the_persian_slopes_and_the_sham_group(shared):

@@ -28,7 +28,8 @@ def trials(rng, factor, scale, people=12):
 
 @pytest.mark.parametrize("scale", ["continuous", "ordinal", "binary"])
 def test_a_simulated_factor_is_recovered(scale):
-    fit = bp.fit_ratings(trials(np.random.default_rng(1), 0.3, scale, 30), GRAMMAR, hobble=HOBBLE, draws=300)
+    table = trials(np.random.default_rng(1), 0.3, scale, 30)
+    fit = bp.fit_ratings(table, GRAMMAR, hobble=HOBBLE, slopes=False, draws=300)
     factor = fit.summary().iloc[0]
     assert fit.settings["scale"] == scale
     assert factor["low"] < 0.3 < factor["high"] < 0.8
