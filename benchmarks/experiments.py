@@ -1,4 +1,4 @@
-"""Are Bayes factors and intervals right on experiments in which people and items vary? It takes about half an hour.
+"""Are Bayes factors and intervals right on experiments in which people and items vary? It takes about an hour.
 
 Run one part with `python -m benchmarks.experiments PART`.
 """
@@ -36,18 +36,23 @@ def simulate(rng: np.random.Generator, participant_sd: float, item_sd: float) ->
 def candidates(trials: pd.DataFrame) -> pd.DataFrame:
     """The trials' tableaux, with their counts added up over participants."""
     grouped = trials.assign(frequency=trials["response"] == "yes").groupby("input", as_index=False)
-    yes = grouped.agg({"frequency": "sum", **dict.fromkeys(WEIGHTS.index, "first")}).assign(output="yes")
+    yes = grouped.agg({"frequency": "sum", "item": "first", **dict.fromkeys(WEIGHTS.index, "first")}).assign(
+        output="yes"
+    )
     no = yes.assign(output="no", frequency=grouped.size()["size"] - yes["frequency"], **dict.fromkeys(WEIGHTS.index, 0))
     return pd.concat([yes, no.assign(Base=1)])
 
 
-def constraints(participant_sd: float, *, added_up: bool) -> None:
+def constraints(participant_sd: float, labels: list[str]) -> None:
+    """`labels` are the columns that the file has. Without "participant", it has counts in place of trials."""
+    added_up = "participant" not in labels
     rng = np.random.default_rng(int(added_up))
     rows = []
     for seed in range(RUNS):
         trials = simulate(rng, participant_sd, ITEM_SD)
-        responses = None if added_up else trials[["participant", "item", "input", "response"]]
-        tables = bp.compare_constraints(candidates(trials), responses=responses, seed=seed).tables
+        responses = None if added_up else trials[[*labels, "input", "response"]]
+        tableaux = candidates(trials).drop(columns=[] if "item" in labels else "item")
+        tables = bp.compare_constraints(tableaux, responses=responses, seed=seed).tables
         rows.append(tables["needed"].merge(tables["weights"]))
     table = pd.concat(rows)
     truth = table["constraint"].map(WEIGHTS)
@@ -90,9 +95,9 @@ def hobbling() -> None:
 
 
 PARTS: dict[str, Callable[[], None]] = {
-    "trials": lambda: constraints(PARTICIPANT_SD, added_up=False),
-    "counts": lambda: constraints(0.0, added_up=True),
-    "counts-without-names": lambda: constraints(PARTICIPANT_SD, added_up=True),
+    "trials": lambda: constraints(PARTICIPANT_SD, ["participant", "item"]),
+    "counts": lambda: constraints(0.0, ["item"]),
+    "counts-without-names": lambda: constraints(PARTICIPANT_SD, []),
     "widths": widths,
     "hobbling": hobbling,
 }

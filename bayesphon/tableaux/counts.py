@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
-import scipy.special
 from jax.tree_util import register_dataclass
 
 from bayesphon.effects import sample_spreads
@@ -31,11 +30,12 @@ class DirichletMultinomial:
 
     counts: np.ndarray
     totals: np.ndarray  # [tableau]
+    cells: np.ndarray  # the outcomes whose counts can be above 0
 
     def observe(self, log_p: jax.Array) -> None:
         spread = numpyro.deterministic("item_spread", sample_spreads("item", 1)[0])
         log_total = jnp.log(concentration(spread))
-        cells = log_rising(log_total + log_p, self.counts).sum()
+        cells = log_rising(log_total + log_p[self.cells], self.counts[self.cells]).sum()
         numpyro.factor("frequencies", cells - log_rising(log_total, self.totals).sum())
 
 
@@ -46,11 +46,24 @@ def concentration(spread: Any) -> Any:
 
 def log_rising(log_start: Any, count: Any) -> Any:
     """log Γ(start + count) / Γ(start), which stays finite however small the start is. For JAX or NumPy."""
-    library, special = (jnp, jax.scipy.special) if isinstance(log_start, jax.Array) else (np, scipy.special)
+    library = jnp if isinstance(log_start, jax.Array) else np
     start = library.exp(log_start)
     counted = count > 0
-    value = special.gammaln(start + library.where(counted, count, 1.0)) - special.gammaln(start + 1) + log_start
+    value = _log_gamma_ratio(start + library.where(counted, count, 1.0), start + 1, library) + log_start
     return library.where(counted, value, 0.0)
+
+
+def _log_gamma_ratio(top: Any, bottom: Any, library: Any) -> Any:
+    """log Γ(top) / Γ(bottom) to about 1e-7, by Stirling's series. JAX's own, with its gradient, is far slower."""
+
+    def stirling(x: Any) -> Any:
+        inverse = 1 / x
+        return (x - 0.5) * library.log(x) - x + inverse * (1 / 12 - inverse**2 * (1 / 360 - inverse**2 / 1260))
+
+    def rising(x: Any) -> Any:
+        return x * (x + 1) * (x + 2) * (x + 3)
+
+    return stirling(top + 4) - stirling(bottom + 4) - library.log(rising(top) / rising(bottom))
 
 
 def log_dirichlet_rates(

@@ -130,7 +130,8 @@ class GrammarModel:
         counts = layout.counts if counts is None else counts
         responses: Responses = Multinomial(counts)
         if self.variation.dirichlet:
-            responses = DirichletMultinomial(counts, np.bincount(layout.design.outcome_tableau, counts))
+            totals = np.bincount(layout.design.outcome_tableau, counts)
+            responses = DirichletMultinomial(counts, totals, np.flatnonzero(layout.counts))
         return assemble(layout, weights or self.prior.joint, speakers, responses, used)
 
 

@@ -101,6 +101,15 @@ def test_leave_one_out_agrees_with_quadrature(unit, refit_all, monkeypatch):
     assert not refit_all or result.summary()["refits"][0] == len(held)
 
 
+def test_tokens_of_items_that_vary_are_predicted_by_their_own_item():
+    counts = np.array([[900, 100], [500, 500], [200, 800], [700, 300]])
+    data = frame([[[0], [1]]] * 4, counts)
+    own = np.sum(counts * np.log(counts / 1000))
+    assert bp.cross_validate(data, unit="token").summary()["elpd"][0] == pytest.approx(own - 4, abs=1)
+    assert bp.cross_validate(data, unit="token", folds=4).summary()["elpd"][0] == pytest.approx(own - 5, abs=8)
+    assert bp.cross_validate(data, unit="tableau").summary()["elpd"][0] == pytest.approx(own - 4 * np.log(30), abs=5)
+
+
 def test_hungarian_tokens_agree_with_exact_refits(shared, monkeypatch):
     file = shared / "tableaux/sample_hu_wug.txt"
     smoothed = bp.cross_validate(file, unit="token")

@@ -89,11 +89,11 @@ def test_choosing(run, tmp_path):
     assert check(tmp_path / "v", validation="hypothesis elpd se")["units"] == 320
 
 
-def test_the_wilson_example(run, tmp_path):
-    run(example(run, "wilson2006").replace("--out", "--draws 500 --no-report --out"))
-    table = pd.read_csv(tmp_path / "x/result/comparison.csv")
-    assert table["hypothesis"].tolist() == ["biased", "unbiased"]
-    assert table["log_bayes_factor"].tolist() == [0, pytest.approx(-10.14, abs=0.3)]
+def test_a_learning_experiment(run, tmp_path):
+    """Its evidence is checked by the tutorial, by the replication, and from the wheel."""
+    line = example(run, "wilson2006").replace("x/responses.csv", "trials.csv --test x/responses.csv")
+    (tmp_path / "trials.csv").write_text("condition,input,answer\nMid,ki,ki\nMid,ke,ki\n")
+    assert "line 3, column 3 ('response'): 'ki' is not a candidate" in run(line + " --column response=answer", 2)
     run("plan x/training.csv x/responses.csv --priors x/biased.csv --priors x/unbiased.csv --exposure 100 --out p")
     check(tmp_path / "p", plan="truth participants picked")
 

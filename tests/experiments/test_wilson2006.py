@@ -56,7 +56,7 @@ def test_a_simulated_strength_is_recovered(kappa, true):
     p = bp.learning_curve(TRAINING, wilson.biased(wilson.table3(), kappa), test, [150])["predicted"].to_numpy()
     counts = np.random.default_rng(0).multinomial(400, 0.95 * p.reshape(-1, 2) + 0.025)
     responses, priors = test.with_frequency(counts.ravel()), PRIORS | {"free": wilson.free_strength}
-    result = bp.compare(TRAINING, priors, responses=responses, exposure=analysis.EXPOSURE, sensitivity=False, draws=300)
+    result = bp.compare(TRAINING, priors, responses=responses, pooled=True, sensitivity=False, draws=300)
     found = result.tables["parameters"].query("parameter == 'kappa'").iloc[0]
     assert kappa - 0.5 < found["low"] < kappa < found["high"] < kappa + 0.5
     assert result.summary()["hypothesis"][0] == true

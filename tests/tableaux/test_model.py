@@ -13,6 +13,7 @@ from scipy.special import expit, gammaln, log_expit
 
 import bayesphon as bp
 from bayesphon.effects import Effects, Guess
+from bayesphon.tableaux.counts import log_rising
 from bayesphon.tableaux.identification import identify, spelled
 from tests.helpers import experiment, frame
 
@@ -94,6 +95,12 @@ def test_large_counts_by_item_are_dirichlet_multinomial():
     coefficients = gammaln(counts.sum(axis=1) + 1) - gammaln(counts + 1).sum(axis=1)
     expected = stats.dirichlet_multinomial(alpha, counts.sum(axis=1)).logpmf(counts) - coefficients
     assert ours == pytest.approx(expected.sum(), abs=1e-2)
+
+
+@given(st.floats(-600, 17), st.sampled_from([0, 0.3, 1, 2, 40, 1e6]))
+def test_the_rising_factorial_is_scipys(log_start, count):
+    expected = gammaln(np.exp(log_start) + count) - gammaln(np.exp(log_start))
+    assert log_rising(np.array(log_start), count) == pytest.approx(expected, abs=1e-6)
 
 
 def test_another_family_needs_only_its_probabilities():
