@@ -26,7 +26,7 @@ trials["new"] = -1.0 * (trials["input"] != "attested")
 trials["wrong"] = -1.0 * (trials["input"] == "nonconforming")
 model = bambi.Model("yes ~ new + wrong + (new + wrong | participant) + (1 | item)", trials, family="bernoulli")
 draws = model.fit(inference_method="nutpie", chains=4, random_seed=int(sys.argv[1]), progressbar=False)
-print(float(arviz.ess(draws, var_names="sigma", filter_vars="like").to_array().min()))
+print(float(arviz.summary(draws, var_names="sigma", filter_vars="like")["ess_bulk"].min()))
 """
 
 
