@@ -76,7 +76,7 @@ def widths() -> None:
 
 
 def hobbling() -> None:
-    """15 people rate 32 words. Their own factors have an sd of 0.3, and so do their slopes."""
+    """15 people rate 32 words. Their own factors have an sd of 0.3, and so do their slopes, which scale items too."""
     chart = bp.read_features(["\tsyllabic", "t\t-", "a\t+"])
     grammar = bp.read_grammar(["*[-syllabic][-syllabic] 1", "*[+syllabic][+syllabic] 1"], chart)
     words = [" ".join(word) for word in itertools.product("ta", repeat=5)]
@@ -85,8 +85,8 @@ def hobbling() -> None:
     covered = []
     for seed in range(RUNS):
         factor = rng.uniform(0.2, 0.8)
-        penalty = plain + rng.normal(factor, 0.3, (15, 1)) * hobbled
-        eta = rng.normal(0, 0.5, (15, 1)) + rng.normal(0, 0.2, 32) - rng.normal(1, 0.3, (15, 1)) * penalty
+        badness = plain + rng.normal(factor, 0.3, (15, 1)) * hobbled + rng.normal(0, 0.4, 32)
+        eta = rng.normal(0, 0.5, (15, 1)) - rng.normal(1, 0.3, (15, 1)) * badness
         rating = rng.normal(eta, 0.7).ravel()
         table = pd.DataFrame({"participant": np.repeat(range(15), 32), "word": words * 15, "rating": rating})
         found = bp.fit_ratings(table, grammar, hobble={"hiatus": grammar.names[1:]}, seed=seed).summary()
@@ -96,8 +96,9 @@ def hobbling() -> None:
 
 PARTS: dict[str, Callable[[], None]] = {
     "trials": lambda: constraints(PARTICIPANT_SD, ["participant", "item"]),
-    "counts": lambda: constraints(0.0, ["item"]),
+    "counts": lambda: constraints(PARTICIPANT_SD, ["item"]),
     "counts-without-names": lambda: constraints(PARTICIPANT_SD, []),
+    "counts-from-like-people": lambda: constraints(0.0, ["item"]),
     "widths": widths,
     "hobbling": hobbling,
 }

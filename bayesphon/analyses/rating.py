@@ -14,7 +14,7 @@ from bayesphon.analyses.scoring import unwrap_grammar
 from bayesphon.analyses.weighing import PhonotacticFit, WordSource
 from bayesphon.behavior.penalties import Hobbled, Penalties, biased_learner
 from bayesphon.behavior.rating_files import Ratings, read_ratings
-from bayesphon.behavior.ratings import MANY, PENALTY, RatingsDesign
+from bayesphon.behavior.ratings import MANY, RatingsDesign
 from bayesphon.carrying import Carried
 from bayesphon.errors import ConvergenceError, InputError
 from bayesphon.files import Source
@@ -143,8 +143,8 @@ def fit_ratings(
         rivals[LEARNER], weights = biased_learner(likelihood, counts, membership[0] == 0, sigma)
         draws, settings = weights[None], settings | {"lexicon": likelihood.lexicon.source, "sigma": sigma}
     parts = (membership * draws.mean(axis=0)) @ counts.T  # [1 + group, word]
-    named = {PENALTY: parts.sum(axis=0)} | {f"group {name}": part for name, part in zip(groups, parts[1:], strict=True)}
-    design = RatingsDesign(data, word, named, slopes=slopes)
+    part_names = ["penalty", *(f"group {name}" for name in groups)]
+    design = RatingsDesign(data, word, dict(zip(part_names, parts, strict=True)), slopes=slopes)
     design.check_identified(_predictors(groups, parts))
 
     used = counts.any(axis=0)

@@ -2,8 +2,9 @@
 
     eta = intercept - slope · penalty + covariates + participant + item
 
-A participant has their own intercept, and their own slopes on the penalty, on each group's part of it, and on the
-covariates. A continuous rating is Normal(eta, noise). Ordinal and binary ones are cumulative logits of eta.
+A participant has their own intercept, and their own slopes on each unhobbled part of the penalty and on the covariates.
+Those must not involve the factors: the differences between raters would then estimate a factor as if items had no noise.
+A continuous rating is Normal(eta, noise). Ordinal and binary ones are cumulative logits of eta.
 """
 
 from collections.abc import Mapping
@@ -26,7 +27,6 @@ from bayesphon.errors import InputError
 from bayesphon.model import Model, fingerprint, float64, static
 from bayesphon.results.pointwise import Pointwise, Values
 
-PENALTY = "penalty"
 # The sites that have a value for each participant, item or word.
 MANY = ("participant_effect", "participant_slope", "item_effect", "word_penalty")
 _WIDTH = 2.5  # a predictor's prior lets one sd of it move eta by this many units (Gelman, Jakulin, Pittau and Su 2008)
@@ -49,13 +49,12 @@ class _Design:
     penalty_mean: float
     penalty_sd: float
     levels: int = static()  # 0 for continuous ratings
-    penalty_varies: bool = static()  # whether the first of those slopes is on the penalty
 
 
 class RatingsDesign:
     """Ratings laid out for any hypothesis about the penalties.
 
-    `parts` are the words' unhobbled penalties: the whole under the name `PENALTY`, and then each group's.
+    `parts` are the words' unhobbled penalties, by name: that from constraints in no group, and then each group's.
     """
 
     def __init__(self, ratings: Ratings, word: np.ndarray, parts: Mapping[str, np.ndarray], *, slopes: bool) -> None:
@@ -90,7 +89,7 @@ class RatingsDesign:
 
         latent = logit((pd.Series(y).rank().to_numpy() - 0.5) / len(y)) if ordered else y
         effects = _effects(members, varying, unit, _residuals(latent, predictors), ordered)
-        penalty = parts[PENALTY][word] if parts else np.ones(1)
+        penalty = np.sum(list(parts.values()), axis=0)[word] if parts else np.ones(1)
         self._design = _Design(
             rating=y,
             word=word,
@@ -103,7 +102,6 @@ class RatingsDesign:
             penalty_mean=penalty.mean(),
             penalty_sd=penalty.std(),
             levels=len(self.levels) if ordered else 0,
-            penalty_varies=bool(parts and varies[0]),
         )
 
     def check_identified(self, penalties: dict[str, np.ndarray]) -> None:
@@ -208,18 +206,14 @@ def _eta(design: _Design, sites: Mapping[str, Any]) -> Any:
     """For each trial, from one value of each site. A site that is absent adds nothing."""
     eta = sites.get("intercept", 0.0) + np.zeros(len(design.word))
     if "slope" in sites:
-        penalty = sites["word_penalty"][design.word]
-        eta = eta - sites["slope"] * penalty
+        eta = eta - sites["slope"] * sites["word_penalty"][design.word]
     if "coefficient" in sites:
         eta = eta + design.covariates @ sites["coefficient"]
     for name, level in design.members.items():
         if f"{name}_effect" in sites:
             eta = eta + sites[f"{name}_effect"][level]
     if "participant_slope" in sites:
-        varying: Any = design.varying
-        if design.penalty_varies:  # it is the penalty after any hobbling that raters are more or less sensitive to
-            varying = jnp.column_stack([penalty - penalty.mean(), varying[:, 1:]])
-        eta = eta + contribution(sites["participant_slope"], design.members["participant"], varying)
+        eta = eta + contribution(sites["participant_slope"], design.members["participant"], design.varying)
     return eta
 
 

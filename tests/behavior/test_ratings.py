@@ -48,6 +48,18 @@ def test_raters_who_differ_widen_the_factor():
     assert np.corrcoef(replicated, fit.posterior["observed_data"]["rating"])[0, 1] > 0.98
 
 
+def test_raters_who_stretch_the_scale_do_not_narrow_the_factor():
+    """Each rater repeats the same ten words' quirks, so the trials say no more than the words' means do."""
+    rng = np.random.default_rng(0)
+    badness = CLUSTER + 0.4 * HIATUS + rng.normal(0, 0.6, 10)
+    rating = rng.normal(-np.linspace(0.4, 1.6, 20)[:, None] * badness, 0.3)
+    table = pd.DataFrame({"participant": np.repeat(range(20), 10), "word": WORDS * 20, "rating": rating.ravel()})
+    means = pd.DataFrame({"word": WORDS, "rating": rating.mean(axis=0)})
+    of_trials, of_means = (bp.fit_ratings(t, GRAMMAR, hobble=HOBBLE, draws=300).summary() for t in (table, means))
+    assert of_trials["sd"][0] > 0.8 * of_means["sd"][0]
+    assert of_trials["factor"][0] == pytest.approx(of_means["factor"][0], abs=0.05)
+
+
 def test_item_means_agree_with_quadrature(shared):
     folder = shared / "hayes_white"
     grammar = bp.read_grammar(folder / "grammar.txt", bp.read_features(folder / "features.txt"))
