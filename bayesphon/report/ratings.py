@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from bayesphon.analyses.rating import RatingsFit
 from bayesphon.report import plots
-from bayesphon.report.common import FOREST_ROWS, READING, diagnostics_section, flat
+from bayesphon.report.common import FOREST_ROWS, READING, diagnostics_section
 from bayesphon.report.figures import COLOURS, GREY, plot, short
 from bayesphon.report.page import Part, Section, Table
 
@@ -20,7 +20,7 @@ _EFFECTS = (
 def sections(fit: RatingsFit) -> list[Section]:
     tables, found = fit.tables, []
     if "factors" in tables and fit.posterior is not None:
-        draws = dict(zip(tables["factors"]["group"], flat(fit.posterior, "posterior", "factor").T, strict=True))
+        draws = dict(zip(tables["factors"]["group"], fit.draws("factor").T, strict=True))
         caption = "The factor's posterior, with its mean and central 95% interval. The prior is flat."
         picture = plot(plots.densities, caption, draws, "factor", (0, fit.settings["max_factor"]))
         found.append(Section("The factor", [picture, Table(tables["factors"])]))
