@@ -3,7 +3,7 @@
     eta = intercept - slope · penalty + covariates + participant + item
 
 A participant has their own intercept, and their own slopes on each unhobbled part of the penalty and on the covariates.
-Those must not involve the factors: the differences between raters would then estimate a factor as if items had no noise.
+Those must not involve the factors, or differences between raters would estimate a factor as if items had no noise.
 A continuous rating is Normal(eta, noise). Ordinal and binary ones are cumulative logits of eta.
 """
 
