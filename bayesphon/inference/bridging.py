@@ -24,6 +24,7 @@ _PRECISE = 0.1
 _WORTH_ANNEALING = 0.2
 _ANNEALING_STEPS = (100, 400, 1600)
 _PATHS = 300  # in each direction
+_PATHS_AT_ONCE = 4  # few, so that each call is short and the cores share the work evenly
 _PERSISTENCE = 0.8  # the share of its momentum that a path keeps from step to step
 _BLOCK = 1000  # proposals that are held at once
 
@@ -125,7 +126,7 @@ def _annealed(sample: Sample, proposal: _Proposal, part: slice, steps: int, rng:
     def log_ratios(x: np.ndarray, forward: bool) -> np.ndarray:
         keys = rng.integers(2**32, size=(len(x), 2), dtype=np.uint32)
         settings = sample.space, proposal.metric, sample.step_size, steps, forward
-        work = in_chunks(lambda *chunks: _work(*settings, *chunks), x, keys)
+        work = in_chunks(lambda *chunks: _work(*settings, *chunks), x, keys, size=_PATHS_AT_ONCE)
         work = np.where(np.isnan(work), np.inf, work)
         return (-work if forward else work) - proposal.without_exponent(x)
 

@@ -215,15 +215,15 @@ def log_densities(space: Space, xs: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), -np.inf, values)
 
 
-def in_chunks(function: Callable[..., Any], *arrays: np.ndarray) -> Any:
-    """Apply a compiled function to the arrays' rows, `_CHUNK` at a time and on all cores, and join the results."""
+def in_chunks(function: Callable[..., Any], *arrays: np.ndarray, size: int = _CHUNK) -> Any:
+    """Apply a compiled function to the arrays' rows, `size` at a time and on all cores, and join the results."""
     count = len(arrays[0])
 
     def run(start: int) -> Any:
-        rows = np.arange(start, start + _CHUNK) % count
+        rows = np.arange(start, start + size) % count
         return jax.device_get(function(*(array[rows] for array in arrays)))
 
-    chunks = in_threads(run, list(range(0, count, _CHUNK)))
+    chunks = in_threads(run, list(range(0, count, size)))
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *chunks)
 
 
