@@ -69,7 +69,7 @@ def _echelon(basis: np.ndarray) -> np.ndarray:
     for column in range(rows.shape[1]):
         sizes = np.abs(rows[done:, column])
         if sizes.max(initial=0) > _ZERO:
-            best = done + sizes.argmax()
+            best = done + int(sizes.argmax())
             rows[[done, best]] = rows[[best, done]]
             pivot = rows[done] / rows[done, column]
             rows -= np.outer(rows[:, column], pivot)
