@@ -12,6 +12,10 @@ class InputError(BayesphonError, ValueError):
     """A file, argument or model cannot be used. The message names the place, the cause and the remedy."""
 
 
+class UnknownKeywordError(InputError, TypeError):
+    """A function was given a keyword that it does not take."""
+
+
 class ConvergenceError(BayesphonError, RuntimeError):
     """A fit did not pass its checks, so there is no result."""
 

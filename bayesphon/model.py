@@ -31,6 +31,7 @@ class Model:
         starts: How many starting points to search from. Raise it if the posterior can have several modes.
         observations: Identifies the data that the evidence is about. By default, the values of the observed sites.
         prior: What to run for prior draws, if not the model itself.
+        escaping: Names the parameters without a prior whose optimum is at infinity, if the model can tell exactly.
     """
 
     fn: Callable[[], Any]
@@ -39,6 +40,7 @@ class Model:
     starts: int = 1
     observations: str | None = None
     prior: Callable[[], Any] | None = None
+    escaping: Callable[[], Sequence[str]] | None = None
 
     def labels(self, site: str, shape: tuple[int, ...]) -> list[str]:
         """A name for each element of a site, such as `weight[*Coda]`."""

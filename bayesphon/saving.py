@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bayesphon
-from bayesphon import progress
+from bayesphon import inputs, progress
 from bayesphon.errors import InputError
 from bayesphon.results import Result
-from bayesphon.results.storage import check_destination, read_fields, read_summary, write_result
+from bayesphon.results.contents import REPORT, SUMMARY, possible_files
+from bayesphon.results.storage import check_destination, check_not_replaced, read_fields, read_summary, write_result
 
 if TYPE_CHECKING:
     from bayesphon.report import Page
 
-REPORT = "report.html"
 _KINDS = {
     "result": "Result",
     "fit": "Fit",
@@ -29,9 +29,12 @@ _KINDS = {
 }
 
 
-def check_folder(folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-    """Raise now if `save` would refuse this folder, so that a long analysis is not run in vain."""
-    check_destination(Path(folder), overwrite=overwrite)
+def check_folder(folder: str | os.PathLike[str], *, overwrite: bool = False, command: str | None = None) -> None:
+    """Raise now if `save` would refuse this folder, so that a long analysis is not run in vain.
+
+    `command`, such as "fit", says which files the result may have. Without it, those of any result are allowed for.
+    """
+    check_destination(Path(folder), possible_files(command), overwrite=overwrite)
 
 
 def save(
@@ -45,7 +48,10 @@ def save(
         report: Whether to write the report; or a `bayesphon.report.Page` to write in its place.
         overwrite: Replace the result that is in the folder. Other files there are kept.
     """
-    check_folder(folder, overwrite=overwrite)
+    check_destination(Path(folder), (), overwrite=overwrite)
+    for source in result.settings.values():
+        if isinstance(source, str):
+            check_not_replaced(Path(source), Path(folder))
     extra = {}
     if report:
         from bayesphon.report import page_for  # plotting is slow to import
@@ -58,7 +64,10 @@ def save(
 
 def load(folder: str | os.PathLike[str]) -> Any:
     """Open a folder that `save` or a command wrote, as the kind of `Result` that it holds."""
+    inputs.opening(Path(folder) / SUMMARY)
     summary = read_summary(Path(folder))
     if summary["kind"] not in _KINDS:
         raise InputError(f"{folder}: holds a kind of result, '{summary['kind']}', that needs a newer bayesphon.")
-    return getattr(bayesphon, _KINDS[summary["kind"]])(**read_fields(Path(folder), summary))
+    fields = read_fields(Path(folder), summary)
+    inputs.announce(str(folder), f"a saved result of the kind '{summary['kind']}'")
+    return getattr(bayesphon, _KINDS[summary["kind"]])(**fields)

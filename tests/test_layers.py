@@ -6,7 +6,7 @@ import bayesphon as bp
 from tests.helpers import ROOT
 
 LAYERS = [
-    "errors progress model",
+    "errors progress inputs interrupts model",
     "limits distributions",
     "files inference effects carrying",
     "priors results",

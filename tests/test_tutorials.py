@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from bayesphon.cli.shared import app
+from bayesphon.cli import application
 from tests.helpers import ROOT
 
 # What each tutorial's prose says about its results.
@@ -28,7 +28,7 @@ def test_tutorial(path, tmp_path, monkeypatch):
             exec(code, variables)
         else:
             for line in code.splitlines():
-                assert not app(shlex.split(line)[1:], standalone_mode=False)
+                assert not application()(shlex.split(line)[1:], standalone_mode=False)
     assert CLAIMS[path.stem](variables)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayesphon.analyses import describing
-from bayesphon.analyses.estimation import Estimate, prior_data_model
+from bayesphon.analyses.estimation import Estimate, check_keywords, prior_data_model
 from bayesphon.analyses.evidence_table import (
     WIDTHS,
     Comparison,
@@ -31,6 +31,7 @@ from bayesphon.tableaux import GrammarModel, Tableaux, read_tableaux
 from bayesphon.tableaux.design import Parameters
 from bayesphon.tableaux.layout import Layout
 from bayesphon.tableaux.model import bind_to, read_answers, require_frequencies
+from bayesphon.tableaux.proportions import require_counts, with_observations
 from bayesphon.tableaux.variation import choose_variation
 
 LEARNERS = ("map", "posterior")
@@ -51,6 +52,7 @@ def compare(
     test: Source | Tableaux | None = None,
     columns: Mapping[str, str] | None = None,
     pooled: bool = False,
+    observations: float | None = None,
     exposure: Exposure | None = None,
     learner: str = "map",
     constraints: Mapping[str, Sequence[str]] | None = None,
@@ -67,6 +69,7 @@ def compare(
         test: The trials' tableaux.
         columns: As for `fit`. They are columns of the responses, if there are any.
         pooled: Do not allow for differences between participants and between items.
+        observations: As for `fit`, of the responses if there are any. Training may be proportions as it stands.
         exposure: What the training frequencies are multiplied by, or `(low, high)` for a log-uniform prior on
             each condition's. By default (1, 10000); for the posterior learner, which cannot infer it, 1.
         learner: "map" keeps only its best grammar, as Wilson's (2006) does. "posterior" keeps its uncertainty.
@@ -76,6 +79,7 @@ def compare(
             and the response noise changed; or the names of the hypotheses to do that for.
         options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
     """
+    check_keywords(compare, options)
     tableaux = read_tableaux(tableaux, columns=columns if responses is None else None)
     require_frequencies(tableaux)
     check_hypotheses(priors)
@@ -88,11 +92,14 @@ def compare(
     if responses is None:
         if test is not None or (exposure is not None and check_exposure(exposure) != (1, 1)):
             raise InputError("An exposure, or --test, belongs to a learning experiment. Give the responses too.")
-        data = tableaux
+        data = tableaux = with_observations(tableaux, observations)
+        require_counts(data)
         variation = choose_variation(tableaux, pooled=pooled)  # the same under every hypothesis
     else:
         owner = f"the training ({tableaux.source})"
         data = read_answers(responses, test, columns).aligned(tableaux.constraints, tableaux.abbreviations, owner)
+        data = with_observations(data, observations)
+        require_counts(data)
         default = ANY_EXPOSURE if learner == "map" else 1.0
         low, high = check_exposure(default if exposure is None else exposure)
         whole = Experiment(tableaux, data, pooled)
@@ -113,7 +120,8 @@ def compare(
         if responses is None:
             parts = partial(_own_frequencies, GrammarModel(used, variation=variation), seed)
         else:
-            experiment = Experiment(used, data.select(used.constraints), pooled)
+            same = used.constraints == tableaux.constraints
+            experiment = whole if same else Experiment(used, data.select(used.constraints), pooled)
             parts = partial(_learners, experiment, learner, (low, high), seed)
         hypotheses[str(name)] = Hypothesis(bound, parts)
     settings["variation"] = variation.to_dict()

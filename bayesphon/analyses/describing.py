@@ -25,7 +25,12 @@ def data_facts(tableaux: Tableaux, variation: Variation) -> dict[str, Any]:
     """How much was observed, and how many labels each source of variation has."""
     columns = [*(grouping.column for grouping in variation.groupings), *filter(None, [variation.items])]
     levels = {column: int(tableaux.rows[column].nunique()) for column in columns}
-    return {"n": float(tableaux.frequency.sum()), "missed": tableaux.missed, "levels": levels}
+    return {
+        "n": float(tableaux.frequency.sum()),
+        "missed": tableaux.missed,
+        "levels": levels,
+        "notes": list(tableaux.notes),
+    }
 
 
 def model_tables(model: GrammarModel, found: Estimate) -> dict[str, pd.DataFrame]:
@@ -102,6 +107,8 @@ def variation_sentences(result: Result) -> list[str]:
         said += _spread_sentences(spreads)
     if missed := result.facts["missed"]:
         said.append(f"Left out, with no response: {counted(missed, 'missed trial')}.")
+    if notes := result.facts.get("notes"):
+        said.append(f"In reading the data: {'; '.join(notes)}.")
     return said
 
 

@@ -1,5 +1,7 @@
 """Estimating a grammar's weights by MAP or NUTS, whatever its likelihood."""
 
+import inspect
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayesphon import progress
-from bayesphon.errors import ConvergenceError, InputError, check_choice, listing
+from bayesphon.errors import ConvergenceError, InputError, UnknownKeywordError, check_choice, suggestion
 from bayesphon.inference import Evidence, Mode, Posterior, Sampling, find_modes, sample
 from bayesphon.model import Model
 from bayesphon.priors import JointPrior, WeightPrior
@@ -56,6 +58,15 @@ class Estimate:
         return table
 
 
+def check_keywords(function: Callable[..., Any], options: Sampling) -> None:
+    """Refuse what an analysis' `**options` caught, if it is no option of `sample`."""
+    named = [one.name for one in inspect.signature(function).parameters.values() if one.kind != one.VAR_KEYWORD]
+    for name in options:
+        if name not in Sampling.__annotations__:
+            hint = suggestion(name, [*named, *Sampling.__annotations__])
+            raise UnknownKeywordError(f"{function.__name__}() has no keyword '{name}'. {hint}")
+
+
 def choose_method(method: str | None, prior: WeightPrior) -> str:
     """NUTS unless told otherwise. No prior means maximum likelihood."""
     method = method or ("map" if prior.flat else "nuts")
@@ -70,8 +81,6 @@ def choose_method(method: str | None, prior: WeightPrior) -> str:
 
 def estimate(model: Model, method: str, options: Sampling) -> Estimate:
     check_choice("method", method, METHODS)
-    if unknown := set(options) - set(Sampling.__annotations__):
-        raise TypeError(f"Unexpected keyword argument {listing(unknown)}.")
     if method == "nuts":
         posterior = sample(model, **options)
         values = {name: thin(posterior.draws(name), PREDICTION_DRAWS) for name in posterior.values}

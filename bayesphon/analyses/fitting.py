@@ -8,8 +8,8 @@ import pandas as pd
 
 from bayesphon.analyses import describing
 from bayesphon.analyses.agreement import agreement
-from bayesphon.analyses.estimation import choose_method, estimate, information_criteria, try_evidence
-from bayesphon.analyses.weight_findings import fit_sentences
+from bayesphon.analyses.estimation import check_keywords, choose_method, estimate, information_criteria, try_evidence
+from bayesphon.analyses.weight_findings import check_against_draws, fit_sentences
 from bayesphon.errors import InputError
 from bayesphon.files import Source
 from bayesphon.inference import Mode, Sampling, find_modes
@@ -22,6 +22,7 @@ from bayesphon.tableaux.keeping import keep_model, kept_model
 from bayesphon.tableaux.layout import Layout
 from bayesphon.tableaux.model import read_observations
 from bayesphon.tableaux.prediction import Fitted, log_likelihood_at, predictions
+from bayesphon.tableaux.proportions import are_proportions, require_counts
 from bayesphon.tableaux.variation import Grouping, Variation
 
 if TYPE_CHECKING:
@@ -42,6 +43,11 @@ class Fit(Result):
 
     def findings(self) -> list[str]:
         said = fit_sentences(self) + describing.slope_sentences(self) + describing.variation_sentences(self)
+        if self.facts.get("proportions"):
+            said.append(
+                "The frequencies are proportions, so each tableau weighs as one answer against the prior, and there is "
+                "no AIC or BIC. --observations says how many answers they stand for."
+            )
         said += agreement(self.tables["predictions"])
         if (modes := self.tables.get("modes")) is not None:
             count = modes["mode"].nunique()
@@ -64,10 +70,16 @@ class Fit(Result):
     def family(self) -> Family:
         return FAMILIES[self.settings.get("family", MAXENT.name)]
 
+    def check_unedited(self) -> None:
+        """Predictions come from the draws, so they would ignore edits to the table of weights."""
+        weights = self.tables["weights"]
+        check_against_draws(weights, self.draws("weight"), "To use those weights, give weights.csv itself")
+
     def weight_draws(self) -> np.ndarray:
         """The population's weights as [draw, constraint]. A MAP fit has one draw."""
         if self.posterior is None:
             return self.tables["weights"]["weight"].to_numpy()[None]
+        self.check_unedited()
         return self.draws("weight", PREDICTION_DRAWS)
 
     def fitted(self, group: str = "posterior", most: int | None = PREDICTION_DRAWS) -> Fitted:
@@ -77,6 +89,7 @@ class Fit(Result):
             if "slopes" in self.tables:
                 values["slope"] = self.tables["slopes"]["slope"].to_numpy()[None]
             return Fitted(values, {}, self.variation, self.family)
+        self.check_unedited()
         node = self.posterior[group]
         values = {str(name): self.draws(str(name), most, group) for name in node.data_vars}
         labels = {str(name): axis.to_numpy().tolist() for name, axis in node.coords.items()}
@@ -148,6 +161,7 @@ def fit(
     by: str | Sequence[str] | None = None,
     covariates: str | Sequence[str] = (),
     pooled: bool = False,
+    observations: float | None = None,
     method: str | None = None,
     **options: Unpack[Sampling],
 ) -> Fit:
@@ -164,15 +178,26 @@ def fit(
         by: Further columns whose labels each get their own weights.
         covariates: Columns that every weight changes with linearly; or, as "COLUMN=CONSTRAINT", one weight.
         pooled: One grammar for everyone, and independent observations.
+        observations: If the frequencies are proportions, how many answers each tableau's stand for.
         method: "nuts" (the default) samples the posterior and gives the evidence; "map" finds the pooled mode.
         options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
     """
+    check_keywords(fit, options)
     pooled = pooled or method == "map"
     model = GrammarModel(
-        tableaux, prior, responses=responses, columns=columns, by=by, covariates=covariates, pooled=pooled
+        tableaux,
+        prior,
+        responses=responses,
+        columns=columns,
+        by=by,
+        covariates=covariates,
+        pooled=pooled,
+        observations=observations,
     )
     method = choose_method(method, model.prior)
     tableaux = model.tableaux
+    if method == "nuts":
+        require_counts(tableaux)
     layout = model.layout
     seed = options.get("seed", 0)
     joint = model.to_numpyro()
@@ -191,12 +216,14 @@ def fit(
         tables["parameters"] = others
 
     tree = describing.model_tree(model, found, seed)
-    if tree is None:
-        free = len(tableaux.constraints) + len(model.variation.slopes)
-        facts |= information_criteria(facts["log_likelihood"], free, facts["n"])
-    else:
+    if tree is not None:
         facts |= try_evidence(found, model.prior.joint, options)
         keep_model(tree, model)
+    elif are_proportions(tableaux):
+        facts["proportions"] = True
+    else:
+        free = len(tableaux.constraints) + len(model.variation.slopes)
+        facts |= information_criteria(facts["log_likelihood"], free, facts["n"])
     settings = {**model.settings(), "method": method, **options, "abbreviations": list(tableaux.abbreviations)}
     if model.variation.groupings:
         settings["by"] = model.variation.groupings[0].column

@@ -63,6 +63,8 @@ def learn(
         raise InputError("Learning needs a finite sigma, and at least 1 as the most constraints and the most matrices.")
     limits.check_limit("The request", "matrices", max_size or 0, limits.CONSTRAINT_LENGTH, "Lower --max-size.")
     words = read_lexicon(lexicon, chart)
+    if criterion == "evidence":
+        words.require_counts()
     given = (
         () if start is None else read_grammar(start.names if isinstance(start, Grammar) else start, chart).constraints
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from bayesphon.analyses.estimation import estimate
+from bayesphon.analyses.estimation import check_keywords, estimate
 from bayesphon.errors import InputError, check_choice
 from bayesphon.inference import Sampling
 from bayesphon.inference.diagnostics import INTERVAL
@@ -83,6 +83,7 @@ def fit_gcm(
         rule: How that table is made: by `sigma_bias` ("sigma") or by `mean_bias` ("mean"), with their defaults.
         options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
     """
+    check_keywords(fit_gcm, options)
     check_choice("rule", rule, RULES)
     pairs = pd.MultiIndex.from_product([gcm.items, gcm.items], names=["stimulus", "response"])
     least_similar(dict.fromkeys(pairs, 1.0), changes or {})  # a misspelt sound should not wait for the fit

@@ -10,12 +10,13 @@ import pandas as pd
 from bayesphon import limits
 from bayesphon.analyses import describing
 from bayesphon.analyses.agreement import agreement
-from bayesphon.analyses.estimation import estimate
+from bayesphon.analyses.estimation import check_keywords, estimate
 from bayesphon.analyses.evidence_table import verdict
 from bayesphon.analyses.fitting import Fit, check_temperature
 from bayesphon.behavior.departures import Departure, Lexicon
-from bayesphon.errors import InputError, listing
+from bayesphon.errors import InputError, counted, listing
 from bayesphon.files import Source, read_grid
+from bayesphon.files.objects import is_labelled
 from bayesphon.inference import Sampling
 from bayesphon.inference.mode import check_seed
 from bayesphon.results import Result
@@ -23,6 +24,7 @@ from bayesphon.tableaux import GrammarModel, Tableaux
 from bayesphon.tableaux.counts import draw_counts
 from bayesphon.tableaux.layout import numbered
 from bayesphon.tableaux.prediction import Fitted
+from bayesphon.tableaux.proportions import require_counts, with_observations
 from bayesphon.tableaux.variation import Grouping
 
 GrammarSource: TypeAlias = Fit | Mapping[str, float] | Source
@@ -74,6 +76,7 @@ def predict(
     responses: Source | None = None,
     columns: Mapping[str, str] | None = None,
     pooled: bool = False,
+    observations: float | None = None,
     **options: Unpack[Sampling],
 ) -> Prediction:
     """Apply a grammar to tableaux. Returns each candidate's probability, in the table `predictions`.
@@ -83,17 +86,19 @@ def predict(
         tableaux: The candidates. Their frequencies, if any, are set beside the predictions.
         temperature: What every harmony is divided by; or "infer", to fit it to the frequencies under LogNormal(0, 1).
         responses: A trial file, which takes the place of the tableaux' frequencies.
-        columns: As for `fit`.
+        columns, observations: As for `fit`.
         pooled: Infer the temperature without allowing for differences between participants and between items.
         options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
     """
+    check_keywords(predict, options)
     grammar = as_fit(grammar)
     seed = options.get("seed", 0)
-    tableaux = grammar.align(tableaux, responses, columns)
+    tableaux = with_observations(grammar.align(tableaux, responses, columns), observations)
     settings = {"tableaux": tableaux.source, "temperature": temperature, **options}
     if temperature != INFER:
         table = grammar.predict(tableaux, temperature=check_temperature(temperature), seed=seed)  # type: ignore[arg-type]
         return Prediction(settings, {}, {"predictions": table, "weights": grammar.summary()})
+    require_counts(tableaux)
     model = GrammarModel(tableaux, pooled=pooled, family=grammar.family)
     found = estimate(Departure(lexicon_of(grammar), tempered=True).model(model), "nuts", options)
     tables = describing.model_tables(model, found) | {"weights": grammar.summary()}
@@ -147,13 +152,14 @@ def as_fit(grammar: GrammarSource) -> Fit:
         return grammar
     if isinstance(grammar, Result):
         raise InputError(f"A result of the kind '{grammar.kind}' is no grammar for tableaux. Give one from `fit`.")
-    if isinstance(grammar, Mapping):
-        grammar = pd.DataFrame(grammar.items(), columns=["constraint", "weight"])
+    if is_labelled(grammar):
+        grammar = pd.DataFrame(grammar.items(), columns=["constraint", "weight"])  # type: ignore[union-attr]
     table = read_grid(grammar).table(["constraint", "weight"], {"constraint": ["name"], "weight": ["weights"]})
     names = table.text("constraint", required=True)
     weights = table.number("weight")
     table.refuse(np.isnan(weights), "weight", "the weight is missing. Write 0 to switch a constraint off.")
     table.refuse(pd.Series(names).duplicated().to_numpy(), "constraint", "'{}' already has a weight. Keep one.")
+    table.announce(counted(len(names), "weight"), ("constraint", "weight"))
     return Fit({"abbreviations": list(names)}, {}, {"weights": pd.DataFrame({"constraint": names, "weight": weights})})
 
 

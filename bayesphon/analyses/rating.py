@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 
 from bayesphon import progress
-from bayesphon.analyses.estimation import Estimate, estimate, evidence_facts, try_evidence
+from bayesphon.analyses.estimation import Estimate, check_keywords, estimate, evidence_facts, try_evidence
 from bayesphon.analyses.evidence_table import verdict
 from bayesphon.analyses.scoring import unwrap_grammar
 from bayesphon.analyses.weighing import PhonotacticFit, WordSource
 from bayesphon.behavior.penalties import Hobbled, Penalties, biased_learner
+from bayesphon.behavior.rating_checks import refuse_reversed
 from bayesphon.behavior.rating_files import Ratings, read_ratings
 from bayesphon.behavior.ratings import MANY, RatingsDesign
 from bayesphon.carrying import Carried
 from bayesphon.errors import ConvergenceError, InputError
 from bayesphon.files import Source
+from bayesphon.files.columns import as_list
 from bayesphon.inference import Sampling
 from bayesphon.inference.evidence import rank
 from bayesphon.phonotactics import Grammar, read_lexicon
@@ -103,7 +105,8 @@ def fit_ratings(
         sigma: That learner's usual prior is `normal(0, sigma)`.
         options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
     """
-    data = read_ratings(ratings, [covariates] if isinstance(covariates, str) else covariates, scale, columns)
+    check_keywords(fit_ratings, options)
+    data = read_ratings(ratings, as_list(covariates), scale, columns)
     word, spellings = pd.factorize(data.trials["word"])
     settings: dict[str, Any] = {
         "ratings": data.table.grid.name,
@@ -146,6 +149,8 @@ def fit_ratings(
     part_names = ["penalty", *(f"group {name}" for name in groups)]
     design = RatingsDesign(data, word, dict(zip(part_names, parts, strict=True)), slopes=slopes)
     design.check_identified(_predictors(groups, parts))
+    predictors = np.column_stack([parts.sum(axis=0)[word], data.covariates])
+    refuse_reversed(settings["ratings"], data.trials["rating"].to_numpy(), word, predictors)
 
     used = counts.any(axis=0)
     free = Hobbled(

@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 
 from bayesphon import progress
 from bayesphon.analyses import describing
-from bayesphon.analyses.estimation import choose_method, information_criteria
+from bayesphon.analyses.estimation import check_keywords, choose_method, information_criteria
 from bayesphon.analyses.evidence_table import sensitivity_sentences, verdict
 from bayesphon.analyses.nesting import DEPENDS, LEFT_OUT, NEEDED, NOT_TESTED, leave_each_out, verdicts, weigh_grammars
 from bayesphon.distributions import WeightNormal
@@ -22,6 +22,7 @@ from bayesphon.results import Result
 from bayesphon.tableaux import GrammarModel, Tableaux
 from bayesphon.tableaux.dependence import sources_of_dependence
 from bayesphon.tableaux.model import bind_to
+from bayesphon.tableaux.proportions import require_counts
 from bayesphon.tableaux.sets import ConstraintSets, read_constraint_sets
 from bayesphon.tableaux.speakers import parameters_from
 
@@ -96,6 +97,7 @@ def compare_constraints(
     by: str | Sequence[str] | None = None,
     covariates: str | Sequence[str] = (),
     pooled: bool = False,
+    observations: float | None = None,
     method: str | None = None,
     **options: Unpack[Sampling],
 ) -> Selection:
@@ -109,15 +111,24 @@ def compare_constraints(
         grammars: Each grammar's name and constraints, or a table with `grammar` and `constraint`. By default, all
             constraints and all but one, which gives each constraint a Bayes factor for being needed.
         prior: As for `fit`. A constraint has the same prior in every grammar.
-        responses, columns, by, covariates, pooled: As for `fit`.
+        responses, columns, by, covariates, pooled, observations: As for `fit`.
         method: "map" skips the evidence.
         options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
     """
+    check_keywords(compare_constraints, options)
     pooled = pooled or method == "map"
     model = GrammarModel(
-        tableaux, prior, responses=responses, columns=columns, by=by, covariates=covariates, pooled=pooled
+        tableaux,
+        prior,
+        responses=responses,
+        columns=columns,
+        by=by,
+        covariates=covariates,
+        pooled=pooled,
+        observations=observations,
     )
     tableaux = model.tableaux
+    require_counts(tableaux, "Criteria, tests and evidence")
     method = choose_method(method, model.prior)
     masks = _masks(tableaux, grammars)
     criteria, dependence = _criteria(model.pooled(), masks, options.get("seed", 0))
@@ -160,7 +171,10 @@ def _masks(tableaux: Tableaux, grammars: ConstraintSets | None) -> dict[str, np.
 def _criteria(model: GrammarModel, masks: dict[str, np.ndarray], seed: int) -> tuple[pd.DataFrame, list[str]]:
     """Each grammar's criteria and likelihood ratio; and what, under the best of them, the answers still differ by."""
     tableaux = model.tableaux
-    wide = [WeightNormal(0.0, _NEARLY_FLAT, None if low < 0 else 0.0) for low in model.prior.joint.lowest()]
+    sizes = np.abs(tableaux.violations).max(axis=0)
+    sigmas = _NEARLY_FLAT / np.where((sizes > 0) & (sizes < 1), sizes, 1)  # small violations need large weights
+    lowest = model.prior.joint.lowest()
+    wide = [WeightNormal(0.0, sigma, None if low < 0 else 0.0) for sigma, low in zip(sigmas, lowest, strict=True)]
     no_prior = bind_to(tableaux, dict(zip(tableaux.constraints, wide, strict=True))).joint
     rows: dict[str, dict[str, Any]] = {}
     log_p = {}

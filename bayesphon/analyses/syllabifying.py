@@ -1,14 +1,16 @@
 """Marking the codas in a file of words, keeping its other columns."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import pandas as pd
 
-from bayesphon.english import transcribe
-from bayesphon.errors import InputError
-from bayesphon.files import Source, read_lines
-from bayesphon.phonotactics.syllables import syllabify as syllabify_word
-from bayesphon.phonotactics.words import word_table
+from bayesphon.english import arpabet
+from bayesphon.errors import InputError, counted
+from bayesphon.files import Source, Table, read_lines
+from bayesphon.phonotactics.syllables import CODA, syllabify as syllabify_word
+from bayesphon.phonotactics.unknown_segments import refuse_unknown
+from bayesphon.phonotactics.word_files import segmenter, word_table
 from bayesphon.results import Result
 
 
@@ -17,6 +19,7 @@ def syllabify(
     *,
     onsets: Source | None = None,
     vowels: Sequence[str] | None = None,
+    codas: Sequence[str] = (),
 ) -> Result:
     """Add "Coda" to the consonants that maximal onset leaves in codas. The table `words` can be scored or rated.
 
@@ -24,18 +27,48 @@ def syllabify(
         words: One word a line, or a table with a `word` column. Without the other arguments, English in ARPAbet.
         onsets: For another language, its onsets, one a line, single consonants included.
         vowels: And its syllable nuclei.
+        codas: And any consonants that are in no onset. All other segments are refused.
     """
-    if (onsets is None) != (vowels is None):
+    if (onsets is None) != (vowels is None) or (onsets is None and len(codas)):
         raise InputError("Give both the onsets and the vowels of your language, or neither for English.")
-    table = word_table(words, ())
-    spelled = table.text("word", required=True)
     if onsets is None or vowels is None:
-        marked = [transcribe(word, table.place(row)) for row, word in enumerate(spelled)]
+        table = word_table(words, arpabet.SPELLINGS)
+        marked = _english(table)
     else:
-        legal = {" ".join(line.split("\t")[0].split()) for line in read_lines(onsets)[1]}
-        nuclei = set(read_lines(vowels.split() if isinstance(vowels, str) else vowels)[1])
-        marked = [syllabify_word(word, nuclei, legal) for word in spelled]
-        if not any(nuclei & set(word.split()) for word in spelled):
-            raise InputError(f"{table.grid.name}: no word has any of the vowels. Put spaces between segments.")
+        legal = _onsets(onsets)
+        nuclei = _segments(vowels)
+        known = [*nuclei, *_segments(codas), *" ".join(legal).split()]
+        table = word_table(words, known)
+        split = [[_bare(segment) for segment in segmenter(known)(word)] for word in table.text("word", required=True)]
+        remedy = "Correct the word, or add the segment to the onsets, to --vowels or to --codas."
+        refuse_unknown(split, known, table.place, "the onsets, vowels and codas", remedy)
+        marked = [syllabify_word(" ".join(word), nuclei, legal) for word in split]
+    table.announce(counted(len(table), "word"), table.header)
     frame = pd.DataFrame({name: table.text(name) for name in table.header if name}).assign(word=marked)
     return Result({"words": table.grid.name}, {}, {"words": frame})
+
+
+def _english(table: Table) -> list[str]:
+    words = table.text("word", required=True)
+    split = [word.replace(".", " ").split() for word in words]
+    known = [segment for word in split for segment in word if segment.upper() in arpabet.SPELLINGS]
+    refuse_unknown(split, set(known), table.place, "ARPAbet", "Write, for instance, K AH0 N IH1 F T.")
+    return [arpabet.transcribe(" ".join(word), table.place(row)) for row, word in enumerate(split)]
+
+
+def _onsets(source: Source) -> set[str]:
+    listed = isinstance(source, list | tuple | set | frozenset)
+    origin, lines = read_lines([one if isinstance(one, str) else " ".join(one) for one in source] if listed else source)  # type: ignore[union-attr]
+    onsets = {" ".join(line.split("\t")[0].split()) for line in lines} - {""}
+    origin.announce(counted(len(onsets), "onset"))
+    return onsets
+
+
+def _segments(listed: Sequence[str]) -> list[str]:
+    text = listed if isinstance(listed, str) else " ".join(listed)
+    return unicodedata.normalize("NFC", text).replace(",", " ").split()
+
+
+def _bare(segment: str) -> str:
+    """Words may have been syllabified before."""
+    return segment.removesuffix(CODA)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayesphon import progress
 from bayesphon.analyses import describing
-from bayesphon.analyses.estimation import choose_method, estimate
+from bayesphon.analyses.estimation import check_keywords, choose_method, estimate
 from bayesphon.errors import InputError, check_choice, listing
 from bayesphon.files import Source
 from bayesphon.inference import Sampling
@@ -20,6 +20,7 @@ from bayesphon.results import Result
 from bayesphon.results.pointwise import Values
 from bayesphon.tableaux import GrammarModel, Tableaux
 from bayesphon.tableaux.model import bind_to
+from bayesphon.tableaux.proportions import require_counts
 from bayesphon.tableaux.units import UNITS, Units
 
 _SAME_ELPD = 0.005
@@ -68,6 +69,7 @@ def cross_validate(
     by: str | Sequence[str] | None = None,
     covariates: str | Sequence[str] = (),
     pooled: bool = False,
+    observations: float | None = None,
     method: str | None = None,
     **options: Unpack[Sampling],
 ) -> Validation:
@@ -80,15 +82,25 @@ def cross_validate(
             "participant". One that is held out whole is predicted as a new one.
         folds: Deal the units into this many folds. By default each is left out alone, by PSIS, with a refit wherever
             that is unreliable.
-        responses, columns, by, covariates, pooled: As for `fit`.
+        responses, columns, by, covariates, pooled, observations: As for `fit`.
         method: How each fold is fitted: "nuts", or "map", which pools and is the default if nothing varies.
         options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
     """
+    check_keywords(cross_validate, options)
     check_choice("unit", unit, UNITS)
     priors = priors or {"default prior": None}
     pooled = pooled or method == "map"
-    model = GrammarModel(tableaux, responses=responses, columns=columns, by=by, covariates=covariates, pooled=pooled)
+    model = GrammarModel(
+        tableaux,
+        responses=responses,
+        columns=columns,
+        by=by,
+        covariates=covariates,
+        pooled=pooled,
+        observations=observations,
+    )
     tableaux = model.tableaux
+    require_counts(tableaux, "Held-out scores and their errors")
     bound = {name: bind_to(tableaux, prior) for name, prior in priors.items()}
     if any(prior.flat for prior in bound.values()):
         model = model.pooled()

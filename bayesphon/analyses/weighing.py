@@ -11,6 +11,7 @@ from scipy.special import chdtrc
 from bayesphon import progress
 from bayesphon.analyses.estimation import (
     Estimate,
+    check_keywords,
     choose_method,
     estimate,
     information_criteria,
@@ -18,8 +19,8 @@ from bayesphon.analyses.estimation import (
     try_evidence,
 )
 from bayesphon.analyses.evidence_table import Comparison, Hypothesis, Part, Variant, check_hypotheses, weigh_hypotheses
-from bayesphon.analyses.weight_findings import combination_tables, fit_sentences
-from bayesphon.errors import counted, listing
+from bayesphon.analyses.weight_findings import EDIT, combination_tables, fit_sentences
+from bayesphon.errors import InputError, counted, listing
 from bayesphon.files import Source
 from bayesphon.inference import Sampling
 from bayesphon.model import float64
@@ -50,12 +51,14 @@ class PhonotacticFit(Result):
 
     @cached_property
     def grammar(self) -> Grammar:
-        """The constraints with their weights: the mode, or the posterior mean."""
+        """The constraints with their weights: the mode, or the posterior mean. Edits to its files are refused."""
         tiers = self.texts["tiers.txt"].split("\n") if "tiers.txt" in self.texts else None
         chart = read_features(self.texts["features.txt"].split("\n"), tiers).named("the result's chart")
         if self.tables["weights"].empty:
             return Grammar(chart, (), np.zeros(0), "the result")
-        return read_grammar(self.tables["weights"][["constraint", "tier", "weight"]], chart).named("the result")
+        grammar = read_grammar(self.tables["weights"][["constraint", "tier", "weight"]], chart).named("the result")
+        _check_unedited(grammar, self.texts["grammar.txt"])
+        return grammar
 
     def printed(self) -> pd.DataFrame:
         table = super().printed().drop(columns=["r_hat", "ess"], errors="ignore")
@@ -83,6 +86,27 @@ class PhonotacticFit(Result):
         return said + twin_sentences(facts["twins"])
 
 
+def _check_unedited(grammar: Grammar, text: str) -> None:
+    """The draws and figures belong to the grammar as it was fitted, so they cannot go with another."""
+    try:
+        written = read_grammar(text.split("\n"), grammar.chart)
+        same = written.constraints == grammar.constraints and np.allclose(written.weights, grammar.weights, atol=EDIT)
+    except InputError:
+        same = False
+    if not same:
+        raise InputError(
+            "The result's grammar.txt and weights.csv no longer agree, so one has been edited. To use the edits, give "
+            "that file in place of the folder, as in DIR/grammar.txt --features DIR/features.txt (and --tiers "
+            "DIR/tiers.txt, if there is one). Otherwise restore it."
+        )
+
+
+def _likelihood(grammar: Grammar, lexicon: WordSource) -> Likelihood:
+    if not isinstance(grammar, Grammar):
+        raise InputError("This needs a grammar over a chart, as from read_grammar(source, read_features(path)).")
+    return Likelihood(grammar, read_lexicon(lexicon, grammar.chart))
+
+
 def twin_sentences(twins: list[list[str]]) -> list[str]:
     groups = "; ".join(" = ".join(group) for group in twins)
     return [f"The chart cannot tell these segments apart, so no constraint can: {groups}."] if twins else []
@@ -107,9 +131,12 @@ def weigh(
         test: Constraints to give a likelihood-ratio test against the whole grammar; `grammar.names` for all.
         options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
     """
-    likelihood = Likelihood(grammar, read_lexicon(lexicon, grammar.chart))
+    check_keywords(weigh, options)
+    likelihood = _likelihood(grammar, lexicon)
     bound = likelihood.bind(prior)
     method = choose_method(method, bound)
+    if method == "nuts":
+        likelihood.lexicon.require_counts()
     tested = [grammar.require(name, "The test") for name in ([test] if isinstance(test, str) else test)]
     found = estimate(likelihood.model(bound.joint), method, options)
     settings = {"grammar": grammar.source, "method": method, **options}
@@ -178,8 +205,10 @@ def compare_phonotactics(
     **options: Unpack[Sampling],
 ) -> Comparison:
     """Rank priors on a phonotactic grammar's weights by the evidence of the lexicon. The options are `compare`'s."""
+    check_keywords(compare_phonotactics, options)
     check_hypotheses(priors)
-    likelihood = Likelihood(grammar, read_lexicon(lexicon, grammar.chart))
+    likelihood = _likelihood(grammar, lexicon)
+    likelihood.lexicon.require_counts()
     parts = partial(_parts, likelihood)
     hypotheses = {str(name): Hypothesis(likelihood.bind(prior), parts) for name, prior in priors.items()}
     settings = {"grammar": grammar.source, **_sources(likelihood.lexicon, grammar.chart), **options}

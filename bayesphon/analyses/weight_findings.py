@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bayesphon.errors import listing
+from bayesphon.errors import InputError, listing
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.results import Result
 from bayesphon.results.result import PREDICTION_DRAWS
@@ -13,6 +13,7 @@ from bayesphon.tableaux.identification import Identification, spelled
 
 _CLEARLY = 0.975  # one weight is heavier than another in this share of draws, or else they tie
 _SAME = 1e-3  # best weights this close tie
+EDIT = 0.0051  # a weight that has moved by more than this has not just been rounded
 _SHOWN = 6
 
 
@@ -25,6 +26,16 @@ def combination_tables(found: Identification, names: Sequence[str], draws: np.nd
     if len(sums) > 1:
         table["low"], table["high"] = np.quantile(sums, INTERVAL, axis=0)
     return {"combinations": table}
+
+
+def check_against_draws(weights: pd.DataFrame, draws: np.ndarray, remedy: str) -> None:
+    """Refuse a table whose weights are not the means of the [draw, constraint] draws, to within rounding."""
+    means = draws.mean(axis=0)
+    if len(means) != len(weights) or not np.allclose(weights["weight"], means, rtol=1e-3, atol=EDIT):
+        raise InputError(
+            f"The result's weights.csv has been edited or sorted, and no longer agrees with its draws. {remedy}; "
+            "otherwise restore it, or fit again."
+        )
 
 
 def fit_sentences(result: Result) -> list[str]:

@@ -9,19 +9,21 @@ import pandas as pd
 
 from bayesphon import progress
 from bayesphon.analyses import describing
-from bayesphon.analyses.estimation import Estimate, conditional, estimate
+from bayesphon.analyses.estimation import Estimate, check_keywords, conditional, estimate
 from bayesphon.analyses.fitting import Fit
 from bayesphon.analyses.predicting import GrammarSource, Prediction, as_fit, lexicon_of
 from bayesphon.analyses.weight_findings import combination_tables
 from bayesphon.behavior.departures import Departure
 from bayesphon.errors import InputError
 from bayesphon.files import Source
+from bayesphon.files.columns import as_list
 from bayesphon.inference import Evidence, Sampling, rank
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.tableaux import GrammarModel, Tableaux
 from bayesphon.tableaux.identification import contrasts, identify
-from bayesphon.tableaux.model import as_list, read_answers
+from bayesphon.tableaux.model import read_answers
 from bayesphon.tableaux.prediction import log_likelihood_at
+from bayesphon.tableaux.proportions import require_counts, with_observations
 from bayesphon.tableaux.sets import ConstraintSets, read_constraint_sets
 
 AS_IS = "grammar as it is"
@@ -49,6 +51,7 @@ def wug_test(
     by: str | Sequence[str] | None = None,
     covariates: str | Sequence[str] = (),
     pooled: bool = False,
+    observations: float | None = None,
     **options: Unpack[Sampling],
 ) -> Prediction:
     """Find which constraints speakers weigh more, or less, than a lexicon's grammar does. Returns their `shifts`.
@@ -61,11 +64,14 @@ def wug_test(
         responses: Tableaux with the frequencies of speakers' answers; or, with `test`, a trial file.
         test: The trials' tableaux.
         groups: Each group's constraints, or a table of `constraint` and `group`. Also gives each group one shift.
-        columns, by, covariates, pooled: As for `fit`.
+        columns, by, covariates, pooled, observations: As for `fit`.
         options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
     """
+    check_keywords(wug_test, options)
     grammar = as_fit(grammar)
     answers = grammar.align(read_answers(responses, test, columns, as_list(by), as_list(covariates)))
+    answers = with_observations(answers, observations)
+    require_counts(answers)
     model = GrammarModel(answers, by=by, covariates=covariates, pooled=pooled, family=grammar.family)
     count = len(answers.constraints)
     status = model.identification.status[:count]

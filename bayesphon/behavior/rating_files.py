@@ -7,14 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayesphon.errors import InputError, check_choice
+from bayesphon.behavior.rating_checks import refuse_far_values, refuse_unnamed_raters
+from bayesphon.errors import InputError, check_choice, counted
 from bayesphon.files import Source, Table, read_grid
-from bayesphon.files.columns import PARTICIPANT, coded_labels, covariate_values, find_column, with_roles
-from bayesphon.phonotactics.words import WORD_COLUMN
+from bayesphon.files.columns import aliases_apart_from, coded_labels, covariate_values, find_column, with_roles
+from bayesphon.files.headers import PARTICIPANT, numbered_names
+from bayesphon.phonotactics.word_files import WORD_COLUMN
 
 SCALES = ("continuous", "ordinal", "binary")
 MOST_LEVELS = 11  # whole numbers with more distinct values than a 0 to 10 scale has are taken as continuous
-_COLUMNS = WORD_COLUMN | {"rating": ["ratings", "response"], "participant": PARTICIPANT, "item": []}
+_COLUMNS = WORD_COLUMN | {"rating": ["ratings", "response"], "participant": PARTICIPANT, "item": numbered_names("item")}
 _ANSWERS = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0, "": np.nan, "na": np.nan}
 
 
@@ -45,10 +47,14 @@ def read_ratings(
     """Read the columns `word` and `rating`, and any of `participant`, `item` and the covariates."""
     named = {part.strip() for name in covariates for part in name.split(":")}
     extra = {name: [name.casefold()] for name in named if name.casefold() not in _COLUMNS}
-    table = with_roles(read_grid(source), roles, _COLUMNS).table(["word", "rating"], _COLUMNS | extra)
+    table = with_roles(read_grid(source), roles, _COLUMNS).table(
+        ["word", "rating"], aliases_apart_from(_COLUMNS, extra) | extra
+    )
     cells = [cell.casefold() for cell in table.text("rating")]
     rating = np.array([_ANSWERS[cell] for cell in cells]) if set(cells) <= set(_ANSWERS) else table.number("rating")
     answered = ~np.isnan(rating)
+    refuse_far_values(table, rating)
+    refuse_unnamed_raters(table, answered, [*_COLUMNS, *extra])
     trials = {}
     for name in ("word", "participant", "item"):
         if name in table:
@@ -64,9 +70,11 @@ def read_ratings(
             columns[":".join(label for label, _ in terms)] = np.prod([values for _, values in terms], axis=0)
     frame = pd.DataFrame(trials).assign(rating=rating[answered])
     scale = _scale(table, rating[answered], scale)
-    return Ratings(
-        frame, pd.DataFrame(columns, frame.index), scale, int((~answered).sum()), table, np.flatnonzero(answered)
-    )
+    missed = int((~answered).sum())
+    contents = [f"{counted(len(frame), 'rating')} from {frame['rating'].min():g} to {frame['rating'].max():g}"]
+    contents += [f"{missed:,} missed", *(counted(frame[name].nunique(), name) for name in trials)]
+    table.announce(", ".join(contents), [*_COLUMNS, *extra], "" if "participant" in trials else "no participants named")
+    return Ratings(frame, pd.DataFrame(columns, frame.index), scale, missed, table, np.flatnonzero(answered))
 
 
 def _scale(table: Table, ratings: np.ndarray, asked: str | None) -> str:

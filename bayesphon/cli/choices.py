@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import bayesphon as bp
 from bayesphon.cli import shared
-from bayesphon.cli.shared import app, argument, deliver, keep_input, option, prior_from, sampling, structure
+from bayesphon.cli.shared import app, argument, deliver, option, prior_from, sampling, structure
 from bayesphon.cli.tableaux import SIGMA, ExposureText, Hypotheses, TableauxFile, exposure_option, named_priors
 from bayesphon.errors import InputError
 
@@ -21,6 +21,7 @@ def constraints(
     by: shared.By = None,
     covariate: shared.Covariates = None,
     pooled: shared.Pooled = False,
+    observations: shared.Observations = None,
     method: Annotated[str | None, option("--method", "nuts|map", "map pools, and skips the evidence.")] = None,
     mu: shared.Mu = None,
     sigma: shared.Sigma = None,
@@ -38,14 +39,13 @@ def constraints(
 
     Constraint sets are compared by evidence, AIC, AICc, BIC and likelihood ratio.
     """
-    keep_input(out, tableaux, responses)
-    options = structure(column, by, covariate, pooled) | sampling(seed, draws, max_draws)
+    options = structure(column, by, covariate, pooled, observations) | sampling(seed, draws, max_draws)
 
     def analysis() -> Any:
         prior = prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative)
         return bp.compare_constraints(tableaux, grammars, prior, responses=responses, method=method, **options)
 
-    deliver(analysis, out, no_report, overwrite)
+    deliver("constraints", analysis, out, no_report, overwrite)
 
 
 @app.command()
@@ -58,6 +58,7 @@ def crossvalidate(
     by: shared.By = None,
     covariate: shared.Covariates = None,
     pooled: shared.Pooled = False,
+    observations: shared.Observations = None,
     mu: Annotated[str, option("--mu", "M,M,...", "The means to try.")] = "0",
     sigma: Annotated[str, option("--sigma", "S,S,...", "The standard deviations to try with each.")] = f"{SIGMA:g}",
     priors: Annotated[
@@ -79,15 +80,14 @@ def crossvalidate(
     mus, sigmas = numbers("--mu", mu, float), numbers("--sigma", sigma, float)
     if priors and len(mus) * len(sigmas) > 1:
         raise InputError("With --priors, give one --mu and one --sigma: they cover what the files leave out.")
-    keep_input(out, tableaux, responses)
-    options = structure(column, by, covariate, pooled) | sampling(seed, draws, max_draws)
+    options = structure(column, by, covariate, pooled, observations) | sampling(seed, draws, max_draws)
 
     def analysis() -> Any:
         tried = named_priors(priors or [], mus[0], sigmas[0], SIGMA, priors_format, allow_negative)
         tried = tried or bp.normal_grid(mus, sigmas, allow_negative=allow_negative)
         return bp.cross_validate(tableaux, tried, unit=unit, folds=folds, responses=responses, method=method, **options)
 
-    deliver(analysis, out, no_report, overwrite)
+    deliver("crossvalidate", analysis, out, no_report, overwrite)
 
 
 @app.command()
@@ -126,7 +126,7 @@ def plan(
         hypotheses = named_priors(priors, mu, sigma, SIGMA, priors_format, allow_negative)
         return bp.plan(training, hypotheses, test, simulations=simulations, seed=seed, **options)
 
-    deliver(analysis, out, no_report, overwrite)
+    deliver("plan", analysis, out, no_report, overwrite)
 
 
 def numbers(flag: str, text: str, kind: type) -> Any:

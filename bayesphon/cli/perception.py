@@ -41,4 +41,4 @@ def gcm(
         wanted = None if changes is None else bp.read_changes(changes)
         return bp.fit_gcm(model, method=method, changes=wanted, rule=rule, **sampling(seed, draws, max_draws))
 
-    deliver(analysis, out, no_report, overwrite)
+    deliver("gcm", analysis, out, no_report, overwrite)

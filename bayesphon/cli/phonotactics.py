@@ -15,7 +15,7 @@ from bayesphon.cli.grammars import (
     constraints_of,
     open_grammar,
 )
-from bayesphon.cli.shared import app, argument, deliver, keep_input, option, prior_from, sampling
+from bayesphon.cli.shared import app, argument, deliver, option, prior_from, sampling
 from bayesphon.errors import InputError
 
 
@@ -52,7 +52,7 @@ def weigh(
         tested = constraints.names if test == ["all"] else test or ()
         return bp.weigh(constraints, lexicon, prior, method=method, test=tested, **sampling(seed, draws, max_draws))
 
-    deliver(analysis, out, no_report, overwrite)
+    deliver("weigh", analysis, out, no_report, overwrite)
 
 
 @app.command()
@@ -67,8 +67,7 @@ def score(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Give words their penalties and probabilities."""
-    keep_input(out, grammar, words)
-    deliver(lambda: bp.score(open_grammar(grammar, features, tiers), words), out, no_report, overwrite)
+    deliver("score", lambda: bp.score(open_grammar(grammar, features, tiers), words), out, no_report, overwrite)
 
 
 @app.command()
@@ -84,12 +83,11 @@ def generate(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Draw random words from a phonotactic grammar."""
-    keep_input(out, grammar)
 
     def analysis() -> Any:
         return bp.generate(open_grammar(grammar, features, tiers), count, length=length, seed=seed)
 
-    deliver(analysis, out, no_report, overwrite)
+    deliver("generate", analysis, out, no_report, overwrite)
 
 
 @app.command()
@@ -139,5 +137,5 @@ def learn(
             resume=resume,
         )
 
-    deliver(analysis, out, no_report, overwrite)
+    deliver("learn", analysis, out, no_report, overwrite)
     checkpoint.unlink(missing_ok=True)

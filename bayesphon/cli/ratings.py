@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import bayesphon as bp
 from bayesphon.cli import grammars, shared
-from bayesphon.cli.shared import app, argument, deliver, keep_input, option, roles, sampling
+from bayesphon.cli.shared import app, argument, deliver, option, roles, sampling
 from bayesphon.errors import InputError, suggestion
 
 
@@ -44,7 +44,6 @@ def ratings(
     rating = intercept - slope * penalty + covariates + participant + item, where the weights of each hobbled group
     are multiplied by its factor. The evidence compares factor 1, factor 0 and a free factor.
     """
-    keep_input(out, grammar, ratings)
     if bool(groups) != bool(hobble) or not (grammar or (covariate and not groups)):
         raise InputError("Give --grammar GRAMMAR (or only covariates); and to hobble, both --groups and --hobble.")
 
@@ -68,7 +67,7 @@ def ratings(
             **sampling(seed, draws, max_draws),
         )
 
-    deliver(analysis, out, no_report, overwrite)
+    deliver("ratings", analysis, out, no_report, overwrite)
 
 
 @app.command()
@@ -76,6 +75,7 @@ def syllabify(
     words: Annotated[Path, argument("WORDS", "One word a line, or a table with a 'word' column.")],
     onsets: Annotated[Path | None, option("--onsets", "FILE", "Onsets, one a line.  [default: English]")] = None,
     vowels: Annotated[str | None, option("--vowels", '"a e i"', "With --onsets, the syllable nuclei.")] = None,
+    codas: Annotated[str, option("--codas", '"ng x"', "With --onsets, consonants that are in no onset.")] = "",
     out: shared.Out = Path("syllabify-result"),
     seed: shared.Seed = 0,
     no_report: shared.NoReport = False,
@@ -85,5 +85,6 @@ def syllabify(
 
     By default the words are English in plain ARPAbet, and come out in the symbols of `example english`.
     """
-    keep_input(out, words)
-    deliver(lambda: bp.syllabify(words, onsets=onsets, vowels=vowels), out, no_report, overwrite)
+    deliver(
+        "syllabify", lambda: bp.syllabify(words, onsets=onsets, vowels=vowels, codas=codas), out, no_report, overwrite
+    )

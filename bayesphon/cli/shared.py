@@ -1,12 +1,14 @@
 """The application object, and the options and steps that its commands share."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import bayesphon as bp
+from bayesphon import inputs
 from bayesphon.cli.terminal import printable, progress_bar
 
 if TYPE_CHECKING:
@@ -56,6 +58,9 @@ By = Annotated[
     list[str] | None, option("--by", "COLUMN", "Give each label its own weights, as participants have by default.")
 ]
 Pooled = Annotated[bool, option("--pooled", None, "One grammar for everyone, and independent observations.")]
+Observations = Annotated[
+    int | None, option("--observations", "N", "How many answers each tableau's proportions stand for.")
+]
 Covariates = Annotated[
     list[str] | None, option("--covariate", "COLUMN[=CONSTRAINT]", "That weight, or all, change with the column.")
 ]
@@ -93,9 +98,16 @@ def roles(columns: list[str] | None) -> dict[str, str]:
     return found
 
 
-def structure(columns: list[str] | None, by: list[str] | None, covariates: list[str] | None, pooled: bool) -> Any:
+def structure(
+    columns: list[str] | None,
+    by: list[str] | None,
+    covariates: list[str] | None,
+    pooled: bool,
+    observations: int | None,
+) -> Any:
     """The options that say what is in a model of tableaux, as the Python functions take them."""
-    return {"columns": roles(columns), "by": by, "covariates": covariates or (), "pooled": pooled}
+    named = {"columns": roles(columns), "by": by, "covariates": covariates or ()}
+    return named | {"pooled": pooled, "observations": observations}
 
 
 def prior_from(
@@ -106,21 +118,16 @@ def prior_from(
     return default if file is None else bp.read_priors(file, format=format, default=default, allow_negative=negative)
 
 
-def keep_input(out: Path, *inputs: Path | None) -> None:
-    """Refuse to replace a result with another kind that is made from it."""
-    for path in filter(None, inputs):
-        home = path if path.is_dir() else path.parent
-        if home.resolve() == out.resolve() and (home / "summary.json").exists():
-            raise bp.InputError(
-                f"{out}: the new result would replace the one that it is made from. Choose another --out."
-            )
+def deliver(command: str, analysis: Callable[[], "Result"], out: Path, no_report: bool, overwrite: bool) -> None:
+    """Check the folder, run the analysis, save its result and print it. Each input is guarded and described."""
+    from bayesphon.results.storage import check_not_replaced
 
+    def show(line: str) -> None:
+        print(printable(line), flush=True)
 
-def deliver(analysis: Callable[[], "Result"], out: Path, no_report: bool, overwrite: bool) -> None:
-    """Check the folder, run the analysis, save its result and print it."""
-    with progress_bar():
-        bp.check_folder(out, overwrite=overwrite)
+    with progress_bar(), inputs.watch(partial(check_not_replaced, folder=out), show):
+        bp.check_folder(out, overwrite=overwrite, command=command)
         result = analysis()
         bp.save(result, out, report=not no_report, overwrite=overwrite)
-    typer.echo(printable(repr(result)))
+    typer.echo(f"\n{printable(repr(result))}")
     typer.echo(f"\nSaved in {out}" if no_report else f"\nSaved in {out}. Open {out / 'report.html'}")

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import bayesphon as bp
 from bayesphon.cli import grammars, shared
-from bayesphon.cli.shared import app, argument, deliver, keep_input, option, prior_from, roles, sampling, structure
+from bayesphon.cli.shared import app, argument, deliver, option, prior_from, roles, sampling, structure
 from bayesphon.errors import InputError
 
 SIGMA = 10.0
@@ -31,6 +31,7 @@ def fit(
     by: shared.By = None,
     covariate: shared.Covariates = None,
     pooled: shared.Pooled = False,
+    observations: shared.Observations = None,
     method: shared.Method = None,
     mu: shared.Mu = None,
     sigma: shared.Sigma = None,
@@ -50,14 +51,13 @@ def fit(
     sum(frequency * log P) - sum((weight - mu)^2 / (2 sigma^2)), with every weight at least 0. Participants have
     their own weights, and items their own rates, wherever the data can show it.
     """
-    keep_input(out, tableaux, responses)
-    options = structure(column, by, covariate, pooled) | sampling(seed, draws, max_draws)
+    options = structure(column, by, covariate, pooled, observations) | sampling(seed, draws, max_draws)
 
     def analysis() -> Any:
         prior = prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative)
         return bp.fit(tableaux, prior, responses=responses, method=method, **options)
 
-    deliver(analysis, out, no_report, overwrite)
+    deliver("fit", analysis, out, no_report, overwrite)
 
 
 @app.command()
@@ -72,6 +72,7 @@ def compare(
     ] = None,
     column: shared.Columns = None,
     pooled: shared.Pooled = False,
+    observations: shared.Observations = None,
     exposure: ExposureText = None,
     learner: Annotated[str, option("--learner", "map|posterior", "Keep the best grammar, or all of them.")] = "map",
     lexicon: Annotated[
@@ -95,13 +96,12 @@ def compare(
     With --responses, a learner is trained on TABLEAUX under each prior, and the evidence is p(responses | training,
     prior). Without, it is p(frequencies | prior). The report says how far the ranking depends on the assumptions.
     """
-    keep_input(out, tableaux, responses, test)
 
     def analysis() -> Any:
         usual = grammars.SIGMA if lexicon else SIGMA
         hypotheses = named_priors(priors, mu, sigma, usual, priors_format, allow_negative)
         options = {"sensitivity": not no_report, **sampling(seed, draws, max_draws)}
-        if lexicon and not (responses or test or column) and exposure in (None, "1"):
+        if lexicon and not (responses or test or column or observations) and exposure in (None, "1"):
             grammar = grammars.constraints_of(tableaux, features, tiers)
             return bp.compare_phonotactics(grammar, lexicon, hypotheses, **options)
         if lexicon or features or tiers:
@@ -109,9 +109,11 @@ def compare(
                 "A phonotactic comparison takes --lexicon and --features, and no --responses or --exposure."
             )
         options |= {"responses": responses, "test": test, "columns": roles(column), "pooled": pooled}
-        return bp.compare(tableaux, hypotheses, learner=learner, **exposure_option(exposure), **options)
+        return bp.compare(
+            tableaux, hypotheses, learner=learner, observations=observations, **exposure_option(exposure), **options
+        )
 
-    deliver(analysis, out, no_report, overwrite)
+    deliver("compare", analysis, out, no_report, overwrite)
 
 
 def named_priors(files: list[Path], *flags: Any) -> dict[str, Any]:

@@ -3,19 +3,25 @@
 import io
 import os
 import re
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from bayesphon import progress
 from bayesphon.errors import BayesphonError, InputError
+from bayesphon.interrupts import exit_on_interrupt
+
+_STDERR = 2
+_CLEAR_LINE_AND_SHOW_CURSOR = b"\r\x1b[2K\x1b[?25h"
 
 
 def run(command: Callable[[], object]) -> None:
-    """Run a program's body. Bad input exits 2, and a failed fit 1, with one message and no traceback."""
+    """Run a program's body. Bad input exits 2, and a failed fit 1, with one message and no traceback.
+
+    Ctrl-C ends the process at once with 130, without unwinding.
+    """
     os.environ.setdefault("MPLBACKEND", "agg")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    exit_on_interrupt(_say_interrupted)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a console without IPA must not cost the result
@@ -26,9 +32,11 @@ def run(command: Callable[[], object]) -> None:
         sys.exit(2 if isinstance(error, InputError) else 1)
     except MemoryError:
         sys.exit("Error: out of memory. Close other programs, or use a smaller data set.")
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        sys.exit(130)
+
+
+def _say_interrupted() -> None:
+    """Straight to the descriptor, since the main thread may hold the stream. A progress bar has hidden the cursor."""
+    os.write(_STDERR, (_CLEAR_LINE_AND_SHOW_CURSOR if os.isatty(_STDERR) else b"") + b"Interrupted.\n")
 
 
 def printable(text: str) -> str:
@@ -46,7 +54,7 @@ def progress_bar() -> Iterator[None]:
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     columns = BarColumn(20), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task("starting", total=None)
 
         def show(description: str, done: int, total: int | None) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import bayesphon as bp
 from bayesphon.cli import shared
-from bayesphon.cli.shared import app, argument, deliver, keep_input, option, roles, sampling, structure
+from bayesphon.cli.shared import app, argument, deliver, option, roles, sampling, structure
 from bayesphon.cli.tableaux import TableauxFile
 from bayesphon.errors import InputError
 
@@ -24,20 +24,24 @@ def predict(
     responses: shared.Trials = None,
     column: shared.Columns = None,
     pooled: shared.Pooled = False,
+    observations: shared.Observations = None,
     out: shared.Out = Path("predict-result"),
     seed: shared.Seed = 0,
     no_report: shared.NoReport = False,
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Predict new tableaux from a grammar."""
-    keep_input(out, result, tableaux, responses)
     try:
         chosen = temperature if temperature == "infer" else float(temperature)
     except ValueError:
         raise InputError(f"--temperature is '{temperature}'. Give a number such as 1.5, or infer.") from None
     options: Any = {"responses": responses, "columns": roles(column), "pooled": pooled, "seed": seed}
     deliver(
-        lambda: bp.predict(open_weights(result), tableaux, temperature=chosen, **options), out, no_report, overwrite
+        "predict",
+        lambda: bp.predict(open_weights(result), tableaux, temperature=chosen, observations=observations, **options),
+        out,
+        no_report,
+        overwrite,
     )
 
 
@@ -53,6 +57,7 @@ def wug(
     by: shared.By = None,
     covariate: shared.Covariates = None,
     pooled: shared.Pooled = False,
+    observations: shared.Observations = None,
     out: shared.Out = Path("wug-result"),
     seed: shared.Seed = 0,
     draws: shared.Draws = None,
@@ -61,10 +66,9 @@ def wug(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Find the constraints that speakers over- or under-learn."""
-    keep_input(out, result, tableaux, responses)
-    options = structure(column, by, covariate, pooled) | sampling(seed, draws, max_draws)
+    options = structure(column, by, covariate, pooled, observations) | sampling(seed, draws, max_draws)
     options |= {"responses": tableaux} if responses is None else {"responses": responses, "test": tableaux}
-    deliver(lambda: bp.wug_test(open_weights(result), groups=groups, **options), out, no_report, overwrite)
+    deliver("wug", lambda: bp.wug_test(open_weights(result), groups=groups, **options), out, no_report, overwrite)
 
 
 @app.command()
@@ -86,7 +90,6 @@ def simulate(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Simulate responses from a grammar."""
-    keep_input(out, result, tableaux)
 
     def analysis() -> Any:
         grammar = open_weights(result)
@@ -101,4 +104,4 @@ def simulate(
             seed=seed,
         )
 
-    deliver(analysis, out, no_report, overwrite)
+    deliver("simulate", analysis, out, no_report, overwrite)

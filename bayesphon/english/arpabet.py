@@ -11,6 +11,11 @@ _FULL_VOWELS = "IY IH EY EH AE AA AO OW UH UW AH ER AY AW OY"
 CONSONANTS = f"{_STOPS} {_FRICATIVES} HH {_NASALS} L R W Y".split()
 REDUCED = ["AH", "ER", "IH", "IY", "OW", "UW"]  # the vowels that occur without any stress
 VOWELS = [vowel + stress for stress in "120" for vowel in _FULL_VOWELS.split() if stress != "0" or vowel in REDUCED]
+# What `transcribe` takes, in capitals.
+SPELLINGS = frozenset(
+    [consonant + mark for consonant in CONSONANTS for mark in ("", CODA.upper())]
+    + [vowel + stress for vowel in _FULL_VOWELS.split() for stress in ("", *"012")]
+)
 # The native onsets. Borrowed ones such as K M would put implausible syllable breaks in words like "acme".
 ONSETS = frozenset(
     [consonant for consonant in CONSONANTS if consonant != "NG"]

@@ -26,11 +26,12 @@ def write_example(name: str, folder: str | os.PathLike[str]) -> tuple[list[str],
     check_choice("example", name, COMMANDS)
     folder = Path(folder)
     check_writable(folder)
-    files = _files(name)
-    unchanged = [
-        n for n, text in files.items() if (folder / n).is_file() and (folder / n).read_bytes() == text.encode()
-    ]
-    write_folder(folder, files, replaces=unchanged)
+    files = {file: text.encode() for file, text in _files(name).items()}
+
+    def unchanged() -> list[str]:
+        return [file for file in files if (folder / file).is_file() and (folder / file).read_bytes() == files[file]]
+
+    write_folder(folder, files, unchanged)
     place = folder.absolute() if str(folder).startswith("-") else folder
     words = [*COMMANDS[name].split(), "--out", "/result"]
     return list(files), [str(place / word[1:]) if word.startswith("/") else word for word in words]

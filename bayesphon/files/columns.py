@@ -1,14 +1,15 @@
 """Columns that the user names: those that play a role under another header, and covariates."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from bayesphon.errors import InputError, check_choice, suggestion
+from bayesphon.errors import InputError, check_choice, listing, suggestion
 from bayesphon.files.grid import HEADER_ROWS, MISSING, Grid, Table
+from bayesphon.files.headers import header_key
 
-PARTICIPANT = ["subject", "subj", "participant_id", "subject_id"]  # other headers for that role
 _MOST_CATEGORIES = 200
 
 
@@ -16,6 +17,8 @@ def with_roles(grid: Grid, columns: Mapping[str, str] | None, roles: Collection[
     """The grid with each header that `columns` names replaced by its role."""
     if not columns:
         return grid
+    if not isinstance(columns, Mapping):
+        raise InputError(f"`columns` is {columns!r}. Map roles to headers, as in {{'participant': 'userCode'}}.")
     wanted = {str(name).casefold(): role.casefold() for role, name in columns.items()}
     if len(wanted) < len(columns):
         raise InputError(f"{grid.name}: one column is given two roles. An item that is the input need not be named.")
@@ -40,6 +43,20 @@ def with_roles(grid: Grid, columns: Mapping[str, str] | None, roles: Collection[
     return replace(grid, codes=codes, words=np.append(grid.words, np.array(header, object)))
 
 
+def as_list(names: str | Iterable[str] | None) -> list[str]:
+    """One column's name, or several, or none."""
+    listed = list(names) if pd.api.types.is_list_like(names) else [] if names is None else [names]  # type: ignore[arg-type]
+    if not all(isinstance(name, str) for name in listed):
+        raise InputError(f"Columns are named by strings, as in ['school', 'age'], and not by {listing(listed)}.")
+    return listed  # type: ignore[return-value]
+
+
+def aliases_apart_from(roles: Mapping[str, Sequence[str]], named: Iterable[str]) -> dict[str, list[str]]:
+    """A column that an option calls by an alias, as `--by subject` does, keeps that name."""
+    kept = set(map(header_key, named))
+    return {role: [alias for alias in others if header_key(alias) not in kept] for role, others in roles.items()}
+
+
 def find_column(table: Table, name: str, what: str) -> str:
     """The header that a name means, in any letter case."""
     for header in (name, *table.header):
@@ -59,7 +76,7 @@ def present_columns(table: Table, names: Iterable[str]) -> list[str]:
 def covariate_values(table: Table, column: str, needed: np.ndarray) -> np.ndarray:
     """A covariate's numbers, or its labels if it is not numeric. It must be given in the rows that are needed."""
     if table.is_mostly_numeric(column):
-        values = table.number(column)
+        values = replace(table, grid=replace(table.grid, merged={})).number(column)  # one value may span rows
         missing = np.isnan(values)
     else:
         values = table.names(column)

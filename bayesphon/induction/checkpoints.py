@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesphon.errors import InputError
 from bayesphon.induction.learner import State
+from bayesphon.interrupts import uninterrupted
 from bayesphon.phonotactics import Chart
 from bayesphon.phonotactics.grammar import parse_constraint
 from bayesphon.phonotactics.refitting import Solution
@@ -24,15 +25,16 @@ def write_checkpoint(path: Path, state: State, run: str) -> None:
         "history": state.history,
     }
     draft = path.with_name(f".{path.name}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
-            np.savez(file, record=json.dumps(record).encode(), observed=state.observed, **vars(state.solution))
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: progress cannot be saved ({error.strerror}). Choose another place.") from None
-    finally:
-        draft.unlink(missing_ok=True)
+    with uninterrupted():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("wb") as file:
+                np.savez(file, record=json.dumps(record).encode(), observed=state.observed, **vars(state.solution))
+            draft.replace(path)
+        except OSError as error:
+            raise InputError(f"{path}: progress cannot be saved ({error.strerror}). Choose another place.") from None
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def read_checkpoint(path: Path, chart: Chart, run: str | None) -> State | None:

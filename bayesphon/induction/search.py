@@ -49,7 +49,7 @@ class Search:
                 (tier, length): _Sweep(race, tier, space, length, expected[tier], len(self.spaces))
                 for length in group
                 for tier, space in enumerate(self.spaces)
-                if length <= space.longest
+                if space.shortest <= length <= space.longest
             }
             for (tier, length), sweep in sweeps.items():
                 sweep.offer_known([classes for at, classes in self._leaders if (at, len(classes)) == (tier, length)])

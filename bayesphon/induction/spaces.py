@@ -25,6 +25,7 @@ class TierSpace:
         self.tier = tier
         asked = self.chart.tiers[tier].length
         self.longest = min(filter(None, (asked, max_size)), default=DEFAULT_SIZE)
+        self.shortest = self.chart.tiers[tier].least_length
         classes = self.chart.classes(tier, complements)
         self.sets, self.descriptions = list(classes), list(classes.values())
         self.is_complement = np.array([text.startswith("[^") for text in self.descriptions], bool)

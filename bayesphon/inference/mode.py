@@ -1,6 +1,6 @@
 """The posterior mode, in the parameters' own scale: L-BFGS to get near, then Newton steps to land and to check."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,6 +17,10 @@ from bayesphon.model import Model, as_model, float64
 
 _ROUGH = 1e-3  # nats that a rough search may leave
 _LOST_IN_ROUNDING = 1e-10  # a relative gain that a line search may fail to see
+_NOISE = 1e-14  # a gain below this share of the starting energy is too small to show in a gradient
+_WHOLE_STEPS = 4
+_SETTLED = 1e-4  # a step relative to its parameter; on the way to infinity that stays above 0.01
+_CURVED = 1e-8  # a scaled Hessian with a smaller eigenvalue gives steps that are too short to judge by
 _MOST_SADDLES = 20
 _SAME_MODE = 1e-3  # optima closer than this in every reported value are one
 
@@ -92,6 +96,8 @@ def search(model: Model, space: Space, rng: np.random.Generator, *, rough: bool 
     limits.check_limit(
         "The model", "parameters other than effects", space.dense, limits.DENSE_PARAMETERS, "Use fewer constraints."
     )
+    if not space.proper and model.escaping and (names := model.escaping()):
+        raise _at_infinity(names)
     found = []
     for attempt in range(model.starts):
         progress.advance("finding the mode", attempt, model.starts if model.starts > 1 else None)
@@ -108,20 +114,22 @@ def search(model: Model, space: Space, rng: np.random.Generator, *, rough: bool 
             optimum = _land(space, _approach(space, point.x), rough)
             found.append((optimum, np.zeros(space.dense, bool)))
         else:
-            found.append(_without_prior(space, point))
+            found.append(_without_prior(space, point, finite=model.escaping is not None))
     found.sort(key=lambda pair: pair[0].point.energy)
     if (away := found[0][1]).any():
-        growing = np.array(space.labels(model))[: space.dense][away]
-        raise InfiniteOptimumError(
-            "The optimum is at infinity: with no prior, the fit keeps improving as "
-            f"{listing(growing)} grow, since some pattern has no exceptions. "
-            "Give a finite sigma."
-        )
+        raise _at_infinity(np.array(space.labels(model))[: space.dense][away])
     return [optimum for optimum, away in found if not away.any()]
 
 
-def _without_prior(space: Space, point: Point) -> tuple[Optimum, np.ndarray]:
-    """The optimum, and the coordinates that have none.
+def _at_infinity(names: Iterable[str]) -> InfiniteOptimumError:
+    return InfiniteOptimumError(
+        f"The optimum is at infinity: with no prior, the fit keeps improving as {listing(names)} grow, since some "
+        "pattern has no exceptions. Give a finite sigma, such as --sigma 10 (normal(0, 10) in Python)."
+    )
+
+
+def _without_prior(space: Space, point: Point, *, finite: bool) -> tuple[Optimum, np.ndarray]:
+    """The optimum, and the coordinates that have none, unless it is known to be `finite`.
 
     A faint ridge penalty is weakened tenfold, twice. A finite optimum then moves a tenth as far the second time; one
     at infinity moves as far again.
@@ -136,9 +144,40 @@ def _without_prior(space: Space, point: Point) -> tuple[Optimum, np.ndarray]:
     for strength in (1e-9, 1e-10, 1e-11):
         path.append(under(strength * size, path[-1].point.x))
     first, second = np.abs(np.diff([optimum.point.x for optimum in path[1:]], axis=0))
-    if second.max() > max(first.max() / 2, 1e-3):
-        return path[-1], second > second.max() / 20
-    return under(0.0, path[-1].point.x), np.zeros(space.dense, bool)
+    x = path[-1].point.x
+    if not finite and second.max() > max(first.max() / 2, 1e-3):
+        moving = second > second.max() / 20
+        settled = _settles(space, path[0].point.x, moving, max(_ROUGH, _NOISE * abs(point.energy)))
+        if settled is None:
+            return path[-1], moving
+        x = settled
+    return under(0.0, x), np.zeros(space.dense, bool)
+
+
+def _settles(space: Space, x: np.ndarray, moving: np.ndarray, tolerance: float) -> np.ndarray | None:
+    """The finite optimum, if there proves to be one. Even a faint ridge holds back a weight that few data bear on.
+
+    Without it, Newton's steps shrink fast near a finite optimum, and stay as long on the way to infinity.
+    """
+    problem = _problem(space)
+    point = descend(problem, problem.at(x), Newton(partial(_curvature, space, False), x, tolerance)).point
+    point, step, matrix = _whole_steps(space, point)
+    free = ~problem.binding(point)
+    curved = point.finite and spectrum(matrix[np.ix_(free, free)])[1].min(initial=1) > _CURVED
+    return point.x if curved and (np.abs(step) <= _SETTLED * np.abs(point.x))[moving].all() else None
+
+
+def _whole_steps(space: Space, point: Point) -> tuple[Point, np.ndarray, np.ndarray]:
+    """A few of Newton's steps with no line search. Returns the point, the step that would follow, and the Hessian."""
+    problem = _problem(space)
+    step = np.zeros(space.dense)
+    for _ in range(_WHOLE_STEPS):
+        point = problem.at(point.x + step)
+        matrix = _curvature(space, False, point.x)
+        if not point.finite:
+            break
+        step = problem.quadratic_step(point, matrix, convex=False)
+    return point, step, matrix
 
 
 def _problem(space: Space) -> Bounded:
@@ -163,15 +202,24 @@ def _land(space: Space, x: np.ndarray, rough: bool) -> Optimum:
     for _ in range(_MOST_SADDLES):
         method = Newton(partial(_curvature, space, rough), point.x, _ROUGH if rough else 0.0)
         point, step, arrived = descend(problem, point, method)
-        unseen = -(step @ point.gradient) < _LOST_IN_ROUNDING * (1 + abs(point.energy))
-        if not (arrived or unseen):
-            break
+        if not (arrived or _is_unseen(point, step)):
+            # With huge counts, rounding hides the last gains from a line search, but not from the gradient.
+            near = -(step @ point.gradient) < _ROUGH
+            further, last, _ = _whole_steps(space, point) if near else (point, step, None)
+            if not (further.finite and _is_unseen(further, last) and further.energy < point.energy + _ROUGH):
+                break
+            point = further
+            step = last
         point = problem.line_search(point, step) or point
         lower = _leave_saddle(problem, point, method.matrix)
         if lower is None:
             return Optimum(point, method.matrix, np.zeros(space.dense, bool))
         point = lower
     return Optimum(point, method.matrix, np.abs(step) >= 0.1 * np.abs(step).max())
+
+
+def _is_unseen(point: Point, step: np.ndarray) -> bool:
+    return bool(-(step @ point.gradient) < _LOST_IN_ROUNDING * (1 + abs(point.energy)))
 
 
 def _curvature(space: Space, rough: bool, x: np.ndarray) -> np.ndarray:

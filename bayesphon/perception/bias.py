@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from bayesphon.errors import InputError, suggestion
+from bayesphon.errors import InputError, counted, suggestion
 from bayesphon.files import Source, read_grid
 from bayesphon.priors import Priors, normal
 
@@ -24,6 +24,7 @@ def read_changes(source: Source) -> dict[str, list[Change]]:
     changes: dict[str, list[Change]] = {}
     for constraint, stimulus, response in zip(*(table.text(name, required=True) for name in _COLUMNS), strict=True):
         changes.setdefault(constraint, []).append((stimulus, response))
+    table.announce(f"{counted(len(table), 'change')} of {counted(len(changes), 'constraint')}", _COLUMNS)
     return changes
 
 

@@ -1,17 +1,20 @@
 """Confusion matrices, and the stimuli's places on perceptual dimensions."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from bayesphon import limits
-from bayesphon.errors import InputError
+from bayesphon.errors import InputError, counted
 from bayesphon.files import Grid, Source, Table, read_grid
-from bayesphon.files.grid import TOTALS
+from bayesphon.files.grid import TOTALS, counts_rows
+from bayesphon.files.headers import is_index_name
+from bayesphon.files.matrices import labelled_rows
 
 _HZ = re.compile(r"[_ ]*[_ (\[]hz[)\]]?$", re.I)  # peak_hz, Peak Hz, peak (Hz)
+_AXIS = re.compile(r"[xv]\d*", re.I)  # R gives row numbers these names, but people give them to dimensions
 _BIAS_LIKE = "bias_like"
 
 
@@ -36,7 +39,8 @@ def read_confusions(source: Source | Confusions) -> Confusions:
     """Read a matrix of counts: stimuli in rows, responses in columns, a blank for a response not on offer."""
     if isinstance(source, Confusions):
         return source
-    table, labels = _labelled_rows(read_grid(source))
+    table = _without_margins(_labelled_rows(read_grid(source)))
+    labels = table.text(table.header[0]).tolist()
     responses = [name for name in table.header[1:] if name]
     limits.check_limit(table.grid.name, "responses", len(responses), limits.STIMULI, "Merge or leave out some.")
     values = table.numbers(responses, counts=True)
@@ -51,9 +55,12 @@ def read_confusions(source: Source | Confusions) -> Confusions:
         )
         table.refuse(np.char.endswith(table.text(name).astype(str), "%"), name, "{} is a proportion. Give counts.")
     counts = pd.DataFrame(values, labels, responses)
+    totals = np.array([label.casefold() in TOTALS for label in labels])
+    table.refuse(totals, table.header[0], "'{}' is a row of totals, not a sound. Remove it.")
     for name in responses:
-        if name.casefold() in TOTALS:
-            raise InputError(f"{table.grid.name}: '{name}' is a column of totals, not a sound. Remove it.")
+        exceeds = len(responses) > 2 and (2 * counts[name] >= counts.sum(axis=1)).all()
+        if name.casefold() in TOTALS or (exceeds and name not in labels):
+            raise InputError(f"{table.place(0, name)}: this seems to be a column of totals, not a sound. Remove it.")
     table.refuse(counts.sum(axis=1).to_numpy() == 0, table.header[0], "'{}' has no responses. Remove the row.")
     if counts.notna().sum(axis=1).max() < 2:
         raise InputError(f"{table.grid.name}: no stimulus has two responses on offer. Write 0 for one never given.")
@@ -62,6 +69,8 @@ def read_confusions(source: Source | Confusions) -> Confusions:
             f"{table.header_place}: no response has the name of a stimulus ('{responses[0]}', '{labels[0]}', ...). "
             "Label a sound the same way in its row and its column."
         )
+    sizes = f"{len(labels)} stimuli, {counted(len(responses), 'response')}"
+    table.announce(f"{sizes}, {counted(round(np.nansum(values)), 'observation')}", table.header)
     return Confusions(counts.dropna(axis=1, how="all"), table.grid.name)
 
 
@@ -69,7 +78,8 @@ def read_stimuli(source: Source | Stimuli) -> Stimuli:
     """Read a row for each stimulus and a column for each dimension. Columns ending in `_hz` are turned into Bark."""
     if isinstance(source, Stimuli):
         return source
-    table, labels = _labelled_rows(read_grid(source))
+    table = _labelled_rows(read_grid(source))
+    labels = table.text(table.header[0]).tolist()
     positions, bias_like = {}, {}
     for name in filter(None, table.header[1:]):
         if name.casefold() == _BIAS_LIKE:
@@ -82,6 +92,7 @@ def read_stimuli(source: Source | Stimuli) -> Stimuli:
             positions[name] = table.number(name)
     if not positions:
         raise InputError(f"{table.header_place}: there are no dimensions. Add a column for each, after the labels.")
+    table.announce(f"{len(labels)} stimuli, {counted(len(positions), 'dimension')}", table.header)
     return Stimuli(pd.DataFrame(positions, labels), bias_like, table.grid.name)
 
 
@@ -90,7 +101,32 @@ def bark(hertz: np.ndarray) -> np.ndarray:
     return 26.81 / (1 + 1960 / hertz) - 0.53
 
 
-def _labelled_rows(grid: Grid) -> tuple[Table, list[str]]:
-    table, labels = grid.labelled_rows()
-    limits.check_limit(grid.name, "stimuli", len(labels), limits.STIMULI, "Merge or leave out some.")
-    return table, labels
+def _labelled_rows(grid: Grid) -> Table:
+    table = labelled_rows(grid)
+    limits.check_limit(grid.name, "stimuli", len(table), limits.STIMULI, "Merge or leave out some.")
+    labels = table.text(table.header[0])
+    for name in filter(None, table.header[1:]):
+        cells = table.text(name)
+        numbers_rows = counts_rows(cells) and (np.diff(cells.astype(float)) == 1).all()
+        if numbers_rows and name not in labels and is_index_name(name) and not _AXIS.fullmatch(name):
+            table = table.ignoring(name, "row numbers")
+    return table
+
+
+def _without_margins(table: Table) -> Table:
+    """Leave out a row, and a column, that is the sum of all the others."""
+    responses = [name for name in table.header[1:] if name]
+    labels = table.text(table.header[0])
+    counts = table.numbers(responses, blank=0.0, counts=True)
+    for column in _margins(counts.T)[-1:]:
+        table = table.ignoring(responses[column], "totals")
+    for row in _margins(counts)[-1:]:
+        grid = table.grid.where(np.arange(len(table)) != row)
+        table = replace(table, grid=grid, ignored=(*table.ignored, f"the row '{labels[row]}' (totals)"))
+    return table
+
+
+def _margins(counts: np.ndarray) -> list[int]:
+    if len(counts) < 3 or counts.shape[1] < 2 or not counts.any():
+        return []
+    return np.flatnonzero((2 * counts == counts.sum(axis=0)).all(axis=1)).tolist()

@@ -27,6 +27,7 @@ class Tier:
     members: int  # the boundary included
     features: tuple[str, ...]
     length: int | None
+    least_length: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +125,11 @@ class Chart:
         for segment, column in zip(self.segments, self.matrix(list(self.values.values())).T, strict=False):
             groups.setdefault(column.tobytes(), []).append(segment)
         return [group for group in groups.values() if len(group) > 1]
+
+
+def check_chart(chart: object) -> None:
+    if not isinstance(chart, Chart):
+        raise InputError(f"A chart is needed, not a {type(chart).__name__}. Read one with read_features(path).")
 
 
 def unpack(sets: Sequence[int], width: int) -> np.ndarray:

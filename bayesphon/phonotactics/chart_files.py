@@ -6,19 +6,27 @@ from dataclasses import replace
 import numpy as np
 
 from bayesphon import limits
-from bayesphon.errors import InputError
+from bayesphon.errors import InputError, counted, listing
 from bayesphon.files import Grid, Source, read_grid, read_lines, split_lines
+from bayesphon.files.matrices import labelled_rows
 from bayesphon.files.writing import escape
 from bayesphon.phonotactics.chart import BOUNDARY_FEATURE, BOUNDARY_FEATURES, DEFAULT_TIER, MINUSES, Chart, Tier
 
 _BOUNDARY_ROWS = ("#", "<#", "#>")
+_FAMILIAR_FEATURE = re.compile(
+    r"syl+(abic)?|cons(onantal)?|son(orant)?|voi(c|ce|ced)?|cont(inuant)?|nas(al)?|approx(imant)?|vocalic|voc|stress|"
+    r"lab(ial)?|cor(onal)?|dor(s|sal)?|lat(eral)?|hi(gh)?|low?|back|front|round|long|atr|tense|word_boundary|wb",
+    re.I,
+)
+_LENGTHS = re.compile(r"(?:(?P<least>[1-9]\d?)\s*[-\t]\s*)?(?P<most>[1-9]\d?)?")
 _TIER = re.compile(r"(?P<name>\S+)\s+(?P<selector>[^:]*):(?P<features>.*?)(?:grams\s*:\s*(?P<length>\S*))?", re.I)
 
 
 def read_features(source: Source, tiers: Source | None = None) -> Chart:
     """Read a feature chart, and optionally its tiers (the UCLA learner's projections). docs/formats.md has both."""
     grid = _cells(read_grid(source))
-    table, labels = grid.labelled_rows()
+    table = labelled_rows(grid, lambda corner: bool(_FAMILIAR_FEATURE.fullmatch(corner)))
+    labels = table.text(table.header[0]).tolist()
     real = ~np.isin(labels, _BOUNDARY_ROWS)
     table.refuse(np.array([len(label.split()) > 1 for label in labels]), table.header[0], "'{}' has a space in it.")
     segments = tuple(label for label in labels if label not in _BOUNDARY_ROWS)
@@ -40,6 +48,9 @@ def read_features(source: Source, tiers: Source | None = None) -> Chart:
     values |= {"+" + BOUNDARY_FEATURE: boundary, "-" + BOUNDARY_FEATURE: boundary - 1}
     default = Tier(DEFAULT_TIER, "", 2 * boundary - 1, names, None)
     chart = Chart(segments, names, values, {DEFAULT_TIER: default}, grid.name)
+    ignored = f"ignored {', '.join(table.ignored)}" if table.ignored else ""
+    contents = f"{counted(len(segments), 'segment')}, {counted(len(features), 'feature')}: {listing(features, 4)}"
+    grid.origin.announce(contents, ignored)
     return chart if tiers is None else replace(chart, tiers=chart.tiers | _read_tiers(tiers, chart))
 
 
@@ -49,27 +60,32 @@ def _cells(grid: Grid) -> Grid:
         return grid
     lines = dict(zip(grid.lines.tolist(), grid.words[grid.codes], strict=True))
     respaced = ["\t".join(" ".join(lines.get(number, ())).split()) for number in range(1, max(lines) + 1)]
-    grid = split_lines(grid.name, respaced, "\t")
+    grid = split_lines(grid.origin, respaced, "\t")
     for row in np.flatnonzero(grid.codes[1:, -1] == 0)[:1].tolist():
         raise InputError(f"{grid.place(row + 1)}: a value is missing. Where spaces separate values, write each 0.")
     return grid
 
 
 def _read_tiers(source: Source, chart: Chart) -> dict[str, Tier]:
-    name, lines = read_lines(source)
+    origin, lines = read_lines(source)
     tiers: dict[str, Tier] = {}
     for number, line in enumerate(lines, 1):
-        place, line = f"{name}, line {number}", line.replace('"', "").strip()
+        place, line = f"{origin.name}, line {number}", line.replace('"', "").strip()
         if not line:
             continue
         match = _TIER.fullmatch(line)
-        cells = list(match.groups("")) if match else [cell.strip() for cell in line.split("\t")]
-        if len(cells) != 4 or not re.fullmatch(r"([1-9]\d?)?", cells[3]):
+        cells = list(match.groups("")) if match else [cell.strip() for cell in line.split("\t", 3)]
+        lengths = _LENGTHS.fullmatch(cells[-1])
+        if len(cells) != 4 or not lengths:
             raise InputError(
                 f"{place}: this is not a tier. Write, for instance: Vowel +syllabic : high, back, word_boundary "
                 "Grams: 3"
             )
-        label, selector, allowed, length = (cell.strip() for cell in cells)
+        label, selector, allowed = (cell.strip() for cell in cells[:3])
+        least = int(lengths["least"] or 1)
+        most = int(lengths["most"]) if lengths["most"] else None
+        if least > (most or 1):
+            raise InputError(f"{place}: the least length, {least}, must come before a greatest that is no smaller.")
         label = DEFAULT_TIER if label.casefold() == DEFAULT_TIER else label
         selecting = [] if selector.casefold() == "any" else chart.parse_values(selector.strip("[]"), place)
         members = chart.having(selecting) | chart.boundary
@@ -82,8 +98,14 @@ def _read_tiers(source: Source, chart: Chart) -> dict[str, Tier]:
         listed = allowed.split(",") if "," in allowed or allowed in chart.features else allowed.split()
         features = [] if allowed.casefold() == "all" else [chart.feature(f.strip(), place) for f in listed if f.strip()]
         usable = tuple(dict.fromkeys(features)) or chart.features
-        tiers[label] = Tier(label, ",".join(selecting), members, usable, int(length) if length else None)
+        tiers[label] = Tier(label, ",".join(selecting), members, usable, most, least)
+    origin.announce(f"{counted(len(tiers), 'tier')}: {listing(tiers)}")
     return tiers
+
+
+def _grams(tier: Tier) -> str:
+    least = f"{tier.least_length}-" if tier.least_length > 1 else ""
+    return f"  Grams: {least}{tier.length}" if tier.length else ""
 
 
 def chart_texts(chart: Chart) -> dict[str, str]:
@@ -93,8 +115,7 @@ def chart_texts(chart: Chart) -> dict[str, str]:
     rows = zip(chart.segments, np.select([plus, minus], ["+", "-"], "0"), strict=False)
     lines = ["\t" + "\t".join(features), *("\t".join([escape(segment), *values]) for segment, values in rows)]
     tiers = [
-        f"{tier.name} {tier.selector or 'any'} : {', '.join(tier.features)}"
-        + (f"  Grams: {tier.length}" if tier.length else "")
+        f"{tier.name} {tier.selector or 'any'} : {', '.join(tier.features)}" + _grams(tier)
         for tier in chart.tiers.values()
         if tier.name != DEFAULT_TIER or tier.length or tier.features != chart.features
     ]

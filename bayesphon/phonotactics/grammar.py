@@ -47,7 +47,10 @@ class Constraint:
 
 
 def parse_constraint(text: str, chart: Chart, place: str, tier: str = DEFAULT_TIER) -> Constraint:
-    """Read `*[+a][^-b,+c]`, perhaps followed by `(tier=Name)`. [^F] is every segment outside [F], and never #."""
+    """Read `*[+a][^-b,+c]`, perhaps followed by `(tier=Name)`.
+
+    [^F] is every segment outside [F], and never #. [] is anything, # too.
+    """
     match = _CONSTRAINT.fullmatch(text.strip())
     if not match:
         raise InputError(f"{place}: '{text}' is not a constraint. Write feature matrices, as in *[+nasal][-voice].")
@@ -58,10 +61,10 @@ def parse_constraint(text: str, chart: Chart, place: str, tier: str = DEFAULT_TI
         raise InputError(f"{place}: the tier '{named}' is not defined. {hint}")
     sets, matrices = [], []
     for inside in map(str.strip, re.findall(r"\[([^\]]*)\]", match["matrices"])):
-        values, caret = chart.parse_values(inside.removeprefix("^"), place), "^" if inside.startswith("^") else ""
-        members = (~chart.having(values) & ~chart.boundary if caret else chart.having(values)) & chart.tiers[
-            tier
-        ].members
+        values = chart.parse_values(inside.removeprefix("^"), place) if inside else []
+        caret = "^" if inside.startswith("^") else ""
+        matched = ~chart.having(values) & ~chart.boundary if caret else chart.having(values)
+        members = matched & chart.tiers[tier].members
         if not members:
             where = "" if tier == DEFAULT_TIER else f" on the tier '{tier}'"
             raise InputError(f"{place}: no segment{where} is [{inside}], so the class is empty. Check its values.")

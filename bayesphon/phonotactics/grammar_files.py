@@ -3,17 +3,24 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from bayesphon import limits
-from bayesphon.errors import InputError
-from bayesphon.files import Source, read_grid, read_lines, split_lines
+from bayesphon.errors import InputError, counted
+from bayesphon.files import Source, Table, read_grid, read_lines, split_lines
 from bayesphon.files.grid import looks_numeric
-from bayesphon.phonotactics.chart import DEFAULT_TIER, MINUSES, Chart
+from bayesphon.files.objects import is_labelled
+from bayesphon.phonotactics.chart import DEFAULT_TIER, MINUSES, Chart, check_chart
 from bayesphon.phonotactics.grammar import MATRICES, TIER, Constraint, Grammar, parse_constraint
 
 _GAP = r'[\s,;"]*'
 _LINE = re.compile(rf"{_GAP}{MATRICES}{_GAP}(?:{TIER})?{_GAP}(?P<rest>.*)", re.I)
-_COLUMNS: dict[str, list[str]] = {"constraint": ["constraints"], "tier": [], "weight": ["weights"], "group": []}
+_COLUMNS: dict[str, list[str]] = {
+    "constraint": ["constraints"],
+    "tier": ["tiers", "projection", "projections", "proj"],
+    "weight": ["weights"],
+    "group": [],
+}
 
 
 def read_grammar(source: Source, chart: Chart) -> Grammar:
@@ -21,15 +28,17 @@ def read_grammar(source: Source, chart: Chart) -> Grammar:
 
     A table with the columns `constraint` and optionally `tier` and `weight` is read too, and so is a list of lines.
     """
-    name, lines = read_lines(source)
+    check_chart(chart)
+    origin, lines = read_lines(_as_table(source))
+    name = origin.name
     start = next((i for i, line in enumerate(lines) if re.search(r"[\[\]*]|tier\s*=|\t\d", line)), 0)
-    table = split_lines(name, lines).find_table(["constraint"], _COLUMNS) if "".join(lines[:start]).strip() else None
+    table = split_lines(origin, lines).find_table(["constraint"], _COLUMNS) if "".join(lines[:start]).strip() else None
     if table is None:
         entries = [
             _entry(line, f"{name}, line {i}") for i, line in enumerate(lines[start:], start + 1) if line.strip(' \t,;"')
         ]
     else:
-        table = table.checked()
+        table = _with_tiers(table.checked(), chart)
         tiers = table.text("tier") if "tier" in table else [""] * len(table)
         weights = table.number("weight") if "weight" in table else [np.nan] * len(table)
         places = map(table.place, range(len(table)))
@@ -40,7 +49,29 @@ def read_grammar(source: Source, chart: Chart) -> Grammar:
         constraint = parse_constraint(text, chart, place, tier or DEFAULT_TIER)
         if seen.setdefault(constraint, place) != place:
             raise InputError(f"{place}: {constraint} bans the same segments as {seen[constraint]}. Keep one.")
-    return Grammar(chart, tuple(seen), np.array([entry[2] for entry in entries], float), name)
+    grammar = Grammar(chart, tuple(seen), np.array([entry[2] for entry in entries], float), name)
+    on_tiers = sum(constraint.tier != DEFAULT_TIER for constraint in seen)
+    contents = f"{counted(len(seen), 'constraint')}, {on_tiers} on tiers, {np.isfinite(grammar.weights).sum()} weighted"
+    if table is None:
+        origin.announce(contents)
+    else:
+        table.announce(contents, ("constraint", "tier", "weight"))
+    return grammar
+
+
+def _as_table(source: Source) -> Source:
+    """A dict or a Series of weights, as their table."""
+    return pd.DataFrame(source.items(), columns=["constraint", "weight"]) if is_labelled(source) else source  # type: ignore[union-attr]
+
+
+def _with_tiers(table: Table, chart: Chart) -> Table:
+    """A column that names the chart's tiers gives the constraints' tiers, whatever its header."""
+    names = {name.casefold() for name in chart.tiers} - {DEFAULT_TIER}
+    for column in () if "tier" in table else filter(None, table.header):
+        cells = set(map(str.casefold, table.text(column))) - {"", DEFAULT_TIER}
+        if column != "group" and cells and cells <= names:
+            return table.renamed({column: "tier"})
+    return table
 
 
 def _entry(line: str, place: str) -> tuple[str, str, float, str]:
@@ -56,7 +87,7 @@ def _entry(line: str, place: str) -> tuple[str, str, float, str]:
 
 def read_groups(source: Source, grammar: Grammar) -> dict[str, list[str]]:
     """Each group's constraints, as the grammar spells them, from the columns `constraint` and `group`."""
-    table = read_grid(source).table(["constraint", "group"], _COLUMNS)
+    table = _with_tiers(read_grid(source).table(["constraint", "group"], _COLUMNS), grammar.chart)
     tiers = table.text("tier") if "tier" in table else [""] * len(table)
     groups: dict[str, list[str]] = {}
     for row, (text, group) in enumerate(
@@ -65,11 +96,16 @@ def read_groups(source: Source, grammar: Grammar) -> dict[str, list[str]]:
         if group:
             position = grammar.require(f"{text} (tier={tiers[row]})" if tiers[row] else text, table.place(row))
             groups.setdefault(group, []).append(str(grammar.constraints[position]))
+    table.announce(counted(len(groups), "group"), ("constraint", "tier", "group"))
     return groups
 
 
 def read_limitation(source: Source, chart: Chart) -> set[int]:
     """The classes of a trigram-limitation file, which has feature values such as `+consonantal` on each line."""
-    name, lines = read_lines(source)
-    cleaned = {number: line.strip(" \t\"'[],;") for number, line in enumerate(lines, 1)}
-    return {parse_constraint(f"[{text}]", chart, f"{name}, line {n}").sets[0] for n, text in cleaned.items() if text}
+    origin, lines = read_lines(source)
+    classes = set()
+    for number, line in enumerate(lines, 1):
+        if values := line.strip(" \t\"'[],;"):
+            classes.add(parse_constraint(f"[{values}]", chart, f"{origin.name}, line {number}").sets[0])
+    origin.announce(f"{len(classes)} classes")
+    return classes

@@ -80,6 +80,11 @@ class Independent:
         bounds = [np.broadcast_to(getattr(p.support, "lower_bound", -np.inf), p.batch_shape) for p in self.parts]
         return np.concatenate(bounds)[np.argsort(np.concatenate(self.positions))]
 
+    def flat(self) -> np.ndarray:
+        """Which weights have no prior."""
+        each = [np.full(part.batch_shape, getattr(part, "flat", False)) for part in self.parts]
+        return np.concatenate(each)[np.argsort(np.concatenate(self.positions))]
+
     def label(self, model: Model) -> Model:
         return model
 
@@ -155,7 +160,7 @@ class WeightPrior:
     @property
     def flat(self) -> bool:
         """Whether some weight has no prior."""
-        return isinstance(self.joint, Independent) and any(getattr(p, "flat", False) for p in self.joint.parts)
+        return isinstance(self.joint, Independent) and bool(self.joint.flat().any())
 
 
 def bind(prior: Prior, constraints: Sequence[str], *, sigma: float, lookup: Lookup | None = None) -> WeightPrior:

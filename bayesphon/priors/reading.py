@@ -4,7 +4,7 @@ import numpy as np
 import numpyro.distributions as dist
 import pandas as pd
 
-from bayesphon.errors import InputError, check_choice
+from bayesphon.errors import InputError, check_choice, counted
 from bayesphon.files import Grid, Source, Table, read_grid
 from bayesphon.files.grid import looks_numeric
 from bayesphon.priors.named import Priors, normal
@@ -50,6 +50,7 @@ def read_priors(
     if tool:
         mu, spread = np.abs(mu), spread / 2
     sigma = spread if width == "sigma" else np.sqrt(spread)
+    table.announce(f"priors for {counted(len(names), 'constraint')}", _COLUMNS)
     return Priors(
         {name: normal(m, s, allow_negative=allow_negative) for name, m, s in zip(names, mu, sigma, strict=True)},
         default,

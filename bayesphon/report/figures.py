@@ -2,6 +2,7 @@
 
 import base64
 import io
+import threading
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -27,6 +28,9 @@ _STYLE: Any = {
     "figure.constrained_layout.use": True,
     "figure.max_open_warning": 0,
 }
+# Matplotlib's settings and the warning filters belong to the process. Two threads that overlapped would each put back
+# what the other had changed.
+_drawing = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Picture:
 
 def plot(draw: Callable[..., Figure], caption: str, *args: Any, **kwargs: Any) -> Picture:
     """Call `draw(*args, **kwargs)` under the reports' style, and keep the figure that it returns."""
-    with plt.rc_context(_STYLE), warnings.catch_warnings():
+    with _drawing, plt.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         warnings.filterwarnings("ignore", category=FutureWarning, module="arviz_plots")  # about its own use of xarray
         figure = draw(*args, **kwargs)

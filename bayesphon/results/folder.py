@@ -1,17 +1,20 @@
 """Folders that appear whole or not at all, and that never cost the user a file."""
 
-import os
 import shutil
-import signal
-import threading
+import tempfile
+import time
 import uuid
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bayesphon.errors import InputError
+from bayesphon.interrupts import uninterrupted
 
-Content = str | Callable[[Path], object]
+_HIDDEN = ".bayesphon-"
+_LOCK = f"{_HIDDEN}lock"
+_PATIENCE = 5.0  # seconds; another save holds the lock only while it renames its files
+_RETRY = 0.01
 
 
 def visible_entries(folder: Path) -> list[str]:
@@ -26,43 +29,99 @@ def visible_entries(folder: Path) -> list[str]:
 
 def check_writable(folder: Path) -> None:
     """Refuse now, not after a long fit, a folder that cannot be made or written to."""
-    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"{folder}: cannot be written, because {nearest} is not a writable folder. Choose another.")
+    try:
+        target = folder.resolve()
+        nearest = next(path for path in (target, *target.parents) if path.exists())
+        if not nearest.is_dir():
+            raise InputError(
+                f"{folder}: cannot be written, because {nearest} is not a writable folder. Choose another."
+            )
+        with uninterrupted(), tempfile.TemporaryDirectory(prefix=_HIDDEN, dir=nearest) as trial:
+            Path(trial, target.relative_to(nearest)).mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError) as error:  # the second is a loop of links
+        raise _unwritable(folder, error) from None
 
 
-def write_folder(folder: Path, files: Mapping[str, Content], replaces: Collection[str] = ()) -> None:
-    """Write all the files or none. Of what is already there, only the names in `replaces` are touched.
-
-    The last file is the one that marks the folder as complete, so it is moved in last.
-    """
-    present = visible_entries(folder)
-    for name in files:
-        if name in present and name not in replaces:
+def check_clear(folder: Path, names: Iterable[str], replaced: Collection[str]) -> None:
+    """Refuse to write over anything but the files in `replaced`. Some disks do not tell letter cases apart."""
+    wanted = {name.casefold() for name in names}
+    for name in visible_entries(folder):
+        if name.casefold() in wanted and (name not in replaced or (folder / name).is_dir()):
             raise InputError(
                 f"{folder / name}: is in the way, and bayesphon did not write it. Move it, or choose another folder."
             )
-    existed = folder.is_dir()
-    staging = (folder if existed else folder.absolute().parent) / f".bayesphon-{uuid.uuid4().hex[:12]}"
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes], replaceable: Callable[[], Collection[str]]) -> None:
+    """Write all the files or none. The last is the one that marks the folder as complete, so it is moved in last.
+
+    `replaceable` gives the only existing files that may be touched, or refuses the folder. It is asked at the last
+    moment, when no other save can come between.
+    """
+    target = folder.resolve()
+    existed = target.is_dir()
+    staging = (target if existed else target.parent) / f"{_HIDDEN}{uuid.uuid4().hex[:12]}"
+    with uninterrupted():
+        try:
+            staging.mkdir(parents=True)
+            for name, content in files.items():
+                (staging / name).write_bytes(content)
+            if existed or not _claim(target, staging):
+                with _locked(folder):
+                    old = replaceable()
+                    check_clear(folder, files, old)
+                    _exchange(folder, staging, list(files), [name for name in visible_entries(folder) if name in old])
+        except OSError as error:
+            raise _unwritable(folder, error) from None
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+def _unwritable(folder: Path, error: Exception) -> InputError:
+    return InputError(
+        f"{folder}: cannot be written ({getattr(error, 'strerror', None) or error}). Close any program that has its "
+        "files open, free some space, or choose another folder."
+    )
+
+
+def _claim(folder: Path, staging: Path) -> bool:
+    """Make the folder in one move, unless another save has just made it."""
     try:
-        staging.mkdir(parents=True)
-        for name, content in files.items():
-            if isinstance(content, str):
-                (staging / name).write_text(content, encoding="utf-8", newline="\n")
-            else:
-                content(staging / name)
-        with _uninterrupted():
-            if existed:
-                _exchange(folder, staging, list(files), [name for name in present if name in replaces])
-            else:
-                staging.rename(folder)
-    except OSError as error:
-        raise InputError(
-            f"{folder}: cannot be written ({error.strerror or error}). Close any program that has its files open, "
-            "free some space, or choose another folder."
-        ) from None
+        staging.rename(folder)
+    except OSError:
+        if folder.is_dir():
+            return False
+        raise
+    return True
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Keep other processes' saves out of the folder. Making a directory succeeds for only one of them."""
+    lock = folder / _LOCK
+    deadline = time.monotonic() + _PATIENCE
+    while time.monotonic() < deadline:
+        with suppress(FileExistsError):
+            lock.mkdir()
+            break
+        time.sleep(_RETRY)
+    else:
+        raise _busy(folder)
+    try:
+        yield
     finally:
-        shutil.rmtree(staging, ignore_errors=True)
+        lock.rmdir()
+
+
+def check_unlocked(folder: Path) -> None:
+    """Refuse now a folder whose lock was left behind by a save that was killed."""
+    if (folder / _LOCK).exists():
+        with uninterrupted(), _locked(folder):
+            pass
+
+
+def _busy(folder: Path) -> InputError:
+    return InputError(f"{folder}: another save is writing to it. If none is, delete {folder / _LOCK}.")
 
 
 def _exchange(folder: Path, staging: Path, new: list[str], old: list[str]) -> None:
@@ -77,18 +136,3 @@ def _exchange(folder: Path, staging: Path, new: list[str], old: list[str]) -> No
             for original, moved in reversed(moves[:done]):
                 moved.rename(original)
             raise
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and termination until the enclosed moves are done."""
-    held: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, lambda caught, _: held.append(caught)) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-        for caught in held:
-            signal.raise_signal(caught)

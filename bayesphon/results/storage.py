@@ -2,7 +2,9 @@
 
 import json
 import math
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,32 +14,39 @@ import pandas as pd
 
 from bayesphon.errors import InputError
 from bayesphon.files import to_csv, unescape
-from bayesphon.results.folder import Content, check_writable, visible_entries, write_folder
+from bayesphon.results.contents import POSTERIOR, SUMMARY
+from bayesphon.results.folder import check_clear, check_unlocked, check_writable, visible_entries, write_folder
 from bayesphon.results.result import Result
 
 FORMAT_VERSION = 2  # format 1 lacks some tables and settings, and is read as it stands
-SUMMARY, POSTERIOR = "summary.json", "posterior.nc"
 _LIBRARIES = ("bayesphon", "jax", "numpyro", "optax", "arviz-base", "arviz-stats", "numpy", "pandas")
 _BOOKKEEPING = ("format_version", "kind", "settings", "versions", "tables", "texts", "files")
 
 
-def check_destination(folder: Path, *, overwrite: bool) -> None:
-    """Refuse a folder that a result may not be written to."""
+def check_destination(folder: Path, names: Iterable[str], *, overwrite: bool) -> None:
+    """Refuse a folder that a result with these files may not be written to."""
     check_writable(folder)
-    if visible_entries(folder) and not overwrite:
+    check_unlocked(folder)
+    check_clear(folder, names, _replaceable(folder, overwrite))
+
+
+def check_not_replaced(path: Path, folder: Path) -> None:
+    """Refuse an input that saving in the folder would replace, by whatever path or link it is reached."""
+    if not os.path.isfile(path):  # noqa: PTH113  (unlike Path's, it never raises)
+        return
+    if any((folder / name).is_file() and path.samefile(folder / name) for name in _written(folder)):
         raise InputError(
-            f"{folder}: the folder is not empty. Choose another, or replace the result in it with --overwrite "
-            "(overwrite=True in Python)."
+            f"{folder}: the new result would replace {path}, which it is made from. Choose another folder (--out)."
         )
 
 
 def write_result(result: Result, folder: Path, extra: Mapping[str, str], *, overwrite: bool) -> None:
     """Save a result, with any extra files such as its report."""
-    check_destination(folder, overwrite=overwrite)
-    files: dict[str, Content] = {f"{name}.csv": to_csv(table) for name, table in result.tables.items()}
-    files |= {**result.texts, **extra}
-    if (tree := result.posterior) is not None:
-        files[POSTERIOR] = lambda path: tree.to_netcdf(path, engine="h5netcdf")
+    texts = {f"{name}.csv": to_csv(table) for name, table in result.tables.items()} | {**result.texts, **extra}
+    files = {name: text.encode() for name, text in texts.items()}
+    if result.posterior is not None:
+        # HDF5 crashes when a write to disk fails, so it writes to memory.
+        files[POSTERIOR] = bytes(result.posterior.to_netcdf(engine="h5netcdf"))
     summary = {
         "format_version": FORMAT_VERSION,
         "kind": result.kind,
@@ -48,8 +57,8 @@ def write_result(result: Result, folder: Path, extra: Mapping[str, str], *, over
         "texts": list(result.texts),
         "files": [*files, SUMMARY],
     }
-    files[SUMMARY] = json.dumps(_plain(summary), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
-    write_folder(folder, files, replaces=_written(folder))
+    files[SUMMARY] = (json.dumps(_plain(summary), indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
+    write_folder(folder, files, partial(_replaceable, folder, overwrite))
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
@@ -78,7 +87,7 @@ def read_fields(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
         for stem, types in summary["tables"].items():
             tables[stem] = _read_table(folder / (name := f"{stem}.csv"), types)
         for name in summary["texts"]:
-            texts[name] = (folder / name).read_text(encoding="utf-8")
+            texts[name] = (folder / name).read_text(encoding="utf-8-sig")
         if (name := POSTERIOR) in summary["files"]:
             import xarray  # MAP results do without it
 
@@ -88,6 +97,15 @@ def read_fields(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
         raise InputError(f"{folder / name}: is missing or damaged ({error}). Restore it, or fit again.") from None
     facts = {key: value for key, value in summary.items() if key not in _BOOKKEEPING}
     return {"settings": summary["settings"], "facts": facts, "tables": tables, "posterior": posterior, "texts": texts}
+
+
+def _replaceable(folder: Path, overwrite: bool) -> list[str]:
+    if visible_entries(folder) and not overwrite:
+        raise InputError(
+            f"{folder}: the folder is not empty. Choose another, or replace the result in it with --overwrite "
+            "(overwrite=True in Python)."
+        )
+    return _written(folder)
 
 
 def _written(folder: Path) -> list[str]:

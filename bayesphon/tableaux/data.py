@@ -7,11 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bayesphon.errors import InputError, listing, suggestion
+from bayesphon.errors import InputError, counted, listing, suggestion
 from bayesphon.model import fingerprint
+from bayesphon.tableaux.stray_columns import DECLARED, Column, Inspection, is_negated
 
 MEASURES = ("frequency", "rate", "se")
 LABELS = ("condition", "participant", "item")
+TABLEAU = "tableau"  # a column that only says which rows belong together
 _TAKEN = (*MEASURES, "output", "hidden", "observed", "predicted", "low", "high", "constraint", "weight", "hypothesis")
 
 
@@ -30,6 +32,9 @@ class Tableaux:
         tableau: Each row's tableau, numbered from 0 in order of appearance.
         outcome: Each row's observable outcome, numbered likewise. The parses of one output share an outcome.
         missed: How many trials had no response.
+        has_counts: Whether the frequencies are known to be numbers of answers, whatever they look like.
+        constant: Columns of the file that were taken for labels, since they are constant within every tableau.
+        notes: What in the file was ignored, or not taken as written.
     """
 
     rows: pd.DataFrame
@@ -40,6 +45,9 @@ class Tableaux:
     abbreviations: tuple[str, ...]
     source: str
     missed: int = 0
+    has_counts: bool = False
+    constant: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         size = len(self.rows)
@@ -61,10 +69,20 @@ class Tableaux:
         raise InputError(f"{self.source}: {problem}.")
 
     def __repr__(self) -> str:
-        return (
-            f"Tableaux from {self.source}: {self.tableau.max() + 1} tableaux, {len(self.rows)} candidates, "
-            f"total frequency {self.frequency.sum():g}\nConstraints: {', '.join(self.constraints)}"
-        )
+        read = "; ".join([self.contents(), *self.notes])
+        return f"Tableaux from {self.source}: {read}\nConstraints: {', '.join(self.constraints)}"
+
+    def contents(self, amount: str | None = None) -> str:
+        """How many there are of everything. `amount` is said in place of the number of observations."""
+        size = self.tableau.max() + 1
+        observed = counted(round(self.observed.sum()), "rate" if "rate" in self.rows else "observation")
+        parts = [f"{size:,} tableau{'x' * int(size > 1)}", counted(len(self.first_rows), "candidate")]
+        parts += [counted(len(self.constraints), "constraint"), amount or observed]
+        return ", ".join(parts + self.label_counts())
+
+    def label_counts(self) -> list[str]:
+        found = [counted(self.rows[name].nunique(), name) for name in LABELS if name in self.rows]
+        return found if "participant" in self.rows or not self.observed.any() else [*found, "no participants named"]
 
     @cached_property
     def first_rows(self) -> np.ndarray:
@@ -170,6 +188,12 @@ class Tableaux:
 
     def aligned(self, constraints: Sequence[str], abbreviations: Sequence[str], owner: str) -> "Tableaux":
         """Put the constraints in another grammar's order. They must be the same ones."""
+        if restored := tuple(name for name in self.constant if name in constraints):
+            violations = np.pad(self.violations, ((0, 0), (0, len(restored))))  # a constant counts as much as 0
+            full = self.constraints + restored
+            short = self.abbreviations + restored
+            whole = replace(self, violations=violations, constraints=full, abbreviations=short, constant=())
+            return whole.aligned(constraints, abbreviations, owner)
         names = dict(zip(abbreviations, constraints, strict=True)) | {name: name for name in constraints}
         ours = [names.get(name) or (short if short in constraints else None) for name, short in self._names()]
         for name, match in zip(self.constraints, ours, strict=True):
@@ -203,9 +227,27 @@ class Tableaux:
         return fingerprint(sorted(seen.round(9).itertuples(index=False, name=None)))
 
     def to_frame(self) -> pd.DataFrame:
-        """One table, as `read_tableaux` reads it."""
+        """One table, which `read_tableaux` reads back as the same tableaux.
+
+        Where the inputs do not tell them apart, a column `tableau` does. A constraint that could be taken for
+        something else has "(constraint)" after its name.
+        """
         rows = self.rows.drop(columns="frequency") if "rate" in self.rows else self.rows
-        return pd.concat([rows, pd.DataFrame(self.violations, columns=self.constraints)], axis=1)
+        if self._has_homophones():
+            rows = rows.assign(**{TABLEAU: self.tableau + 1})
+        columns = [Column(name, values) for name, values in zip(self.constraints, self.violations.T, strict=True)]
+        doubted = Inspection(columns, self.tableau, self.rows["frequency"].to_numpy()).verdicts()
+        negated = is_negated(self.violations)
+        names = [name + DECLARED * (negated or name in doubted) for name in self.constraints]
+        return pd.concat([rows, pd.DataFrame(self.violations, columns=names)], axis=1)
+
+    def _has_homophones(self) -> bool:
+        """Whether tableaux with the same input and labels differ in their candidates, and so are not plain trials."""
+        keys = [name for name in self.label_columns if name != "output"]
+        inputs = self.rows.groupby(keys).ngroup()
+        occurrences = inputs.groupby([inputs, *(self.rows[name] for name in ("output", "hidden") if name in self.rows)])
+        tableaux = pd.Series(self.tableau).groupby(inputs).transform("nunique")
+        return bool((occurrences.transform("size") != tableaux).any())
 
     def _names(self) -> list[tuple[str, str]]:
         return list(zip(self.constraints, self.abbreviations, strict=True))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import jax
@@ -12,13 +12,17 @@ from jax.tree_util import Partial
 from bayesphon.effects import SPREAD_PRIOR
 from bayesphon.errors import InputError
 from bayesphon.files import Source
+from bayesphon.files.columns import as_list
 from bayesphon.model import Model
 from bayesphon.priors import Prior, WeightPrior, bind
+from bayesphon.priors.binding import Independent
 from bayesphon.tableaux.counts import DirichletMultinomial, Multinomial
 from bayesphon.tableaux.data import Tableaux
+from bayesphon.tableaux.escaping import escaping_terms
 from bayesphon.tableaux.family import MAXENT, Family
 from bayesphon.tableaux.identification import Identification, contrasts, identify
 from bayesphon.tableaux.layout import Layout
+from bayesphon.tableaux.proportions import with_observations
 from bayesphon.tableaux.reading import read_tableaux
 from bayesphon.tableaux.speakers import SLOPE_SD, Speakers, site_labels
 from bayesphon.tableaux.trials import read_trials
@@ -59,12 +63,13 @@ class GrammarModel:
         by: str | Sequence[str] | None = None,
         covariates: str | Sequence[str] = (),
         pooled: bool = False,
+        observations: float | None = None,
         family: Family = MAXENT,
         variation: Variation | None = None,
     ) -> None:
         by = as_list(by)
         covariates = as_list(covariates)
-        self.tableaux = read_observations(tableaux, responses, columns, by, covariates)
+        self.tableaux = with_observations(read_observations(tableaux, responses, columns, by, covariates), observations)
         require_frequencies(self.tableaux)
         self.prior = bind_to(self.tableaux, prior)
         self.family = family
@@ -132,7 +137,21 @@ class GrammarModel:
         if self.variation.dirichlet:
             totals = np.bincount(layout.design.outcome_tableau, counts)
             responses = DirichletMultinomial(counts, totals, np.flatnonzero(layout.counts))
-        return assemble(layout, weights or self.prior.joint, speakers, responses, used)
+        weights = weights or self.prior.joint
+        model = assemble(layout, weights, speakers, responses, used)
+        if isinstance(weights, Independent) and self.variation.pooled and not self.tableaux.has_hidden:
+            return replace(model, escaping=partial(self._escaping, weights, counts, used))
+        return model
+
+    def _escaping(self, prior: Independent, counts: np.ndarray, used: np.ndarray | None) -> list[str]:
+        """The weights and slopes that have no best value."""
+        design = self.layout.design
+        slopes = self.variation.slopes
+        terms = np.hstack([design.candidates.violations, design.rows.covariates])
+        free = np.append(prior.flat() & (True if used is None else used > 0), np.full(len(slopes), self.prior.flat))
+        lowest = np.append(prior.lowest(), np.full(len(slopes), -np.inf))
+        names = [*self.tableaux.constraints, *(f"the slope of {one.constraint} on {one.covariate}" for one in slopes)]
+        return np.array(names)[escaping_terms(terms, design.outcome_tableau, counts, lowest, free)].tolist()
 
 
 def assemble(
@@ -181,10 +200,6 @@ def read_answers(
     if isinstance(responses, Tableaux):
         raise InputError(f"{responses.source}: these responses have their tableaux already. Leave out `test`.")
     return read_observations(test, responses, columns, by, covariates)
-
-
-def as_list(names: str | Sequence[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(() if names is None else names)
 
 
 def bind_to(tableaux: Tableaux, prior: Prior) -> WeightPrior:

@@ -1,26 +1,43 @@
-"""Tableaux in the layouts of OTSoft, the MaxEnt Grammar Tool and maxent.ot."""
+"""Tableaux in the layouts of OTSoft, the MaxEnt Grammar Tool, OT-Help, maxent.ot and Praat."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from bayesphon import limits
-from bayesphon.errors import InputError, listing
-from bayesphon.files import Grid, Source, Table, read_grid
-from bayesphon.files.columns import PARTICIPANT, covariate_values, find_column, present_columns, with_roles
-from bayesphon.files.grid import HEADER_ROWS
-from bayesphon.tableaux.data import LABELS, MEASURES, Tableaux, label_name
+from bayesphon.errors import InputError, counted, listing
+from bayesphon.files import Grid, Source, Table
+from bayesphon.files.columns import (
+    aliases_apart_from,
+    as_list,
+    covariate_values,
+    find_column,
+    present_columns,
+    with_roles,
+)
+from bayesphon.files.grid import HEADER_ROWS, counts_rows
+from bayesphon.files.headers import PARTICIPANT, numbered_names
+from bayesphon.files.reading import as_grid, read_source
+from bayesphon.tableaux import praat
+from bayesphon.tableaux.data import LABELS, MEASURES, TABLEAU, Tableaux, label_name
+from bayesphon.tableaux.numbering import Labels, number_tableaux, read_labels
+from bayesphon.tableaux.proportions import are_proportions
+from bayesphon.tableaux.stray_columns import ROW_NUMBERS
+from bayesphon.tableaux.stray_rows import refuse_split_tableaux, refuse_summaries
+from bayesphon.tableaux.violations import Columns, Violations, constraint_name
 
+_FOOTERS = ("[end of tableaux]", "[minimal weight]")  # OT-Help's
 _COLUMNS: dict[str, list[str]] = {
     "condition": [],
     "participant": PARTICIPANT,
-    "item": [],
+    "item": numbered_names("item"),
+    TABLEAU: numbered_names("tableau", "trial"),
     "input": ["inputs", "ur"],
     "output": ["outputs", "candidate", "candidates", "sr"],
     "hidden": [],
-    "frequency": ["frequencies", "freq", "count", "counts", "probability", "prob", "observed"],
+    "frequency": ["frequencies", "freq", "count", "counts", "probability", "prob", "proportion", "observed"],
     "rate": [],
     "se": [],
 }
@@ -37,7 +54,7 @@ def read_tableaux(
     """Read tableaux, or responses to them, from a path or a DataFrame. docs/formats.md has the layouts.
 
     Args:
-        source: A CSV, TSV or Excel file, or a DataFrame.
+        source: A CSV, TSV or Excel file, Praat's OTGrammar, or a DataFrame.
         labels: Columns besides `condition`, `participant` and `item` that hold labels, not violations.
         covariates: Likewise, but kept as numbers if they are numeric.
         columns: The headers that play the standard roles, as in `{"participant": "Speaker"}`.
@@ -47,43 +64,97 @@ def read_tableaux(
         if columns:
             raise InputError(f"{source.source}: has been read already. Give the columns' roles to read_tableaux.")
         return source
-    grid = with_roles(read_grid(source), columns, _COLUMNS)
-    # A label column may be called by an alias, as "subject" is, and then keeps that name.
+    content = read_source(source)
+    from_praat = praat.is_praat(content)
+    grid = praat.read_praat(content, praat.GRAMMAR) if from_praat else _without_footers(as_grid(content))
+    labels = as_list(labels)
+    covariates = as_list(covariates)
     extra = list({name.casefold(): name for name in (*labels, *covariates) if name.casefold() not in _COLUMNS}.values())
-    aliases = {
-        key: [alias for alias in others if alias not in map(str.casefold, extra)] for key, others in _COLUMNS.items()
-    }
-    table = grid.find_table(["input", "output"], aliases | {name: [name.casefold()] for name in extra})
-    table, abbreviations = _otsoft(grid) if table is None else (table, {})
-    table = table.checked().without_remarks()
+    table, abbreviations = _table(with_roles(grid, columns, _COLUMNS), extra, from_praat)
     for name in () if optional else labels:
         find_column(table, name, "label column")
     present = present_columns(table, covariates) if optional else covariates
     covariates = [find_column(table, name, "covariate") for name in present]
     # Without a rate beside it, SE is somebody's constraint.
     reserved = {*_COLUMNS, *extra, ""} - (set() if "rate" in table else {"se"})
-    constraints = [name for name in table.header if name not in reserved]
-    if not constraints:
-        raise InputError(f"{table.header_place}: there are no constraint columns. Add one for each constraint.")
-    limits.check_limit(grid.name, "constraints", len(constraints), limits.CONSTRAINTS, "Use fewer constraints.")
+    headers = [name for name in table.header if name not in reserved]
+    limits.check_limit(grid.name, "constraints", len(headers), limits.CONSTRAINTS, "Use fewer constraints.")
     limits.check_limit(grid.name, "candidates", len(table), limits.CANDIDATES, "Add up the trials of each input.")
 
-    groups = [name for name in (*LABELS, *extra) if name in table]
-    rows = _labels(table, groups)
-    tableau = _number_tableaux(table, rows, groups)
+    read = read_labels(table, [name for name in (*LABELS, TABLEAU, *extra) if name in table])
+    tableau, found = _tableaux_and_violations(table, read, Columns(table, headers, declared=from_praat))
+    rows = read.rows
     outcome = rows.groupby([tableau, "output"], sort=False).ngroup().to_numpy()
-    violations = table.numbers(constraints, blank=0.0)
+    _require_rivals(table, tableau, outcome.max() + 1)
     first = np.unique(tableau, return_index=True)[1]
     for name in covariates:
         rows[name] = covariate_values(table, name, np.isin(np.arange(len(rows)), first))[first][tableau]
+    if TABLEAU not in map(str.casefold, (*labels, *covariates)):
+        rows = rows.drop(columns=TABLEAU, errors="ignore")
     rows = rows.rename(columns={name: label_name(name) for name in extra}).assign(**_measures(table, outcome))
-    if len(np.unique(outcome)) == tableau.max() + 1:
+    constraints = tuple(map(constraint_name, found.headers))
+    short = tuple(constraint_name(abbreviations.get(name) or name) for name in found.headers)
+    tableaux = Tableaux(rows, found.values, tableau, outcome, constraints, short, grid.name, constant=found.constant)
+    return _described(tableaux, found, read)
+
+
+def _without_footers(grid: Grid) -> Grid:
+    is_footer = np.array([word.startswith("[") and word.casefold() in _FOOTERS for word in grid.words])
+    footers = np.flatnonzero(is_footer[grid.codes[:, :3]].any(axis=1))
+    return grid.where(slice(footers[0])) if len(footers) and footers[0] else grid
+
+
+def _table(grid: Grid, extra: list[str], from_praat: bool) -> tuple[Table, dict[str, str]]:
+    """The table with its roles' headers made standard, and the constraints' abbreviations."""
+    if from_praat:
+        return grid.below(0, grid.row(0)).checked(), {}
+    aliases: dict[str, list[str]] = aliases_apart_from(_COLUMNS, extra) | {name: [] for name in extra}
+    table = grid.find_table(["input", "output"], aliases)
+    table, abbreviations = _otsoft(grid) if table is None else (table, {})
+    table = table.checked().without_remarks()
+    for name in (TABLEAU, "item"):
+        if name in table and counts_rows(table.text(name)):
+            table = table.ignoring(name, ROW_NUMBERS)
+    return table, abbreviations
+
+
+def _tableaux_and_violations(table: Table, read: Labels, columns: Columns) -> tuple[np.ndarray, Violations]:
+    """Each row's tableau, and the constraints; after refusing the rows and columns that would be misread."""
+    frequency = table.number("frequency", blank=0.0, counts=True) if "frequency" in table else np.zeros(len(table))
+    if not columns.declared:
+        refuse_summaries(table, read.rows, read.inputs, frequency, columns.values)
+    tableau = number_tableaux(table, read, columns.numberings())
+    _require_rivals(table, tableau, len(table))
+    if not columns.declared:
+        refuse_split_tableaux(table, read.rows, tableau)
+    found = columns.violations(read, tableau, frequency)
+    if not found.headers:
+        raise InputError(f"{table.header_place}: there are no constraint columns. Add one for each constraint.")
+    return tableau, found
+
+
+def _require_rivals(table: Table, tableau: np.ndarray, candidates: int) -> None:
+    if candidates == tableau.max() + 1:
         raise InputError(
-            f"{grid.name}: every tableau has only one candidate, so nothing competes. "
+            f"{table.grid.name}: every tableau has only one candidate, so nothing competes. "
             "List each input's losing candidates too, with the same input or a blank one."
         )
-    short = tuple(abbreviations.get(name) or name for name in constraints)
-    return Tableaux(rows, violations, tableau, outcome, tuple(constraints), short, grid.name)
+
+
+def _described(tableaux: Tableaux, found: Violations, read: Labels) -> Tableaux:
+    """Say what was read, and keep with the tableaux whatever was not taken as written."""
+    table = found.table
+    changes = []
+    split = pd.Series(tableaux.tableau).groupby(read.inputs).nunique()
+    if (several := split[split > 1]).any():
+        trials = f"{counted(len(several), 'input')} into {several.sum():,} trials"
+        changes.append(f"split {trials}, since candidates recur")
+    if found.negated:
+        changes.append("read the negative numbers as violations, as Harmonic Grammar writes them")
+    amount = "proportions" if are_proportions(tableaux) else None
+    table.announce(tableaux.contents(amount), table.header, *changes)
+    ignored = [f"ignored {', '.join(table.ignored)}"] if table.ignored else []
+    return replace(tableaux, notes=(*ignored, *changes, *table.grid.origin.notes))
 
 
 def _otsoft(grid: Grid) -> tuple[Table, dict[str, str]]:
@@ -98,59 +169,6 @@ def _otsoft(grid: Grid) -> tuple[Table, dict[str, str]]:
     names = grid.row(headers[0])[3:]
     table = grid.below(last, ["input", "output", "frequency", *names])
     return Table(table.grid, table.header, grid.place(headers[0])), dict(zip(names, grid.row(last)[3:], strict=True))
-
-
-def _labels(table: Table, groups: list[str]) -> pd.DataFrame:
-    """The text columns. A blank input or label continues the one above."""
-    rows = {}
-    for name in (*groups, "input"):
-        cells = table.text(name) if name in ("input", "item") else table.names(name)
-        table.refuse(cells[:1] == "", name, "the first row has no value here, and no row above to continue.")
-        rows[name] = cells[np.maximum.accumulate(np.where(cells != "", np.arange(len(cells)), 0))]
-    rows["output"] = table.text("output")
-    table.refuse(rows["output"] == "", "output", "the candidate is blank. Write a null output as ∅.")
-    if "hidden" in table:
-        rows["hidden"] = table.text("hidden")
-    return pd.DataFrame(rows)
-
-
-def _number_tableaux(table: Table, rows: pd.DataFrame, groups: list[str]) -> np.ndarray:
-    """Number the tableaux. A candidate that recurs for its input begins another trial."""
-    inputs = rows.groupby([*groups, "input"], sort=False).ngroup().to_numpy()
-    written = table.text("input") != ""
-    # An input that is only ever written above blank cells heads a new tableau each time: it may be a homophone.
-    heads = ~np.isin(inputs, inputs[written & np.append(written[1:], True)])
-    inputs = np.where(heads, len(rows) + np.cumsum(written | (np.diff(inputs, prepend=-1) != 0)), inputs)
-    candidates = rows.groupby([inputs, *rows.columns], sort=False).ngroup().to_numpy()
-    trial = np.zeros(len(rows), int)
-    repeated = np.unique(inputs[pd.Series(candidates).duplicated().to_numpy()])
-    members = pd.Series(inputs).groupby(inputs).indices
-    for index in repeated:
-        trial[members[index]] = _trials(table, members[index], candidates[members[index]].tolist())
-    return pd.factorize(inputs * len(rows) + trial)[0]
-
-
-def _trials(table: Table, rows: np.ndarray, candidates: list[int]) -> list[int]:
-    """Split one input's rows into trials."""
-    trials, seen = [], {candidates[0]}
-    trial = -1
-    for candidate in candidates:
-        if candidate in seen:
-            trial, seen = trial + 1, set()
-        seen.add(candidate)
-        trials.append(trial)
-    counts = Counter(candidates)
-    if len(set(counts.values())) == 1:
-        # Each candidate occurs equally often, so its nth occurrence is in trial n however the rows were sorted.
-        return pd.Series(candidates).groupby(candidates).cumcount().tolist()
-    if min(Counter(trials).values()) == 1:
-        row = rows[trials.index(1)]
-        raise InputError(
-            f"{table.place(row, 'output')}: the candidate '{table.text('output')[row]}' recurs for its input, which "
-            "begins another trial, but that leaves a trial with one candidate. Remove the repeated row, give "
-            "different candidates different names, or list every candidate in each trial."
-        )
-    return trials
 
 
 def _measures(table: Table, outcome: np.ndarray) -> dict[str, np.ndarray]:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from bayesphon.errors import InputError, suggestion
+from bayesphon.errors import InputError, counted, suggestion
 from bayesphon.files import Source, read_grid
 from bayesphon.tableaux.data import Tableaux
 
@@ -25,6 +25,7 @@ def read_constraint_sets(source: ConstraintSets, tableaux: Tableaux, column: str
                 raise InputError(f"{table.place(row)}: there is no constraint '{name}'. {hint}")
             if owner:
                 listed.setdefault(owner, []).append(name)
+        table.announce(counted(len(listed), column), (column, "constraint"))
         source = listed
     chosen = {name: tableaux.select([used] if isinstance(used, str) else used) for name, used in source.items()}
     return {name: np.isin(tableaux.constraints, one.constraints) for name, one in chosen.items()}

@@ -7,14 +7,30 @@ import numpy as np
 import pandas as pd
 
 from bayesphon import limits
-from bayesphon.errors import InputError, listing, suggestion
-from bayesphon.files import Source, Table, read_grid
-from bayesphon.files.columns import PARTICIPANT, covariate_values, find_column, present_columns, with_roles
+from bayesphon.errors import InputError, counted, listing, suggestion
+from bayesphon.files import Grid, Source, Table
+from bayesphon.files.columns import (
+    aliases_apart_from,
+    as_list,
+    covariate_values,
+    find_column,
+    present_columns,
+    with_roles,
+)
 from bayesphon.files.grid import MISSING
+from bayesphon.files.headers import PARTICIPANT, numbered_names
+from bayesphon.files.reading import as_grid, read_source
+from bayesphon.tableaux import praat
 from bayesphon.tableaux.data import LABELS, Tableaux, label_name
 from bayesphon.tableaux.reading import read_tableaux
 
-_ROLES: dict[str, list[str]] = {"input": [], "response": [], "participant": PARTICIPANT, "item": [], "condition": []}
+_ROLES: dict[str, list[str]] = {
+    "input": [],
+    "response": [],
+    "participant": PARTICIPANT,
+    "item": numbered_names("item"),
+    "condition": [],
+}
 
 
 def read_trials(
@@ -29,7 +45,8 @@ def read_trials(
     """Read a trial file. Returns a tableau for each answered trial, in which the response has frequency 1.
 
     Args:
-        source: The columns `input` and `response`, and perhaps `participant`, `item` and `condition`.
+        source: The columns `input` and `response`, and perhaps `participant`, `item` and `condition`. Or Praat's
+            PairDistribution, which gives the tableaux their frequencies.
         tableaux: Each input's candidates and violations. Their frequencies are ignored.
         labels: Further columns to keep as labels. All others are ignored.
         covariates: Columns to keep as numbers, if they are numeric.
@@ -37,7 +54,12 @@ def read_trials(
         optional: Whether the labels and covariates may be absent.
     """
     tableaux = read_tableaux(tableaux)
-    table = _table(source, columns, [*labels, *covariates])
+    content = read_source(source)
+    if praat.is_praat(content):
+        return _with_pairs(praat.read_praat(content, praat.PAIRS), tableaux)
+    labels = as_list(labels)
+    covariates = as_list(covariates)
+    table = _table(as_grid(content), columns, [*labels, *covariates])
     if optional:
         labels = present_columns(table, labels)
         covariates = present_columns(table, covariates)
@@ -76,7 +98,7 @@ def read_trials(
     inherited = tableaux.rows.drop(columns=[*own, "frequency", "rate", "se"], errors="ignore").iloc[copied]
     frames = [pd.DataFrame(own, range(len(trials))).iloc[trial], inherited]
     rows = pd.concat([frame.reset_index(drop=True) for frame in frames], axis=1)
-    return replace(
+    read = replace(
         tableaux,
         rows=rows.assign(frequency=chosen.astype(float)),
         violations=tableaux.violations[copied],
@@ -84,16 +106,40 @@ def read_trials(
         outcome=pd.factorize(trial * len(outputs) + tableaux.outcome[copied])[0],
         source=f"{table.grid.name} (with {tableaux.source})",
         missed=int((is_trial & ~answered).sum()),
+        has_counts=True,
+        notes=(*tableaux.notes, *table.grid.origin.notes),
     )
+    contents = [counted(len(trials), "answered trial"), f"{read.missed:,} missed", *read.label_counts()]
+    skipped = "" if is_trial.all() else f"skipped {counted((~is_trial).sum(), 'row')} with no input"
+    named = [find_column(table, name, "column") for name in (*labels, *covariates)]
+    table.announce(", ".join(contents), [*_ROLES, *named], skipped)
+    return read
 
 
-def _table(source: Source, columns: Mapping[str, str] | None, named: Sequence[str]) -> Table:
+def _with_pairs(grid: Grid, tableaux: Tableaux) -> Tableaux:
+    """The tableaux with the weights of pairs of an input and an output as their frequencies."""
+    table = grid.below(0, grid.row(0))
+    weights = table.number("frequency")
+    table.refuse(weights < 0, "frequency", "the weight {} is negative. Write a count of 0 or more.")
+    outcomes = tableaux.outcomes()
+    known = pd.MultiIndex.from_frame(outcomes[["input", "output"]])
+    for name in outcomes["input"][known.duplicated()]:
+        raise InputError(f"{tableaux.source}: '{name}' has a candidate twice, so pairs cannot say which is meant.")
+    outcome = known.get_indexer(pd.MultiIndex.from_arrays([table.text("input"), table.text("output")]))
+    for row in np.flatnonzero((outcome < 0) & (weights > 0))[:1].tolist():
+        name, output, _ = table.grid.row(row)
+        raise InputError(
+            f"{table.place(row)}: {tableaux.source} has no candidate '{output}' for '{name}'. Correct it, or add it."
+        )
+    frequency = np.bincount(outcome[outcome >= 0], weights[outcome >= 0], len(outcomes))
+    grid.origin.announce(f"{counted(len(table), 'pair')}, whose weights add up to {weights.sum():g} observations")
+    return replace(tableaux.with_frequency(frequency), source=f"{grid.name} (with {tableaux.source})")
+
+
+def _table(grid: Grid, columns: Mapping[str, str] | None, named: Sequence[str]) -> Table:
     """The table with its roles' headers made standard. Columns that are not used may be anything."""
-    grid = with_roles(read_grid(source), columns, _ROLES)
-    # A column that an option calls by an alias, as "subject" is, keeps that name.
-    kept = {name.casefold() for name in named}
-    aliases = {role: [alias for alias in others if alias not in kept] for role, others in _ROLES.items()}
-    table = grid.find_table(["input", "response"], aliases)
+    grid = with_roles(grid, columns, _ROLES)
+    table = grid.find_table(["input", "response"], aliases_apart_from(_ROLES, named))
     if table is None:
         row = max(range(min(len(grid), 5)), key=lambda row: np.count_nonzero(grid.codes[row]))
         raise InputError(

@@ -1,24 +1,26 @@
 """Each command, run on the examples as a user would, with its report."""
 
 import json
+import re
 import shlex
-import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import bayesphon as bp
-from bayesphon.cli import main
+from bayesphon.cli import main, terminal
+from bayesphon.results.contents import possible_files
 from tests.helpers import experiment
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr(terminal, "exit_on_interrupt", lambda _: None)
 
     def command(line, code=0):
         monkeypatch.setattr(sys, "argv", ["bayesphon", *shlex.split(line)])
@@ -26,6 +28,9 @@ def run(tmp_path, monkeypatch, capsys):
             main()
         output = capsys.readouterr()
         assert end.value.code == code, output.err
+        if saved := re.search(r"^Saved in (.*?)(\. Open .*)?$", output.out, re.M):
+            assert output.out.startswith("Read ")
+            assert {path.name for path in Path(saved[1]).iterdir()} <= possible_files(line.split()[0])
         return output.err if code else output.out
 
     return command
@@ -132,7 +137,17 @@ def test_phonotactics(run, tmp_path):
     assert bp.load("w").grammar.weights == pytest.approx(bp.load("l").grammar.weights, abs=1e-4)
     run("generate l --count 7 --out g --no-report")
     assert len(pd.read_csv(tmp_path / "g/scores.csv")) == 7
-    assert "would replace" in run("score l x/words.txt --out l --overwrite", 2)
+    (tmp_path / "link.txt").symlink_to(tmp_path / "l/grammar.txt")
+    for line in (
+        "score l x/words.txt",
+        "weigh l x/lexicon.txt",
+        "weigh link.txt x/lexicon.txt --features x/features.txt --tiers x/tiers.txt",
+        "learn x/lexicon.txt --features l/features.txt",
+    ):
+        assert "would replace" in run(f"{line} --out l --overwrite", 2)
+    edited = tmp_path / "l/grammar.txt"
+    edited.write_text("".join(edited.read_text().splitlines(keepends=True)[1:]))
+    assert "has been edited" in run("score l x/words.txt --out edited", 2)
     for name, sigma in (("tight", 0.1), ("loose", 2)):
         (tmp_path / f"{name}.csv").write_text(f"constraint,mu,sigma\n*[+nasal][-voice],0,{sigma}\n")
     assert "favour 'loose'" in run(
@@ -190,9 +205,25 @@ def test_bad_input_gets_one_message_and_writes_nothing(run, tmp_path, line, mess
     assert [path.name for path in tmp_path.iterdir()] == ["x"]
 
 
+def test_each_file_is_described_and_a_folder_is_refused_before_the_fit(run, tmp_path, monkeypatch):
+    text = "X,Subject ID,input,output,Freq.,A,notes\n1,é,x,a,.75,1\n2,é,x,b,.25,0\n3,é,x,a,.5,1,odd\n4,é,x,b,.5,0\n"
+    (tmp_path / "t.csv").write_text(text, encoding="cp1252")
+    assert "--observations N" in run("fit t.csv", 2)
+    assert run("fit t.csv --method map --observations 8 --no-report").splitlines()[0] == (
+        "Read t.csv: 2 tableaux, 4 candidates, 1 constraint, proportions, 1 participant; used 'Subject ID' as "
+        "participant, 'input', 'output', 'Freq.' as frequency, 'A'; ignored 'notes', 'X' (row numbers); split 1 input "
+        "into 2 trials, since candidates recur; the encoding is Windows-1252, not Unicode."
+    )
+    assert bp.load("fit-result").facts["n"] == 16
+    monkeypatch.setattr(bp, "fit", lambda *_, **__: pytest.fail("the fit began"))
+    (tmp_path / "predictions.csv").write_text("mine")
+    assert "predictions.csv: is in the way" in run("fit t.csv --out . --overwrite", 2)
+    assert "cannot be written" in run(f"fit t.csv --out new/{'x' * 300}", 2)
+
+
 def test_an_infinite_optimum_is_no_result(run, tmp_path):
     (tmp_path / "t.csv").write_text("input,output,frequency,C\nx,a,5,0\n,b,0,1\n")
-    assert "infinity" in run("fit t.csv --sigma inf --out out", 1)
+    assert re.search("infinity.*--sigma 10", run("fit t.csv --sigma inf --out out", 1))
     assert not (tmp_path / "out").exists()
 
 

@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import jax
@@ -42,17 +43,20 @@ def test_an_infinite_optimum_is_reported_just_when_a_linear_program_finds_one(se
     # Along a direction of escape no observed candidate loses to a rival, and some rival loses.
     gaps = np.concatenate([violations[i] - violations[i, j] for i, j in np.argwhere(counts)])
     escapes = linprog(-gaps.sum(axis=0), A_ub=-gaps, b_ub=np.zeros(len(gaps)), bounds=(0, 1)).fun < -1e-9
-    try:
-        bp.fit(frame(violations, counts * scale), bp.normal(0, np.inf))
-    except bp.InfiniteOptimumError:
-        assert escapes
-    else:
-        assert not escapes
+    model = bp.GrammarModel(frame(violations, counts * scale), bp.normal(0, np.inf)).to_numpyro()
+    for one in (model, replace(model, escaping=None)):  # the second is judged as any other model is
+        try:
+            bp.find_mode(one)
+        except bp.InfiniteOptimumError:
+            assert escapes
+        else:
+            assert not escapes
 
 
-def test_a_far_but_finite_optimum_is_found():
-    fit = bp.fit(frame([[[0], [1]]], [[1e7, 1]]), bp.normal(0, np.inf))
-    assert fit.summary()["weight"][0] == pytest.approx(np.log(1e7), abs=1e-5)
+@pytest.mark.parametrize("count", [1e7, 5e10])
+def test_a_far_but_finite_optimum_is_found(count):
+    fit = bp.fit(frame([[[0], [1]]], [[count, 1]]), bp.normal(0, np.inf))
+    assert fit.summary()["weight"][0] == pytest.approx(np.log(count), abs=1e-4)
 
 
 def test_collinear_weights_without_a_prior_are_said_to_be_undetermined():
@@ -90,3 +94,13 @@ def test_compilations_do_not_pile_up(monkeypatch):
         bp.find_mode(lambda: numpyro.sample("x", dist.Gamma(3.0, 2.0)))
         maps.append(len(Path("/proc/self/maps").read_text().splitlines()))
     assert maps[3] - maps[1] < 40
+
+
+@pytest.mark.parametrize(("unit", "count"), [(1e-6, 30), (1, 5e10), (1e-6, 5e10)])
+def test_scale_does_not_decide_whether_an_optimum_is_finite(unit, count):
+    violations = np.array([[[0, 0], [1, 0]], [[0, 0], [0, unit]]])
+    model = bp.GrammarModel(frame(violations, [[count, count / 3], [5, 1]]), bp.normal(0, np.inf)).to_numpyro()
+    for one in (model, replace(model, escaping=None)):
+        assert bp.find_mode(one).values["weight"] == pytest.approx(np.log([3, 5]) / [1, unit], rel=1e-4)
+    with pytest.raises(bp.InfiniteOptimumError, match=r"as 'C1' grow.*--sigma 10"):
+        bp.fit(frame(violations, [[count, count / 3], [5, 0]]), bp.normal(0, np.inf))

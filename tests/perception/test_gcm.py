@@ -87,7 +87,7 @@ def test_the_two_rules():
         ([",a,b", "a,0.8,0.2", "b,0.3,0.7"], None, "Proportions do not say how many trials"),
         ([",a,b", "a,100%,0%", "b,0%,100%"], None, "proportion"),
         ([",a,b", "a,8,-2", "b,3,7"], None, "line 2, column 3.*negative"),
-        ([",a,b,Total", "a,8,2,10", "b,3,7,10"], None, "totals"),
+        ([",a,b,Total", "a,8,2,10", "b,3,7,11"], None, "totals"),
         ([",a,g", "a,8,2", "ɡ,3,7"], None, "label them alike"),
         ([",a,b", "a,8,2", "b,3,7"], [",x", "a,0", "B,1"], "'b' has no row.*Did you mean 'B'"),
     ],
@@ -95,3 +95,22 @@ def test_the_two_rules():
 def test_bad_confusions(lines, stimuli, message):
     with pytest.raises(bp.InputError, match=message):
         bp.GCM(lines, stimuli)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["stimulus,p,t,N,All", "p,80,15,5,100", "t,12,70,10,92", "N,4,11,85,100", "All,96,96,100,292"],
+        [",Grand Total,p,t,N", "p,100,80,15,5", "t,92,12,70,10", "N,100,4,11,85"],
+        ["p,t,N", "p,80,15,5", "t,12,70,10", "N,4,11,85", "Σ,96,96,100"],
+    ],
+)
+def test_margins_are_no_sounds(lines):
+    counts = bp.read_confusions(lines).counts
+    assert list(counts.index) == list(counts.columns) == ["p", "t", "N"]
+    assert counts.to_numpy().tolist() == [[80, 15, 5], [12, 70, 10], [4, 11, 85]]
+
+
+def test_a_number_of_trials_that_includes_missed_ones_is_refused():
+    with pytest.raises(bp.InputError, match=r"line 2, column 4.*totals"):
+        bp.read_confusions([",p,t,trials", "p,80,15,100", "t,12,70,100"])

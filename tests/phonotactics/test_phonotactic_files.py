@@ -46,7 +46,7 @@ def test_constraints_are_the_same_when_they_denote_the_same_segments():
 
 @pytest.mark.parametrize(
     "lines",
-    [["p a\t2", "b i", "p  a"], ["p a,3", "b i,1", "a,0"], ["Word;Count", "p a;3", "b i;"], ["p a"] * 3 + ["b i"]],
+    [["p a\t2", "b i", "p  a"], ["p a,3", "b i,1", "a,0"], ["Word;Count", "p a;3", "b i;1"], ["p a"] * 3 + ["b i"]],
 )
 def test_forms_of_one_lexicon(lines):
     assert bp.read_lexicon(lines, CHART).observations() == bp.read_lexicon(["b i", "p a\t3"], CHART).observations()
@@ -103,7 +103,7 @@ def test_syllabification_by_maximal_onset():
         "L B IH1 KCoda",
         "S IH1 NGCoda ER0",
     ]
-    other = bp.syllabify(["a n t r a s"], onsets=["t", "r", "t r"], vowels=["a"])
+    other = bp.syllabify(["a n t r a s"], onsets=["t", "r", "t r"], vowels=["a"], codas=["n", "s"])
     assert other.summary()["word"][0] == "a nCoda t r a sCoda"
     with pytest.raises(bp.InputError, match=r"line 1.*needs its stress"):
         bp.syllabify(["B AH N AE N AH"])

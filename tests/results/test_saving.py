@@ -62,7 +62,7 @@ def test_a_users_file_with_one_of_our_names_is_kept(wug_fit, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-@pytest.mark.parametrize(("method", "error"), [("write_text", KeyboardInterrupt), ("rename", PermissionError)])
+@pytest.mark.parametrize(("method", "error"), [("write_bytes", KeyboardInterrupt), ("rename", PermissionError)])
 @pytest.mark.parametrize("existing", [False, True])
 def test_a_failed_save_leaves_things_as_they_were(wug_fit, tmp_path, monkeypatch, method, error, existing):
     if existing:

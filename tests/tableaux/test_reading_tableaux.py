@@ -35,7 +35,7 @@ def test_the_hungarian_trials_stay_apart(shared):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        ([HEADER, "x,a,1,*", ",b,1"], r"line 2, column 4 \('A'\): '\*' is not a number"),
+        ([HEADER, "x,a,1,x", ",b,1"], r"line 2, column 4 \('A'\): 'x' is not a number"),
         ([HEADER, "x,a,1,1", ",b,-1"], "line 3, column 3.*negative"),
         ([HEADER, "x,a,1,inf", ",b,1"], "not a number"),
         ([HEADER + ",A", "x,a,1,1", ",b,1"], "two columns are named 'A'"),

@@ -1,0 +1,37 @@
+"""The files that each command's result may have, so that a folder can be refused before the work and not after."""
+
+from bayesphon.errors import check_choice
+
+SUMMARY = "summary.json"
+POSTERIOR = "posterior.nc"
+REPORT = "report.html"
+
+_MODEL = "weights predictions parameters slopes spreads"
+_PHONOTACTICS = "weights exceptions lengths grammar.txt features.txt tiers.txt"
+_TABLES = {
+    "fit": f"{_MODEL} group_weights item_effects combinations modes",
+    "compare": f"{_MODEL} comparison priors conditions sensitivity diagnostics",
+    "predict": _MODEL,
+    "wug": f"{_MODEL} shifts group_shifts combinations comparison",
+    "simulate": "responses",
+    "constraints": "weights slopes spreads needed comparison priors sensitivity",
+    "crossvalidate": "validation units",
+    "plan": "plan",
+    "gcm": "similarities parameters priors",
+    "weigh": f"{_PHONOTACTICS} parameters tests combinations",
+    "learn": f"{_PHONOTACTICS} history",
+    "score": "scores",
+    "generate": "scores",
+    "ratings": "factors comparison parameters words constraints spreads effects learner",
+    "syllabify": "words",
+}
+_USUAL_INPUTS = {"priors.csv", "responses.csv", "words.csv", "grammar.txt", "features.txt", "tiers.txt"}
+
+
+def possible_files(command: str | None) -> set[str]:
+    """With no command, those of any result, but for the names that people also give their inputs."""
+    if command is None:
+        return set().union(*map(possible_files, _TABLES)) - _USUAL_INPUTS
+    check_choice("command", command, _TABLES)
+    own = {name if "." in name else f"{name}.csv" for name in _TABLES[command].split()}
+    return own | {SUMMARY, POSTERIOR, REPORT}
