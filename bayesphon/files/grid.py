@@ -33,6 +33,7 @@ class Origin:
     name: str
     is_file: bool = False
     notes: tuple[str, ...] = ()  # on how the file was read, such as its encoding
+    sheet: str = ""  # if a workbook has several
 
     def announce(self, *clauses: str) -> None:
         if self.is_file:
@@ -69,7 +70,8 @@ class Grid:
 
     def place(self, row: int, column: int | None = None) -> str:
         """The file, and the line and column as an editor or Excel numbers them."""
-        line = f"{self.name}, {'line' if self.delimiter else 'row'} {self.lines[row]}"
+        sheet = f" (its first sheet, '{self.origin.sheet}')" if self.origin.sheet else ""
+        line = f"{self.name}{sheet}, {'line' if self.delimiter else 'row'} {self.lines[row]}"
         return line if column is None else f"{line}, column {column + self.first_column + 1}"
 
     def where(self, rows: slice | np.ndarray) -> "Grid":

@@ -161,7 +161,9 @@ def _from_workbook(path: Any) -> Grid:
             rows[line - 1][left] = rows[top][left]
         for column in span.columns[: width - left]:
             merged.setdefault(column, []).extend(lines[column == left :])
-    grid = grid_of(Origin(str(path), True, tuple(sheet.notes)), list(rows.values()), (used + 1).tolist(), None)
+    which = [f"took the first visible sheet, '{sheet.title}'"] if sheet.title else []
+    origin = Origin(str(path), True, (*which, *sheet.notes), sheet.title)
+    grid = grid_of(origin, list(rows.values()), (used + 1).tolist(), None)
     return replace(grid, merged=merged)
 
 

@@ -33,7 +33,8 @@ class Span(NamedTuple):
 class Sheet(NamedTuple):
     cells: list[Cell]
     spans: list[Span]
-    notes: list[str]
+    title: str  # blank if it is the only one
+    notes: tuple[str, ...] = ()
 
 
 class _Fault(NamedTuple):
@@ -44,6 +45,8 @@ class _Fault(NamedTuple):
 
 def read_sheet(name: str, content: bytes) -> Sheet:
     """The first visible sheet that has anything in it."""
+    if not content:
+        raise InputError(f"{name}: it is empty. Check that it is the one you meant, and that it was saved.")
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not used
             sheets = _xlsx(name, content) if zipfile.is_zipfile(io.BytesIO(content)) else _xls(content)
@@ -73,7 +76,7 @@ def _xlsx(name: str, content: bytes) -> Iterator[Sheet]:
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
     for sheet in book.worksheets:
         if sheet.sheet_state == "visible":
-            yield Sheet(*_parse(sheet, pending), _which(sheet.title, len(book.worksheets)))
+            yield Sheet(*_parse(sheet, pending), sheet.title if len(book.worksheets) > 1 else "")
 
 
 def _parse(sheet: Any, pending: bool) -> tuple[list[Cell], list[Span]]:
@@ -125,15 +128,11 @@ def _xls(content: bytes) -> Iterator[Sheet]:
                 if _filled(cell.value)
             ]
             spans = [Span(range(top, bottom), range(left, right)) for top, bottom, left, right in sheet.merged_cells]
-            yield Sheet(cells, spans, _which(sheet.name, book.nsheets))
+            yield Sheet(cells, spans, sheet.name if book.nsheets > 1 else "")
 
 
 def _filled(value: object) -> bool:
     return bool(value.strip()) if isinstance(value, str) else value is not None
-
-
-def _which(title: str, sheets: int) -> list[str]:
-    return [f"took '{title}', the first visible of {sheets} sheets"] if sheets > 1 else []
 
 
 def _without_strays(sheet: Sheet) -> Sheet:
@@ -150,7 +149,7 @@ def _without_strays(sheet: Sheet) -> Sheet:
         return sheet
     strays = listing(_address(sheet.cells[index]) for index in np.flatnonzero(far))
     cells = [cell for cell, stray in zip(sheet.cells, far, strict=True) if not stray]
-    return Sheet(cells, sheet.spans, [*sheet.notes, f"ignored {strays}, far from the table"])
+    return sheet._replace(cells=cells, notes=(f"ignored {strays}, far from the table",))
 
 
 def _address(cell: Cell) -> str:

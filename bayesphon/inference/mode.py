@@ -146,25 +146,24 @@ def _without_prior(space: Space, point: Point, *, finite: bool) -> tuple[Optimum
     first, second = np.abs(np.diff([optimum.point.x for optimum in path[1:]], axis=0))
     x = path[-1].point.x
     if not finite and second.max() > max(first.max() / 2, 1e-3):
-        moving = second > second.max() / 20
-        settled = _settles(space, path[0].point.x, moving, max(_ROUGH, _NOISE * abs(point.energy)))
-        if settled is None:
-            return path[-1], moving
-        x = settled
+        x, moving = _unheld(space, path[0].point.x, max(_ROUGH, _NOISE * abs(point.energy)))
+        if moving is None or moving.any():
+            return path[-1], second > second.max() / 20 if moving is None else moving
     return under(0.0, x), np.zeros(space.dense, bool)
 
 
-def _settles(space: Space, x: np.ndarray, moving: np.ndarray, tolerance: float) -> np.ndarray | None:
-    """The finite optimum, if there proves to be one. Even a faint ridge holds back a weight that few data bear on.
+def _unheld(space: Space, x: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray | None]:
+    """Where a search with no ridge ends, and the coordinates that are still moving there, if that can be told.
 
-    Without it, Newton's steps shrink fast near a finite optimum, and stay as long on the way to infinity.
+    Even a faint ridge holds back a weight that few data bear on. Without it, Newton's steps shrink fast near a finite
+    optimum, and stay as long on the way to infinity.
     """
     problem = _problem(space)
     point = descend(problem, problem.at(x), Newton(partial(_curvature, space, False), x, tolerance)).point
     point, step, matrix = _whole_steps(space, point)
     free = ~problem.binding(point)
     curved = point.finite and spectrum(matrix[np.ix_(free, free)])[1].min(initial=1) > _CURVED
-    return point.x if curved and (np.abs(step) <= _SETTLED * np.abs(point.x))[moving].all() else None
+    return point.x, np.abs(step) > _SETTLED * (np.abs(point.x) + _SETTLED) if curved else None
 
 
 def _whole_steps(space: Space, point: Point) -> tuple[Point, np.ndarray, np.ndarray]:

@@ -8,10 +8,10 @@ import pandas as pd
 
 from bayesphon import limits
 from bayesphon.errors import InputError, counted
-from bayesphon.files import Grid, Source, Table, read_grid
+from bayesphon.files import Source, read_grid
 from bayesphon.files.grid import TOTALS, counts_rows
 from bayesphon.files.headers import is_index_name
-from bayesphon.files.matrices import labelled_rows
+from bayesphon.files.matrices import Matrix, read_matrix
 
 _HZ = re.compile(r"[_ ]*[_ (\[]hz[)\]]?$", re.I)  # peak_hz, Peak Hz, peak (Hz)
 _AXIS = re.compile(r"[xv]\d*", re.I)  # R gives row numbers these names, but people give them to dimensions
@@ -39,9 +39,11 @@ def read_confusions(source: Source | Confusions) -> Confusions:
     """Read a matrix of counts: stimuli in rows, responses in columns, a blank for a response not on offer."""
     if isinstance(source, Confusions):
         return source
-    table = _without_margins(_labelled_rows(read_grid(source)))
-    labels = table.text(table.header[0]).tolist()
-    responses = [name for name in table.header[1:] if name]
+    matrix = _without_margins(_matrix(source))
+    matrix.refuse_totals()
+    table = matrix.table
+    labels = matrix.labels
+    responses = matrix.columns
     limits.check_limit(table.grid.name, "responses", len(responses), limits.STIMULI, "Merge or leave out some.")
     values = table.numbers(responses, counts=True)
     for name, column in zip(responses, values.T, strict=True):
@@ -55,13 +57,11 @@ def read_confusions(source: Source | Confusions) -> Confusions:
         )
         table.refuse(np.char.endswith(table.text(name).astype(str), "%"), name, "{} is a proportion. Give counts.")
     counts = pd.DataFrame(values, labels, responses)
-    totals = np.array([label.casefold() in TOTALS for label in labels])
-    table.refuse(totals, table.header[0], "'{}' is a row of totals, not a sound. Remove it.")
     for name in responses:
         exceeds = len(responses) > 2 and (2 * counts[name] >= counts.sum(axis=1)).all()
         if name.casefold() in TOTALS or (exceeds and name not in labels):
             raise InputError(f"{table.place(0, name)}: this seems to be a column of totals, not a sound. Remove it.")
-    table.refuse(counts.sum(axis=1).to_numpy() == 0, table.header[0], "'{}' has no responses. Remove the row.")
+    table.refuse(counts.sum(axis=1).to_numpy() == 0, matrix.corner, "'{}' has no responses. Remove the row.")
     if counts.notna().sum(axis=1).max() < 2:
         raise InputError(f"{table.grid.name}: no stimulus has two responses on offer. Write 0 for one never given.")
     if not set(labels) & set(responses):
@@ -78,10 +78,12 @@ def read_stimuli(source: Source | Stimuli) -> Stimuli:
     """Read a row for each stimulus and a column for each dimension. Columns ending in `_hz` are turned into Bark."""
     if isinstance(source, Stimuli):
         return source
-    table = _labelled_rows(read_grid(source))
-    labels = table.text(table.header[0]).tolist()
+    matrix = _matrix(source)
+    matrix.refuse_totals()
+    table = matrix.table
+    labels = matrix.labels
     positions, bias_like = {}, {}
-    for name in filter(None, table.header[1:]):
+    for name in matrix.columns:
         if name.casefold() == _BIAS_LIKE:
             bias_like = {label: like for label, like in zip(labels, table.text(name), strict=True) if like}
         elif _HZ.search(name):
@@ -101,29 +103,28 @@ def bark(hertz: np.ndarray) -> np.ndarray:
     return 26.81 / (1 + 1960 / hertz) - 0.53
 
 
-def _labelled_rows(grid: Grid) -> Table:
-    table = labelled_rows(grid)
-    limits.check_limit(grid.name, "stimuli", len(table), limits.STIMULI, "Merge or leave out some.")
-    labels = table.text(table.header[0])
-    for name in filter(None, table.header[1:]):
+def _matrix(source: Source) -> Matrix:
+    matrix = read_matrix(read_grid(source))
+    table = matrix.table
+    limits.check_limit(table.grid.name, "stimuli", len(table), limits.STIMULI, "Merge or leave out some.")
+    for name in matrix.columns:
         cells = table.text(name)
         numbers_rows = counts_rows(cells) and (np.diff(cells.astype(float)) == 1).all()
-        if numbers_rows and name not in labels and is_index_name(name) and not _AXIS.fullmatch(name):
+        if numbers_rows and name not in matrix.labels and is_index_name(name) and not _AXIS.fullmatch(name):
             table = table.ignoring(name, "row numbers")
-    return table
+    return matrix._replace(table=table)
 
 
-def _without_margins(table: Table) -> Table:
+def _without_margins(matrix: Matrix) -> Matrix:
     """Leave out a row, and a column, that is the sum of all the others."""
-    responses = [name for name in table.header[1:] if name]
-    labels = table.text(table.header[0])
-    counts = table.numbers(responses, blank=0.0, counts=True)
+    table = matrix.table
+    counts = table.numbers(matrix.columns, blank=0.0, counts=True)
     for column in _margins(counts.T)[-1:]:
-        table = table.ignoring(responses[column], "totals")
+        table = table.ignoring(matrix.columns[column], "totals")
     for row in _margins(counts)[-1:]:
         grid = table.grid.where(np.arange(len(table)) != row)
-        table = replace(table, grid=grid, ignored=(*table.ignored, f"the row '{labels[row]}' (totals)"))
-    return table
+        table = replace(table, grid=grid, ignored=(*table.ignored, f"the row '{matrix.labels[row]}' (totals)"))
+    return matrix._replace(table=table)
 
 
 def _margins(counts: np.ndarray) -> list[int]:

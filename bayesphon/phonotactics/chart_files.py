@@ -8,7 +8,7 @@ import numpy as np
 from bayesphon import limits
 from bayesphon.errors import InputError, counted, listing
 from bayesphon.files import Grid, Source, read_grid, read_lines, split_lines
-from bayesphon.files.matrices import labelled_rows
+from bayesphon.files.matrices import read_matrix
 from bayesphon.files.writing import escape
 from bayesphon.phonotactics.chart import BOUNDARY_FEATURE, BOUNDARY_FEATURES, DEFAULT_TIER, MINUSES, Chart, Tier
 
@@ -25,13 +25,15 @@ _TIER = re.compile(r"(?P<name>\S+)\s+(?P<selector>[^:]*):(?P<features>.*?)(?:gra
 def read_features(source: Source, tiers: Source | None = None) -> Chart:
     """Read a feature chart, and optionally its tiers (the UCLA learner's projections). docs/formats.md has both."""
     grid = _cells(read_grid(source))
-    table = labelled_rows(grid, lambda corner: bool(_FAMILIAR_FEATURE.fullmatch(corner)))
-    labels = table.text(table.header[0]).tolist()
+    matrix = read_matrix(grid, lambda corner: bool(_FAMILIAR_FEATURE.fullmatch(corner)))
+    matrix.refuse_totals()
+    table = matrix.table
+    labels = matrix.labels
     real = ~np.isin(labels, _BOUNDARY_ROWS)
-    table.refuse(np.array([len(label.split()) > 1 for label in labels]), table.header[0], "'{}' has a space in it.")
+    table.refuse(np.array([len(label.split()) > 1 for label in labels]), matrix.corner, "'{}' has a space in it.")
     segments = tuple(label for label in labels if label not in _BOUNDARY_ROWS)
     limits.check_limit(grid.name, "segments", len(segments), limits.SEGMENTS, "Leave out those that no word has.")
-    features = [name for name in table.header[1:] if name and name.casefold() not in BOUNDARY_FEATURES]
+    features = [name for name in matrix.columns if name.casefold() not in BOUNDARY_FEATURES]
     if not segments or not features:
         raise InputError(f"{table.header_place}: a chart needs a row for each segment and a column for each feature.")
     values: dict[str, int] = {}

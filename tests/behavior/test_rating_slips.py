@@ -38,8 +38,8 @@ def test_the_ends_of_a_scale_are_not(ratings):
 
 def test_a_reversed_scale_is_refused(toy_grammar):
     table = pd.read_csv(EXAMPLES / "ratings/ratings.csv")
-    with pytest.raises(bp.InputError, match=r"rise with the penalty.*replace each rating by 10 minus"):
-        bp.fit_ratings(table.assign(rating=10 - table["rating"]), toy_grammar)
+    with pytest.raises(bp.InputError, match=r"rise with the penalty.*replace each rating by 6 minus"):
+        bp.fit_ratings(table.assign(rating=6 - table["rating"]), toy_grammar)
 
 
 def test_ratings_with_no_effect_are_seldom_taken_for_reversed():

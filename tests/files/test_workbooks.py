@@ -50,7 +50,7 @@ def test_hidden_and_empty_sheets_are_passed_over(book):
         hidden.sheet_state = "hidden"
         sheet.parent.create_sheet("blank", 0)
 
-    assert "'Sheet', the first visible of 3" in repr(check(book(change)))
+    assert "the first visible sheet, 'Sheet'" in repr(check(book(change)))
 
 
 def test_merged_labels_are_repeated_and_merged_numbers_refused(book):

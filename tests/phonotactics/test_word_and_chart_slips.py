@@ -80,6 +80,7 @@ def test_test_words_keep_their_spelling():
         ["syl\tvoi\tlat", "a\t+\t+", "p\t-\t-"],
         ["f\tvoi\tlat", "a\t+\t+\t0", "p\t-\t-\t0"],
         ["segment\tsyl\tvoi", "a\t+\t+\t", "p\t-\t-\t"],
+        ["voi,syl,", "+,+,a", "-,-,p"],
         ["X,Laut,syl,voi", "1,a,+,+", "2,p,-,-"],
     ],
 )
@@ -90,7 +91,7 @@ def test_features_keep_their_names_without_a_corner(rows):
 
 
 def test_a_header_that_may_lack_its_corner_is_refused():
-    with pytest.raises(bp.InputError, match=r"line 1, column 1.*'f' could head the labels"):
+    with pytest.raises(bp.InputError, match=r"line 1.*'f' could head the labels"):
         bp.read_features(["f\tg\th", "a\t+\t+\t", "p\t-\t-\t"])
 
 
