@@ -1,5 +1,6 @@
 """How promptly an interrupted command stops, and what a workbook with a far stray cell costs under a cap on memory."""
 
+import itertools
 import random
 import resource
 import signal
@@ -25,12 +26,14 @@ assert len(read_grid(sys.argv[1])) == 3
 print(f"A workbook with a cell at XFD1048576, in 1 GB of address space: {time.perf_counter() - start:.2f} s")"""
 
 
-def interrupt(folder: Path, moment: float) -> tuple[int, float]:
-    """Returns the exit status, and the seconds from the signal to the exit."""
+def interrupt(folder: Path, moment: float) -> tuple[int, float] | None:
+    """Returns the exit status, and the seconds from the signal to the exit; or None if the command had ended."""
     arguments = write_example("wug", folder)[1]
     before = set(folder.rglob("*"))
     with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         time.sleep(moment)
+        if process.poll() is not None:
+            return None
         sent = time.perf_counter()
         process.send_signal(signal.SIGINT)
         status = process.wait()
@@ -47,8 +50,8 @@ def interrupts(folder: Path) -> None:
     subprocess.run([*COMMAND, *write_example("wug", folder / "whole")[1]], check=True, capture_output=True)
     whole = time.perf_counter() - start
     rng = random.Random(0)
-    ends = [interrupt(folder / str(number), rng.uniform(EARLIEST, 0.9 * whole)) for number in range(INTERRUPTS)]
-    statuses, waits = zip(*ends, strict=True)
+    ends = (interrupt(folder / str(number), rng.uniform(EARLIEST, whole)) for number in itertools.count())
+    statuses, waits = zip(*itertools.islice(filter(None, ends), INTERRUPTS), strict=True)
     print(
         f"{statuses.count(130)} of {INTERRUPTS} interrupts of a {whole:.0f} s fit exit 130, within {max(waits):.2f} s"
     )
