@@ -80,14 +80,14 @@ def read_trials(
     members = _tableau_rows(table, tableaux, trials)
     sizes = np.array([len(rows) for rows in members])
     remedy = "Add up each participant's responses to an input, as frequencies in the tableaux."
-    limits.check_limit(table.grid.name, "candidates in all trials", sizes.sum(), limits.CANDIDATES, remedy)
-    cells = sizes.sum() * len(tableaux.constraints)
+    limits.check_limit(table.grid.name, "candidates in all trials", int(sizes.sum()), limits.CANDIDATES, remedy)
+    cells = int(sizes.sum()) * len(tableaux.constraints)
     limits.check_limit(table.grid.name, "violations in all trials", cells, limits.CELLS, remedy)
     copied = np.concatenate(members)
     trial = np.repeat(np.arange(len(trials)), sizes)
     chosen = outputs[copied] == responses[trials][trial]
     for lost in np.flatnonzero(np.bincount(trial, chosen) == 0)[:1]:
-        row = trials[lost]
+        row = int(trials[lost])
         raise InputError(
             f"{table.place(row, 'response')}: '{responses[row]}' is not a candidate of '{table.text('input')[row]}' in "
             f"{tableaux.source}, which has {listing(dict.fromkeys(outputs[members[lost]]))}. Correct it, add it as a "
@@ -110,7 +110,7 @@ def read_trials(
         notes=(*tableaux.notes, *table.grid.origin.notes),
     )
     contents = [counted(len(trials), "answered trial"), f"{read.missed:,} missed", *read.label_counts()]
-    skipped = "" if is_trial.all() else f"skipped {counted((~is_trial).sum(), 'row')} with no input"
+    skipped = "" if is_trial.all() else f"skipped {counted(int((~is_trial).sum()), 'row')} with no input"
     named = [find_column(table, name, "column") for name in (*labels, *covariates)]
     table.announce(", ".join(contents), [*_ROLES, *named], skipped)
     return read
