@@ -82,7 +82,7 @@ class Effects:
         raw = numpyro.sample(f"_{self.name}", standard, infer={"effects": True})
         if drawing_from_prior():  # where the factor below would count for nothing
             return Deviations(spread * self.scale, raw * spread * self.scale)
-        score = self.score if self.drift is None else self.score - self.drift @ population
+        score = self.score if self.drift is None or population is None else self.score - self.drift @ population
         if self.axes is None:
             z, log_stretch = _standardised(raw, spread, self.information, score)
             values = spread * z

@@ -1,8 +1,10 @@
 """Stopping at once on Ctrl-C, except in the middle of a write."""
 
+import atexit
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -38,6 +40,28 @@ def exit_on_interrupt(farewell: Callable[[], None]) -> None:
     for number in _SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as it is in a background job
             signal.signal(number, lambda *_: None)
+
+
+@contextmanager
+def without_teardown() -> Iterator[None]:
+    """If the enclosed program exits with success, end the process as soon as all exit handlers have run.
+
+    Python would go on to dismantle its modules, which with JAX takes a while, and is deaf to Ctrl-C meanwhile.
+    """
+    succeeded = False
+
+    @atexit.register  # first, and so it runs last
+    def leave() -> None:
+        if succeeded:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(0)
+
+    try:
+        yield
+    except SystemExit as end:
+        succeeded = not end.code
+        raise
 
 
 @contextmanager

@@ -26,13 +26,18 @@ assert len(read_grid(sys.argv[1])) == 3
 print(f"A workbook with a cell at XFD1048576, in 1 GB of address space: {time.perf_counter() - start:.2f} s")"""
 
 
+def has_exited(process: subprocess.Popen) -> bool:
+    """Linux takes some 50 ms to free an exited process's memory. Meanwhile it has none mapped, yet cannot be reaped."""
+    return process.poll() is not None or Path(f"/proc/{process.pid}/statm").read_text().startswith("0 ")
+
+
 def interrupt(folder: Path, moment: float) -> tuple[int, float] | None:
     """Returns the exit status, and the seconds from the signal to the exit; or None if the command had ended."""
     arguments = write_example("wug", folder)[1]
     before = set(folder.rglob("*"))
     with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         time.sleep(moment)
-        if process.poll() is not None:
+        if has_exited(process):
             return None
         sent = time.perf_counter()
         process.send_signal(signal.SIGINT)
@@ -55,6 +60,9 @@ def interrupts(folder: Path) -> None:
     print(
         f"{statuses.count(130)} of {INTERRUPTS} interrupts of a {whole:.0f} s fit exit 130, within {max(waits):.2f} s"
     )
+    for status, waited in zip(statuses, waits, strict=True):
+        if status != 130:
+            print(f"One exits {status}, after {waited:.2f} s")
 
 
 def far_cell(folder: Path) -> None:

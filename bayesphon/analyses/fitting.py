@@ -9,7 +9,7 @@ import pandas as pd
 from bayesphon.analyses import describing
 from bayesphon.analyses.agreement import agreement
 from bayesphon.analyses.estimation import check_keywords, choose_method, estimate, information_criteria, try_evidence
-from bayesphon.analyses.weight_findings import check_against_draws, fit_sentences
+from bayesphon.analyses.weight_findings import EDIT, fit_sentences
 from bayesphon.errors import InputError
 from bayesphon.files import Source
 from bayesphon.inference import Mode, Sampling, find_modes
@@ -72,8 +72,13 @@ class Fit(Result):
 
     def check_unedited(self) -> None:
         """Predictions come from the draws, so they would ignore edits to the table of weights."""
-        weights = self.tables["weights"]
-        check_against_draws(weights, self.draws("weight"), "To use those weights, give weights.csv itself")
+        written = self.tables["weights"]["weight"]
+        means = self.draws("weight").mean(axis=0)
+        if len(means) != len(written) or not np.allclose(written, means, rtol=1e-3, atol=EDIT):
+            raise InputError(
+                "The result's weights.csv has been edited or sorted, and no longer agrees with its draws. "
+                "To use those weights, give weights.csv itself; otherwise restore it, or fit again."
+            )
 
     def weight_draws(self) -> np.ndarray:
         """The population's weights as [draw, constraint]. A MAP fit has one draw."""

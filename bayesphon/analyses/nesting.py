@@ -124,6 +124,6 @@ def _widths(prior: JointPrior, changed: np.ndarray) -> dict[str, Independent]:
     if prior.rescaled(1.0) is None:
         return {}
     sigma = np.asarray(prior.normal_parameters()[1])
-    factors = {"narrower": np.minimum(_NARROW_SIGMA / sigma, 0.5), "wider": 2.0}
+    factors: dict[str, np.ndarray | float] = {"narrower": np.minimum(_NARROW_SIGMA / sigma, 0.5), "wider": 2.0}
     rescaled = {label: prior.rescaled(np.where(changed, factor, 1.0)) for label, factor in factors.items()}
     return {label: one for label, one in rescaled.items() if one is not None}

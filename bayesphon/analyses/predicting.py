@@ -16,7 +16,7 @@ from bayesphon.analyses.fitting import Fit, check_temperature
 from bayesphon.behavior.departures import Departure, Lexicon
 from bayesphon.errors import InputError, counted, listing
 from bayesphon.files import Source, read_grid
-from bayesphon.files.objects import is_labelled
+from bayesphon.files.objects import as_pairs
 from bayesphon.inference import Sampling
 from bayesphon.inference.mode import check_seed
 from bayesphon.results import Result
@@ -152,14 +152,13 @@ def as_fit(grammar: GrammarSource) -> Fit:
         return grammar
     if isinstance(grammar, Result):
         raise InputError(f"A result of the kind '{grammar.kind}' is no grammar for tableaux. Give one from `fit`.")
-    if is_labelled(grammar):
-        grammar = pd.DataFrame(grammar.items(), columns=["constraint", "weight"])  # type: ignore[union-attr]
-    table = read_grid(grammar).table(["constraint", "weight"], {"constraint": ["name"], "weight": ["weights"]})
+    columns = ["constraint", "weight"]
+    table = read_grid(as_pairs(grammar, columns)).table(columns, {"constraint": ["name"], "weight": ["weights"]})
     names = table.text("constraint", required=True)
     weights = table.number("weight")
     table.refuse(np.isnan(weights), "weight", "the weight is missing. Write 0 to switch a constraint off.")
     table.refuse(pd.Series(names).duplicated().to_numpy(), "constraint", "'{}' already has a weight. Keep one.")
-    table.announce(counted(len(names), "weight"), ("constraint", "weight"))
+    table.announce(counted(len(names), "weight"), columns)
     return Fit({"abbreviations": list(names)}, {}, {"weights": pd.DataFrame({"constraint": names, "weight": weights})})
 
 

@@ -1,7 +1,7 @@
 """Marking the codas in a file of words, keeping its other columns."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import pandas as pd
 
@@ -39,7 +39,7 @@ def syllabify(
         nuclei = _segments(vowels)
         known = [*nuclei, *_segments(codas), *" ".join(legal).split()]
         table = word_table(words, known)
-        split = [[_bare(segment) for segment in segmenter(known)(word)] for word in table.text("word", required=True)]
+        split = [[_bare(segment) for segment in word] for word in _split(table, known)]
         remedy = "Correct the word, or add the segment to the onsets, to --vowels or to --codas."
         refuse_unknown(split, known, table.place, "the onsets, vowels and codas", remedy)
         marked = [syllabify_word(" ".join(word), nuclei, legal) for word in split]
@@ -48,9 +48,12 @@ def syllabify(
     return Result({"words": table.grid.name}, {}, {"words": frame})
 
 
+def _split(table: Table, segments: Collection[str]) -> list[list[str]]:
+    return list(map(segmenter(segments), table.text("word", required=True)))
+
+
 def _english(table: Table) -> list[str]:
-    words = table.text("word", required=True)
-    split = [word.replace(".", " ").split() for word in words]
+    split = _split(table, arpabet.SPELLINGS)
     known = [segment for word in split for segment in word if segment.upper() in arpabet.SPELLINGS]
     refuse_unknown(split, set(known), table.place, "ARPAbet", "Write, for instance, K AH0 N IH1 F T.")
     return [arpabet.transcribe(" ".join(word), table.place(row)) for row, word in enumerate(split)]

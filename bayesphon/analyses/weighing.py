@@ -22,6 +22,7 @@ from bayesphon.analyses.evidence_table import Comparison, Hypothesis, Part, Vari
 from bayesphon.analyses.weight_findings import EDIT, combination_tables, fit_sentences
 from bayesphon.errors import InputError, counted, listing
 from bayesphon.files import Source
+from bayesphon.files.columns import as_list
 from bayesphon.inference import Sampling
 from bayesphon.model import float64
 from bayesphon.phonotactics import Chart, Grammar, Words, read_features, read_grammar, read_lexicon
@@ -137,7 +138,7 @@ def weigh(
     method = choose_method(method, bound)
     if method == "nuts":
         likelihood.lexicon.require_counts()
-    tested = [grammar.require(name, "The test") for name in ([test] if isinstance(test, str) else test)]
+    tested = [grammar.require(name, "The test") for name in as_list(test)]
     found = estimate(likelihood.model(bound.joint), method, options)
     settings = {"grammar": grammar.source, "method": method, **options}
     tables, facts = {}, dict(found.facts)

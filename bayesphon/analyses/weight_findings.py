@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bayesphon.errors import InputError, listing
+from bayesphon.errors import listing
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.results import Result
 from bayesphon.results.result import PREDICTION_DRAWS
@@ -26,16 +26,6 @@ def combination_tables(found: Identification, names: Sequence[str], draws: np.nd
     if len(sums) > 1:
         table["low"], table["high"] = np.quantile(sums, INTERVAL, axis=0)
     return {"combinations": table}
-
-
-def check_against_draws(weights: pd.DataFrame, draws: np.ndarray, remedy: str) -> None:
-    """Refuse a table whose weights are not the means of the [draw, constraint] draws, to within rounding."""
-    means = draws.mean(axis=0)
-    if len(means) != len(weights) or not np.allclose(weights["weight"], means, rtol=1e-3, atol=EDIT):
-        raise InputError(
-            f"The result's weights.csv has been edited or sorted, and no longer agrees with its draws. {remedy}; "
-            "otherwise restore it, or fit again."
-        )
 
 
 def fit_sentences(result: Result) -> list[str]:

@@ -1,11 +1,11 @@
 """The `bayesphon` command."""
 
-import atexit
 import gc
 from importlib import import_module
 from typing import Any
 
 from bayesphon.cli.terminal import progress_bar, run
+from bayesphon.interrupts import without_teardown
 
 __all__ = ["main", "progress_bar", "run"]
 
@@ -14,9 +14,15 @@ _COMMANDS = ("examples", "tableaux", "wugs", "choices", "perception", "phonotact
 
 
 def main() -> None:
-    # Importing JAX makes a million objects that live to the end. Sweeping them, now and at exit, costs half a second.
+    """The whole process: it does not outlive the command."""
+    # Importing JAX makes a million objects that live to the end. Sweeping them costs half a second.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    with without_teardown():
+        dispatch()
+
+
+def dispatch() -> None:
+    """Run the command that `sys.argv` names."""
     run(lambda: application()(prog_name="bayesphon"))
 
 

@@ -44,10 +44,10 @@ def with_roles(grid: Grid, columns: Mapping[str, str] | None, roles: Collection[
 
 
 def as_list(names: str | Iterable[str] | None) -> list[str]:
-    """One column's name, or several, or none."""
+    """One name, or several, or none."""
     listed = list(names) if pd.api.types.is_list_like(names) else [] if names is None else [names]  # type: ignore[arg-type]
     if not all(isinstance(name, str) for name in listed):
-        raise InputError(f"Columns are named by strings, as in ['school', 'age'], and not by {listing(listed)}.")
+        raise InputError(f"Names are given as strings, as in ['school', 'age'], and not by {listing(listed)}.")
     return listed  # type: ignore[return-value]
 
 

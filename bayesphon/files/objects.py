@@ -28,7 +28,7 @@ def lines_or_frame(source: Any) -> list[str] | pd.DataFrame:
         raise InputError(f"A {type(source).__name__} cannot be read. Give a path, a DataFrame or a list of lines.")
     if isinstance(source, Mapping) and source and all(map(is_list_like, source.values())):
         return _frame(dict(source))
-    items = list(source.items() if is_labelled(source) else source)
+    items = list(source.items() if _is_labelled(source) else source)
     if all(isinstance(item, str) for item in items):
         return [item.rstrip("\r\n") for item in items]
     if all(map(is_dict_like, items)):
@@ -39,7 +39,12 @@ def lines_or_frame(source: Any) -> list[str] | pd.DataFrame:
     return _frame(list(zip(*itertools.zip_longest(*items), strict=True)))
 
 
-def is_labelled(source: object) -> bool:
+def as_pairs(source: Any, columns: list[str]) -> Source:
+    """A dict or a Series of labelled values becomes a table with these two columns. Anything else stays as it is."""
+    return pd.DataFrame(source.items(), columns=columns) if _is_labelled(source) else source
+
+
+def _is_labelled(source: object) -> bool:
     """Whether the source pairs labels with single values, as `{"p a": 500}` does."""
     if isinstance(source, Mapping):
         return not any(map(is_list_like, source.values()))

@@ -3,13 +3,12 @@
 import re
 
 import numpy as np
-import pandas as pd
 
 from bayesphon import limits
 from bayesphon.errors import InputError, counted
 from bayesphon.files import Source, Table, read_grid, read_lines, split_lines
 from bayesphon.files.grid import looks_numeric
-from bayesphon.files.objects import is_labelled
+from bayesphon.files.objects import as_pairs
 from bayesphon.phonotactics.chart import DEFAULT_TIER, MINUSES, Chart, check_chart
 from bayesphon.phonotactics.grammar import MATRICES, TIER, Constraint, Grammar, parse_constraint
 
@@ -29,7 +28,7 @@ def read_grammar(source: Source, chart: Chart) -> Grammar:
     A table with the columns `constraint` and optionally `tier` and `weight` is read too, and so is a list of lines.
     """
     check_chart(chart)
-    origin, lines = read_lines(_as_table(source))
+    origin, lines = read_lines(as_pairs(source, ["constraint", "weight"]))
     name = origin.name
     start = next((i for i, line in enumerate(lines) if re.search(r"[\[\]*]|tier\s*=|\t\d", line)), 0)
     table = split_lines(origin, lines).find_table(["constraint"], _COLUMNS) if "".join(lines[:start]).strip() else None
@@ -57,11 +56,6 @@ def read_grammar(source: Source, chart: Chart) -> Grammar:
     else:
         table.announce(contents, ("constraint", "tier", "weight"))
     return grammar
-
-
-def _as_table(source: Source) -> Source:
-    """A dict or a Series of weights, as their table."""
-    return pd.DataFrame(source.items(), columns=["constraint", "weight"]) if is_labelled(source) else source  # type: ignore[union-attr]
 
 
 def _with_tiers(table: Table, chart: Chart) -> Table:

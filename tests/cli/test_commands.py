@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import bayesphon as bp
-from bayesphon.cli import main, terminal
+from bayesphon.cli import dispatch, terminal
 from bayesphon.results.contents import possible_files
 from tests.helpers import experiment
 
@@ -25,7 +25,7 @@ def run(tmp_path, monkeypatch, capsys):
     def command(line, code=0):
         monkeypatch.setattr(sys, "argv", ["bayesphon", *shlex.split(line)])
         with pytest.raises(SystemExit) as end:
-            main()
+            dispatch()
         output = capsys.readouterr()
         assert end.value.code == code, output.err
         if saved := re.search(r"^Saved in (.*?)(\. Open .*)?$", output.out, re.M):

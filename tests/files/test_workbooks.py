@@ -2,8 +2,10 @@ import re
 import tracemalloc
 import zipfile
 
+import numpy as np
 import openpyxl
 import pytest
+import xlwt
 
 import bayesphon as bp
 
@@ -84,3 +86,22 @@ def test_formulas_count_only_once_calculated(book):
             bp.read_tableaux(formula("C2", stored))
     with pytest.raises(bp.InputError, match=r"row 2, column 3.*Excel error"):
         bp.read_tableaux(formula("C2", "#REF!", "e"))
+
+
+def test_the_old_xls_format(tmp_path):
+    workbook = xlwt.Workbook()
+    hidden = workbook.add_sheet("old")
+    hidden.write(0, 0, "draft")
+    hidden.visibility = 1
+    sheet = workbook.add_sheet("new", cell_overwrite_ok=True)
+    for (row, column), value in np.ndenumerate(np.array(ROWS, object)):
+        sheet.write(row, column, value)
+    sheet.write_merge(1, 3, 0, 0, "x")
+    sheet.write(65535, 255, "stray")
+    workbook.save(tmp_path / "t.xls")
+    assert "IV65536" in repr(check(tmp_path / "t.xls"))
+
+    sheet.row(1).set_cell_error(2, "#REF!")
+    workbook.save(tmp_path / "t.xls")
+    with pytest.raises(bp.InputError, match=r"row 2, column 3.*Excel error"):
+        bp.read_tableaux(tmp_path / "t.xls")
