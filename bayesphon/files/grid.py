@@ -22,6 +22,7 @@ _LARGEST = 1e15  # whole numbers are exact in float64 up to here
 _MARKS = re.compile(r"[!\s]*[*∗＊✱][*∗＊✱!\s]*")  # violations as a tableau draws them, where ! is the fatal one
 _SATISFIED = ("✓", "✔", "√")
 TOTALS = ("total", "totals", "sum", "grand total", "subtotal")
+ROW_NUMBERS = "row numbers"  # as a reason for ignoring a column
 _NAMED = 20  # columns, in the line that says what was read
 HEADER_ROWS = 50  # how far down a header is looked for
 
@@ -157,12 +158,16 @@ class Table:
 
     def without_first_column(self, header: list[str]) -> "Table":
         grid = replace(self.grid, codes=self.grid.codes[:, 1:], first_column=self.grid.first_column + 1)
-        return replace(self, grid=grid, header=header, ignored=(*self.ignored, "row numbers"))
+        return replace(self, grid=grid, header=header, ignored=(*self.ignored, ROW_NUMBERS))
 
     def ignoring(self, column: str, reason: str = "") -> "Table":
         header = ["" if name == column else name for name in self.header]
         said = f"'{self.written.get(column, column)}'" + (f" ({reason})" if reason else "")
         return replace(self, header=header, ignored=(*self.ignored, said))
+
+    def omissions(self) -> list[str]:
+        """A clause on what has been ignored, if anything has."""
+        return [f"ignored {', '.join(self.ignored)}"] if self.ignored else []
 
     def announce(self, contents: str, used: Collection[str], *clauses: str) -> None:
         """Say what the file held, and which of its columns count."""
@@ -312,6 +317,11 @@ class Table:
 def counts_rows(cells: np.ndarray) -> bool:
     """Whether the cells are whole numbers that all differ."""
     return all(word.isascii() and word.isdigit() for word in cells) and len(set(cells)) == len(cells)
+
+
+def counts_upwards(cells: np.ndarray) -> bool:
+    """Whether the cells are whole numbers that rise by one."""
+    return counts_rows(cells) and bool((np.diff(cells.astype(float)) == 1).all())
 
 
 def is_marks(word: str) -> bool:

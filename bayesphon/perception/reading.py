@@ -9,7 +9,7 @@ import pandas as pd
 from bayesphon import limits
 from bayesphon.errors import InputError, counted
 from bayesphon.files import Source, read_grid
-from bayesphon.files.grid import TOTALS, counts_rows
+from bayesphon.files.grid import ROW_NUMBERS, TOTALS, counts_upwards
 from bayesphon.files.headers import is_index_name
 from bayesphon.files.matrices import Matrix, read_matrix
 
@@ -108,10 +108,9 @@ def _matrix(source: Source) -> Matrix:
     table = matrix.table
     limits.check_limit(table.grid.name, "stimuli", len(table), limits.STIMULI, "Merge or leave out some.")
     for name in matrix.columns:
-        cells = table.text(name)
-        numbers_rows = counts_rows(cells) and (np.diff(cells.astype(float)) == 1).all()
+        numbers_rows = counts_upwards(table.text(name))
         if numbers_rows and name not in matrix.labels and is_index_name(name) and not _AXIS.fullmatch(name):
-            table = table.ignoring(name, "row numbers")
+            table = table.ignoring(name, ROW_NUMBERS)
     return matrix._replace(table=table)
 
 

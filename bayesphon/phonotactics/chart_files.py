@@ -50,9 +50,8 @@ def read_features(source: Source, tiers: Source | None = None) -> Chart:
     values |= {"+" + BOUNDARY_FEATURE: boundary, "-" + BOUNDARY_FEATURE: boundary - 1}
     default = Tier(DEFAULT_TIER, "", 2 * boundary - 1, names, None)
     chart = Chart(segments, names, values, {DEFAULT_TIER: default}, grid.name)
-    ignored = f"ignored {', '.join(table.ignored)}" if table.ignored else ""
     contents = f"{counted(len(segments), 'segment')}, {counted(len(features), 'feature')}: {listing(features, 4)}"
-    grid.origin.announce(contents, ignored)
+    grid.origin.announce(contents, *table.omissions())
     return chart if tiers is None else replace(chart, tiers=chart.tiers | _read_tiers(tiers, chart))
 
 

@@ -11,7 +11,7 @@ from pandas.api.types import is_dict_like, is_list_like, is_number
 
 from bayesphon.errors import InputError, listing
 from bayesphon.files import Grid, Source, Table, split_lines
-from bayesphon.files.grid import MISSING, counts_rows
+from bayesphon.files.grid import MISSING, counts_rows, counts_upwards
 from bayesphon.files.headers import header_key, is_index_name, is_marked_ignored
 from bayesphon.files.reading import Text, read_source
 
@@ -126,7 +126,7 @@ def _with_usual_names(table: Table, words: str, counted: bool) -> Table:
         )
     if counted and position and "count" not in table:
         first = table.text("spelling")
-        if table.is_mostly_numeric("spelling") and not _ascends(first):
+        if table.is_mostly_numeric("spelling") and not counts_upwards(first):
             raise InputError(
                 f"{table.place(0, 'spelling')}: these numbers could be counts. Put counts after the words, or add a "
                 "header that names the columns 'count' and 'word'."
@@ -157,7 +157,3 @@ def _is_bookkeeping(table: Table, name: str) -> bool:
     cells = table.text(name)
     lengths = (str(len(word.split())) for word in table.text("word"))
     return (is_index_name(name) and counts_rows(cells)) or all(map(str.__eq__, cells, lengths))
-
-
-def _ascends(cells: np.ndarray) -> bool:
-    return counts_rows(cells) and bool((np.diff(cells.astype(int)) == 1).all())

@@ -17,14 +17,13 @@ from bayesphon.files.columns import (
     present_columns,
     with_roles,
 )
-from bayesphon.files.grid import HEADER_ROWS, counts_rows
+from bayesphon.files.grid import HEADER_ROWS, ROW_NUMBERS, counts_rows
 from bayesphon.files.headers import PARTICIPANT, numbered_names
 from bayesphon.files.reading import as_grid, read_source
 from bayesphon.tableaux import praat
 from bayesphon.tableaux.data import LABELS, MEASURES, TABLEAU, Tableaux, label_name
 from bayesphon.tableaux.numbering import Labels, number_tableaux, read_labels
 from bayesphon.tableaux.proportions import are_proportions
-from bayesphon.tableaux.stray_columns import ROW_NUMBERS
 from bayesphon.tableaux.stray_rows import refuse_split_tableaux, refuse_summaries
 from bayesphon.tableaux.violations import Columns, Violations, constraint_name
 
@@ -153,8 +152,7 @@ def _described(tableaux: Tableaux, found: Violations, read: Labels) -> Tableaux:
         changes.append("read the negative numbers as violations, as Harmonic Grammar writes them")
     amount = "proportions" if are_proportions(tableaux) else None
     table.announce(tableaux.contents(amount), table.header, *changes)
-    ignored = [f"ignored {', '.join(table.ignored)}"] if table.ignored else []
-    return replace(tableaux, notes=(*ignored, *changes, *table.grid.origin.notes))
+    return replace(tableaux, notes=(*table.omissions(), *changes, *table.grid.origin.notes))
 
 
 def _otsoft(grid: Grid) -> tuple[Table, dict[str, str]]:

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayesphon.files.grid import ROW_NUMBERS
 from bayesphon.files.headers import header_key, is_index_name, numbered_names
 
 DECLARED = " (constraint)"  # a header that ends so is taken at its word
-ROW_NUMBERS = "row numbers"
 LABEL = "a label of whole tableaux"
 
 _FAMILIES = "max(?!ent)|dep|ident|faith|align|agree|anchor|parse|fill|onset|contig(uity)?|linearity|ocp|ftbin|nocoda"
@@ -50,6 +50,10 @@ class Column:
     @cached_property
     def levels(self) -> np.ndarray:
         return np.sort(pd.unique(self.values))
+
+    @property
+    def first_nonzero(self) -> int:
+        return int(np.argmax(self.values != 0))
 
     @cached_property
     def is_whole(self) -> bool:
@@ -113,7 +117,7 @@ class Inspection:
         rest = [column for column in self._columns if column.name not in found]
         for column in rest:
             if reason := self._shares(column) or self._measure(column, rest):
-                found[column.name] = Verdict(reason, row=int(np.argmax(column.values != 0)))
+                found[column.name] = Verdict(reason, row=column.first_nonzero)
         doubted = {column.name for column in rest if column.name in found}
         # A doubtful column could make a real constraint look like a sum.
         return found | {name: verdict for name, verdict in _sums(rest) if name in doubted or not doubted}
@@ -224,16 +228,15 @@ def _sums(columns: Sequence[Column]) -> Iterator[tuple[str, Verdict]]:
     before = np.zeros(len(matrix))
     for position, column in enumerate(columns):
         values = column.values
-        row = int(np.argmax(values != 0))
         # A harmony, which is the sum with its sign changed, is told from its parts only by standing last.
         signs = (1, -1) if position == len(columns) - 1 else (1,)
         of_all = len(columns) > 2 and any(_equal(sign * values, total - values) for sign in signs)
         if of_all and (not column.named_as_constraint or _spare_rows(matrix) > 1):
-            yield column.name, Verdict("is the sum of all the other constraints", row=row)
+            yield column.name, Verdict("is the sum of all the other constraints", row=column.first_nonzero)
             return
         of_earlier = position > 1 and not column.named_as_constraint and _equal(np.abs(values), np.abs(before))
         if of_earlier and _spare_rows(matrix[:, : position + 1]) > 1:
-            yield column.name, Verdict("is the sum of the constraints before it", row=row)
+            yield column.name, Verdict("is the sum of the constraints before it", row=column.first_nonzero)
             return
         before += values
     yield from _weighted_sums(columns, matrix)
@@ -264,7 +267,7 @@ def _weighted_sums(columns: Sequence[Column], matrix: np.ndarray) -> Iterator[tu
         weights = _weights(root, position) * scale[position] / scale
         if _is_harmony(column, matrix, weights):
             reason = "is a weighted sum of other columns, as a harmony is"
-            yield column.name, Verdict(reason, row=int(np.argmax(column.values != 0)))
+            yield column.name, Verdict(reason, row=column.first_nonzero)
             return
 
 
