@@ -28,8 +28,9 @@ class Model:
             Models written as `jax.tree_util.Partial(function, *arrays)` share one compilation between data sets.
         dims: Names for the axes of each site.
         coords: Labels along each named axis.
-        starts: How many starting points to search from. Raise it if the posterior can have several modes.
-        observations: Identifies the data that the evidence is about. By default, the values of the observed sites.
+        starts: How many starting points to search from at least. If they lead to several modes, sampling searches on.
+        observations: Identifies the data that the evidence is about. By default, the values of the observed sites,
+            and of any factors at fixed parameters.
         prior: What to run for prior draws, if not the model itself.
         escaping: Names the parameters without a prior whose optimum is at infinity, if the model can tell exactly.
     """
@@ -37,7 +38,7 @@ class Model:
     fn: Callable[[], Any]
     dims: Mapping[str, Sequence[str]] = field(default_factory=dict)
     coords: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    starts: int = 1
+    starts: int = 8
     observations: str | None = None
     prior: Callable[[], Any] | None = None
     escaping: Callable[[], Sequence[str]] | None = None

@@ -6,8 +6,8 @@ import bayesphon as bp
 from tests.helpers import ROOT
 
 LAYERS = [
-    "errors progress inputs interrupts model",
-    "limits distributions",
+    "errors progress inputs interrupts model compiling",
+    "limits distributions threads",
     "files inference effects carrying",
     "priors results",
     "tableaux phonotactics perception",

@@ -77,7 +77,7 @@ def compare(
             deviations on the others.
         sensitivity: Also compare with every sigma halved and doubled or, if the exposure is inferred, with its range
             and the response noise changed; or the names of the hypotheses to do that for.
-        options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
+        options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
     check_keywords(compare, options)
     tableaux = read_tableaux(tableaux, columns=columns if responses is None else None)
@@ -209,4 +209,4 @@ def _tables(conditions: Conditions, seed: int, found: Estimate) -> dict[str, pd.
 
 
 def _tree(conditions: Conditions, seed: int, found: Estimate) -> Any:
-    return add_pointwise(found.sampled.to_datatree(), conditions.pointwise(np.random.default_rng([seed, 3])))
+    return add_pointwise(found.sampled.to_datatree(), conditions.pointwise(), seed)

@@ -10,10 +10,11 @@ from bayesphon.analyses.weight_findings import combination_tables
 from bayesphon.errors import counted, listing
 from bayesphon.results import Result
 from bayesphon.results.pointwise import add_pointwise
+from bayesphon.results.result import thin
 from bayesphon.tableaux import GrammarModel, Tableaux
 from bayesphon.tableaux.layout import Layout, numbered
 from bayesphon.tableaux.pointwise import pointwise
-from bayesphon.tableaux.prediction import fitted_predictions
+from bayesphon.tableaux.prediction import draws_to_predict, fitted_predictions
 from bayesphon.tableaux.speakers import parameters_from, site_labels
 from bayesphon.tableaux.variation import Variation
 
@@ -36,7 +37,8 @@ def data_facts(tableaux: Tableaux, variation: Variation) -> dict[str, Any]:
 def model_tables(model: GrammarModel, found: Estimate) -> dict[str, pd.DataFrame]:
     """`predictions`, and as they apply `slopes` and `spreads`."""
     layout = model.layout
-    tables = {"predictions": fitted_predictions(layout, parameters_from(layout, found.values))}
+    values = {name: thin(draws, draws_to_predict(model.tableaux)) for name, draws in found.values.items()}
+    tables = {"predictions": fitted_predictions(layout, parameters_from(layout, values))}
     if slopes := model.variation.slopes:
         labels = pd.DataFrame([(one.covariate, one.constraint) for one in slopes], columns=["covariate", "constraint"])
         status = model.identification.status[-len(slopes) :]
@@ -88,7 +90,7 @@ def identified_sums(model: GrammarModel, found: Estimate) -> dict[str, pd.DataFr
 def model_tree(model: GrammarModel, found: Estimate, seed: int) -> "DataTree | None":
     """The draws, with the groups that ArviZ checks and compares models by."""
     tree = found.tree()
-    return None if tree is None else add_pointwise(tree, pointwise(model.layout, np.random.default_rng([seed, 3])))
+    return None if tree is None else add_pointwise(tree, pointwise(model.layout), seed)
 
 
 def variation_sentences(result: Result) -> list[str]:

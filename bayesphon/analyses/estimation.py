@@ -1,4 +1,4 @@
-"""Estimating a grammar's weights by MAP or NUTS, whatever its likelihood."""
+"""Estimating a grammar's weights by MAP or by sampling, whatever its likelihood."""
 
 import inspect
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from bayesphon.results.result import PREDICTION_DRAWS, thin
 if TYPE_CHECKING:
     from xarray import DataTree
 
-METHODS = ("nuts", "map")
+METHODS = ("auto", "nuts", "map")
 _TOLERANCE = 0.025  # in nats: about the error that a new fit of a small model would have
 
 
@@ -68,10 +68,10 @@ def check_keywords(function: Callable[..., Any], options: Sampling) -> None:
 
 
 def choose_method(method: str | None, prior: WeightPrior) -> str:
-    """NUTS unless told otherwise. No prior means maximum likelihood."""
-    method = method or ("map" if prior.flat else "nuts")
+    """Sampling, unless told otherwise. No prior means maximum likelihood."""
+    method = method or ("map" if prior.flat else "auto")
     check_choice("method", method, METHODS)
-    if method == "nuts" and prior.flat:
+    if method != "map" and prior.flat:
         raise InputError(
             "With an infinite sigma there may be no posterior to sample, and there is no evidence. "
             "Give a finite sigma, or use the method 'map' for maximum likelihood."
@@ -79,10 +79,15 @@ def choose_method(method: str | None, prior: WeightPrior) -> str:
     return method
 
 
+def with_sampler(method: str | None, options: Sampling) -> Sampling:
+    """The options for every run of an analysis. The method "nuts" rules out the fast path."""
+    return {**options, "sampler": "nuts"} if method == "nuts" else options
+
+
 def estimate(model: Model, method: str, options: Sampling) -> Estimate:
     check_choice("method", method, METHODS)
-    if method == "nuts":
-        posterior = sample(model, **options)
+    if method != "map":
+        posterior = sample(model, **with_sampler(method, options))
         values = {name: thin(posterior.draws(name), PREDICTION_DRAWS) for name in posterior.values}
         return Estimate(values, posterior.summary, {"diagnostics": posterior.diagnostics()}, posterior, [])
     modes = find_modes(model, seed=options.get("seed", 0))

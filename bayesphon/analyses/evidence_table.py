@@ -210,7 +210,7 @@ def variant_table(ranked: Mapping[Variant, pd.DataFrame]) -> pd.DataFrame:
 
 def _run(part: Part, options: Sampling) -> _Run:
     with progress.stage(part.label):
-        found = estimate(part.model, "nuts", options)
+        found = estimate(part.model, "auto", options)
         joint = found.sampled.evidence()
         return _Run(part, found, joint, evidence_given(joint, part.given, options))
 

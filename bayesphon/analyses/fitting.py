@@ -8,7 +8,14 @@ import pandas as pd
 
 from bayesphon.analyses import describing
 from bayesphon.analyses.agreement import agreement
-from bayesphon.analyses.estimation import check_keywords, choose_method, estimate, information_criteria, try_evidence
+from bayesphon.analyses.estimation import (
+    check_keywords,
+    choose_method,
+    estimate,
+    information_criteria,
+    try_evidence,
+    with_sampler,
+)
 from bayesphon.analyses.weight_findings import EDIT, fit_sentences
 from bayesphon.errors import InputError
 from bayesphon.files import Source
@@ -21,15 +28,12 @@ from bayesphon.tableaux.family import FAMILIES, MAXENT, Family
 from bayesphon.tableaux.keeping import keep_model, kept_model
 from bayesphon.tableaux.layout import Layout
 from bayesphon.tableaux.model import read_observations
-from bayesphon.tableaux.prediction import Fitted, log_likelihood_at, predictions
+from bayesphon.tableaux.prediction import Fitted, draws_to_predict, log_likelihood_at, predictions
 from bayesphon.tableaux.proportions import are_proportions, require_counts
 from bayesphon.tableaux.variation import Grouping, Variation
 
 if TYPE_CHECKING:
     from xarray import DataTree
-
-_MOST_NEW_EFFECTS = 40_000_000  # candidates times draws; a prediction for more new items uses fewer draws
-_LEAST_DRAWS = 200
 
 
 class Fit(Result):
@@ -125,8 +129,7 @@ class Fit(Result):
         include how much such people and items differ. A covariate that is not given is at its mean.
         """
         tableaux = self.align(tableaux)
-        most = np.clip(_MOST_NEW_EFFECTS // len(tableaux.rows), _LEAST_DRAWS, PREDICTION_DRAWS)
-        fitted = self.fitted(most=int(most))
+        fitted = self.fitted(most=draws_to_predict(tableaux))
         layout = fitted.layout(tableaux)
         rng = np.random.default_rng(seed)
         parameters = fitted.parameters(layout, rng).tempered(check_temperature(temperature))
@@ -140,7 +143,7 @@ class Fit(Result):
         import xarray
 
         if self.posterior is None:
-            raise InputError("A MAP fit has no draws to predict from. Fit with the method 'nuts'.")
+            raise InputError("A MAP fit has no draws to predict from. Fit without the method 'map'.")
         tableaux = self.align(tableaux)
         tree = self.posterior.copy()
         rng = np.random.default_rng(seed)
@@ -184,8 +187,9 @@ def fit(
         covariates: Columns that every weight changes with linearly; or, as "COLUMN=CONSTRAINT", one weight.
         pooled: One grammar for everyone, and independent observations.
         observations: If the frequencies are proportions, how many answers each tableau's stand for.
-        method: "nuts" (the default) samples the posterior and gives the evidence; "map" finds the pooled mode.
-        options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
+        method: "auto" (the default) samples the posterior and gives the evidence; "nuts" does so by NUTS alone; "map"
+            finds the pooled mode.
+        options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
     check_keywords(fit, options)
     pooled = pooled or method == "map"
@@ -201,7 +205,7 @@ def fit(
     )
     method = choose_method(method, model.prior)
     tableaux = model.tableaux
-    if method == "nuts":
+    if method != "map":
         require_counts(tableaux)
     layout = model.layout
     seed = options.get("seed", 0)
@@ -222,7 +226,7 @@ def fit(
 
     tree = describing.model_tree(model, found, seed)
     if tree is not None:
-        facts |= try_evidence(found, model.prior.joint, options)
+        facts |= try_evidence(found, model.prior.joint, with_sampler(method, options))
         keep_model(tree, model)
     elif are_proportions(tableaux):
         facts["proportions"] = True

@@ -12,7 +12,7 @@ from bayesphon.analyses.estimation import Estimate, estimate, evidence_given, ne
 from bayesphon.analyses.evidence_table import AS_GIVEN, Variant, variant_table
 from bayesphon.distributions import WeightNormal
 from bayesphon.inference import Evidence, Sampling, rank, sample
-from bayesphon.inference.bridging import LogRatio
+from bayesphon.inference.runs import LogRatio
 from bayesphon.model import float64
 from bayesphon.priors import JointPrior
 from bayesphon.priors.binding import Independent
@@ -39,7 +39,7 @@ def leave_each_out(model: GrammarModel, options: Sampling) -> LeftOut:
     """Each constraint's log Bayes factor, under its prior as given and under a narrower and a wider one."""
     constraints = model.tableaux.constraints
     with progress.stage("all constraints"):
-        found = estimate(model.to_numpyro(), "nuts", options)
+        found = estimate(model.to_numpyro(), "auto", options)
         joint = found.sampled.evidence()
     untested = model.identification.untested[: len(constraints)]
     rows = []

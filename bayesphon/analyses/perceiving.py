@@ -33,7 +33,7 @@ class GCMFit(Result):
     def probability_nearer(self, first: Change, second: Change) -> float:
         """The posterior probability that the first pair of sounds lies closer together than the second."""
         if self.posterior is None:
-            raise InputError("A MAP fit has no probabilities. Fit with the method 'nuts'.")
+            raise InputError("A MAP fit has no probabilities. Fit without the method 'map'.")
         distance = self.posterior["posterior"]["distance"]
         for label in (*first, *second):
             check_choice("sound", label, distance["stimulus"].values.tolist())
@@ -78,16 +78,16 @@ def fit_gcm(
 
     Args:
         gcm: The model, with its confusions.
-        method: "nuts" (the default) or "map".
+        method: "auto" (the default), "nuts" or "map".
         changes: Each constraint's changes. The result then has a table `priors`, which is a priors file.
         rule: How that table is made: by `sigma_bias` ("sigma") or by `mean_bias` ("mean"), with their defaults.
-        options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
+        options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
     check_keywords(fit_gcm, options)
     check_choice("rule", rule, RULES)
     pairs = pd.MultiIndex.from_product([gcm.items, gcm.items], names=["stimulus", "response"])
     least_similar(dict.fromkeys(pairs, 1.0), changes or {})  # a misspelt sound should not wait for the fit
-    found = estimate(gcm.model(), method or "nuts", options)
+    found = estimate(gcm.model(), method or "auto", options)
     offered, counts = gcm.offered(), gcm.counts
     p = found.values["similarity"] * offered
     p = np.where(offered, p / p.sum(axis=2, keepdims=True), np.nan).reshape(len(p), -1)
@@ -116,20 +116,19 @@ def fit_gcm(
         "r": gcm.r,
         "decay": gcm.decay,
     }
-    settings |= {"method": method or "nuts", **options} | {f"prior on {k}": v for k, v in gcm.describe_priors().items()}
+    settings |= {"method": method or "auto", **options} | {f"prior on {k}": v for k, v in gcm.describe_priors().items()}
     tree = found.tree()
     if tree is not None:
-        add_pointwise(tree, _pointwise(gcm, options.get("seed", 0)))
+        add_pointwise(tree, _pointwise(gcm), options.get("seed", 0))
     return GCMFit(settings, facts, tables, tree)
 
 
-def _pointwise(gcm: GCM, seed: int) -> Pointwise:
+def _pointwise(gcm: GCM) -> Pointwise:
     """Each stimulus' log-likelihood, and replications of its confusions."""
-    rng = np.random.default_rng([seed, 3])
     counts = np.nan_to_num(gcm.counts)
     stimulus, response = np.nonzero(~np.isnan(gcm.counts))
 
-    def evaluate(values: Values) -> tuple[np.ndarray, np.ndarray]:
+    def evaluate(values: Values, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         p = values["similarity"] * gcm.offered()
         p /= p.sum(axis=2, keepdims=True)
         replicated = rng.multinomial(counts.sum(axis=1).round().astype(int), p)

@@ -88,7 +88,7 @@ def predict(
         responses: A trial file, which takes the place of the tableaux' frequencies.
         columns, observations: As for `fit`.
         pooled: Infer the temperature without allowing for differences between participants and between items.
-        options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
+        options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
     check_keywords(predict, options)
     grammar = as_fit(grammar)
@@ -100,7 +100,7 @@ def predict(
         return Prediction(settings, {}, {"predictions": table, "weights": grammar.summary()})
     require_counts(tableaux)
     model = GrammarModel(tableaux, pooled=pooled, family=grammar.family)
-    found = estimate(Departure(lexicon_of(grammar), tempered=True).model(model), "nuts", options)
+    found = estimate(Departure(lexicon_of(grammar), tempered=True).model(model), "auto", options)
     tables = describing.model_tables(model, found) | {"weights": grammar.summary()}
     tables["parameters"] = describing.other_parameters(model.layout, found, "grammar_weight")
     facts = describing.data_facts(tableaux, model.variation) | found.facts

@@ -103,7 +103,7 @@ def fit_ratings(
         max_factor: Each factor's prior is uniform from 0 to this.
         lexicon: Also test a bias inside the learner. All hypotheses then use weights learned from this lexicon.
         sigma: That learner's usual prior is `normal(0, sigma)`.
-        options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
+        options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
     check_keywords(fit_ratings, options)
     data = read_ratings(ratings, as_list(covariates), scale, columns)
@@ -122,7 +122,7 @@ def fit_ratings(
     if grammar is None:
         design = RatingsDesign(data, word, {}, slopes=slopes)
         design.check_identified({})
-        found = estimate(design.model(None, []), "nuts", options)
+        found = estimate(design.model(None, []), "auto", options)
         words = _words(design, found, np.zeros(len(spellings)))
         return _result(design, found, settings, try_evidence(found, None, options), {}, words)
 
@@ -157,7 +157,7 @@ def fit_ratings(
         Carried.of(draws[:, used]), counts[:, used].astype(float), membership[:, used], max_factor, bool(groups)
     )
     with progress.stage(FREE if groups else ""):
-        found = estimate(design.model(free, groups), "nuts", options)
+        found = estimate(design.model(free, groups), "auto", options)
     tables = {}
     factors = np.ones(1)
     if groups:
@@ -217,7 +217,7 @@ def _compare(
     tables = {}
     for name, penalties in rivals.items():
         with progress.stage(name):
-            found = estimate(design.model(penalties, []), "nuts", options)
+            found = estimate(design.model(penalties, []), "auto", options)
             evidences[name] = found.sampled.evidence()
         if name == LEARNER:
             tables["learner"] = found.others(*MANY, "slope_sd")
@@ -279,5 +279,5 @@ def _result(
     facts = {"n": len(data.trials), "missed": data.missed, **evidence, **found.facts}
     if "hobbled_penalty" in words:
         facts["correlation"] = float(words["rating"].corr(words["hobbled_penalty"]))
-    rng = np.random.default_rng([settings.get("seed", 0), 3])
-    return RatingsFit(settings, facts, main, add_pointwise(found.sampled.to_datatree(), design.pointwise(rng)))
+    tree = add_pointwise(found.sampled.to_datatree(), design.pointwise(), settings.get("seed", 0))
+    return RatingsFit(settings, facts, main, tree)

@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 
 from bayesphon import progress
 from bayesphon.analyses import describing
-from bayesphon.analyses.estimation import check_keywords, choose_method, information_criteria
+from bayesphon.analyses.estimation import check_keywords, choose_method, information_criteria, with_sampler
 from bayesphon.analyses.evidence_table import sensitivity_sentences, verdict
 from bayesphon.analyses.nesting import DEPENDS, LEFT_OUT, NEEDED, NOT_TESTED, leave_each_out, verdicts, weigh_grammars
 from bayesphon.distributions import WeightNormal
@@ -112,8 +112,8 @@ def compare_constraints(
             constraints and all but one, which gives each constraint a Bayes factor for being needed.
         prior: As for `fit`. A constraint has the same prior in every grammar.
         responses, columns, by, covariates, pooled, observations: As for `fit`.
-        method: "map" skips the evidence.
-        options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
+        method: As for `fit`; "map" skips the evidence.
+        options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
     check_keywords(compare_constraints, options)
     pooled = pooled or method == "map"
@@ -141,13 +141,13 @@ def compare_constraints(
     if method == "map":
         tables["comparison"] = criteria.sort_values("aic", ignore_index=True)
     elif grammars is None:
-        found, evidences, tables["needed"] = leave_each_out(model, options)
+        found, evidences, tables["needed"] = leave_each_out(model, with_sampler(method, options))
         tables["comparison"] = rank(dict(zip(masks, evidences, strict=True))).merge(criteria)
         status = model.identification.status[: len(tableaux.constraints)]
         tables["weights"] = found.weights(model.prior).assign(identified=status)
         tables |= {name: one for name, one in describing.model_tables(model, found).items() if name != "predictions"}
     else:
-        ranking, sensitivity = weigh_grammars(model, masks, options)
+        ranking, sensitivity = weigh_grammars(model, masks, with_sampler(method, options))
         tables["comparison"] = ranking.merge(criteria)
         tables |= {} if sensitivity is None else {"sensitivity": sensitivity}
     if grammars is None:

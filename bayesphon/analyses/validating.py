@@ -83,8 +83,8 @@ def cross_validate(
         folds: Deal the units into this many folds. By default each is left out alone, by PSIS, with a refit wherever
             that is unreliable.
         responses, columns, by, covariates, pooled, observations: As for `fit`.
-        method: How each fold is fitted: "nuts", or "map", which pools and is the default if nothing varies.
-        options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
+        method: How each fold is fitted: "auto", "nuts", or "map", which pools and is the default if nothing varies.
+        options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
     check_keywords(cross_validate, options)
     check_choice("unit", unit, UNITS)
@@ -104,14 +104,14 @@ def cross_validate(
     bound = {name: bind_to(tableaux, prior) for name, prior in priors.items()}
     if any(prior.flat for prior in bound.values()):
         model = model.pooled()
-    method = method or ("map" if folds and model.variation.pooled else "nuts")
+    method = method or ("map" if folds and model.variation.pooled else "auto")
     units = Units(model.layout, unit)
     if not 2 <= (2 if folds is None else folds) <= units.repeats.sum():
         raise InputError(
             f"{tableaux.source}: there are {units.repeats.sum():g} {unit} units. Use 2 to that many folds."
         )
     if folds is None and (method == "map" or any(prior.flat for prior in bound.values())):
-        raise InputError("Leave-one-out needs a posterior, so finite sigmas and the method 'nuts'. Or give --folds.")
+        raise InputError("Leave-one-out needs a posterior, so finite sigmas and not the method 'map'. Or give --folds.")
     held = None if folds is None else units.deal(folds, np.random.default_rng(check_seed(options.get("seed", 0))))
     rows, details, values = [], [], []
     for name, prior in bound.items():

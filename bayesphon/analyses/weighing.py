@@ -17,6 +17,7 @@ from bayesphon.analyses.estimation import (
     information_criteria,
     prior_data_model,
     try_evidence,
+    with_sampler,
 )
 from bayesphon.analyses.evidence_table import Comparison, Hypothesis, Part, Variant, check_hypotheses, weigh_hypotheses
 from bayesphon.analyses.weight_findings import EDIT, combination_tables, fit_sentences
@@ -128,15 +129,15 @@ def weigh(
         grammar: From `read_grammar`. Any weights that it has are ignored.
         lexicon: From `read_lexicon`, or anything that it reads.
         prior: As for `fit`, but weights that it leaves out get `normal(0, 1)`.
-        method: "nuts" (the default) or "map".
+        method: "auto" (the default), "nuts" or "map".
         test: Constraints to give a likelihood-ratio test against the whole grammar; `grammar.names` for all.
-        options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
+        options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
     check_keywords(weigh, options)
     likelihood = _likelihood(grammar, lexicon)
     bound = likelihood.bind(prior)
     method = choose_method(method, bound)
-    if method == "nuts":
+    if method != "map":
         likelihood.lexicon.require_counts()
     tested = [grammar.require(name, "The test") for name in as_list(test)]
     found = estimate(likelihood.model(bound.joint), method, options)
@@ -151,8 +152,8 @@ def weigh(
     tables |= combination_tables(identification, grammar.names, found.values["weight"])
     tree = found.tree()
     if tree is not None:
-        facts |= try_evidence(found, bound.joint, options)
-        add_pointwise(tree, likelihood.pointwise())
+        facts |= try_evidence(found, bound.joint, with_sampler(method, options))
+        add_pointwise(tree, likelihood.pointwise(), options.get("seed", 0))
     return assemble(likelihood, weights, settings, facts, tables, tree)
 
 

@@ -65,7 +65,7 @@ def wug_test(
         test: The trials' tableaux.
         groups: Each group's constraints, or a table of `constraint` and `group`. Also gives each group one shift.
         columns, by, covariates, pooled, observations: As for `fit`.
-        options: `seed`, `chains`, `draws` and `max_draws`, as for `sample`.
+        options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
     check_keywords(wug_test, options)
     grammar = as_fit(grammar)
@@ -95,7 +95,7 @@ def wug_test(
             evidences[name] = Evidence(exact, 0.0, answers.observations)
             continue
         with progress.stage(name):
-            fits[name] = estimate(account.model(model), "nuts", options)
+            fits[name] = estimate(account.model(model), "auto", options)
             evidences[name] = _given_lexicon(fits[name], account, grammar)
 
     found = fits[SHIFTED]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -110,6 +110,7 @@ class Conditions:
         taught = training.tableaux.rows["condition"].to_numpy()[training.tableaux.first_rows]
         frequencies = [training.tableaux.frequency * (taught == name) for name in names]
         self._counts = np.array([np.bincount(training.position, own, len(training.counts)) for own in frequencies])
+        self._map_learners = cache(lambda prior, span: MapLearners.of(prior, training.design, self._counts, span))
 
     def map_learner(self, prior: JointPrior, exposure: tuple[float, float], noise_factor: float = 1.0) -> Model:
         """p(responses | training, prior), for a learner that keeps only its best grammar."""
@@ -118,7 +119,7 @@ class Conditions:
                 f"{self._training.tableaux.source}: with hidden structure the best grammar may not be unique, so the "
                 "MAP learner is undefined. Use the posterior learner."
             )
-        learners = MapLearners.of(prior, self._training.design, self._counts, exposure)
+        learners = self._map_learners(prior, exposure)
         responses = self._responses(noise_factor)
         return replace(self._model(learners, responses), prior=Partial(_before_training, learners, responses))
 
@@ -154,16 +155,16 @@ class Conditions:
             table["without_item"] = self._expected(values).mean(axis=1)
         return table
 
-    def pointwise(self, rng: np.random.Generator) -> Pointwise:
+    def pointwise(self) -> Pointwise:
         responses = self.layout.tableaux
         if not self._has_rates:
-            return pointwise(self.layout, rng, lambda values: np.log(self._expected(values)))
+            return pointwise(self.layout, lambda values: np.log(self._expected(values)))
         cells = np.flatnonzero(responses.observed)
         rows = responses.rows.iloc[responses.first_rows[cells]]
         rate = rows["rate"].to_numpy()
         shares = rate_shares(responses)[cells, None]
 
-        def evaluate(values: Values) -> tuple[np.ndarray, np.ndarray]:
+        def evaluate(values: Values, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
             mean = self._expected(values)[cells]
             sd = self._rate_sds(values)[cells]
             density = -(((rate[:, None] - mean) / sd) ** 2) / 2 - np.log(sd * np.sqrt(2 * np.pi))

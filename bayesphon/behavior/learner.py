@@ -14,6 +14,7 @@ import numpyro.distributions as dist
 from jax.scipy.linalg import cho_solve
 from jax.tree_util import register_dataclass
 
+from bayesphon.compiling import compiled
 from bayesphon.model import Model, float64, static
 from bayesphon.priors import JointPrior
 from bayesphon.priors.binding import Independent
@@ -26,7 +27,7 @@ _PER_NAT = 1e-4  # the tolerance grows by this share for each nat of the objecti
 _ROUNDING = 1e-13
 _SUFFICIENT = 1e-4  # Armijo's rule
 _SHORTEST = 1e-20
-_PATH = 1024  # exposures at which the learner is solved beforehand, so that later searches start close
+_PATH = 1024  # exposures at which a fixed prior is solved beforehand. Between them its weights are as good as straight
 
 
 class Task(NamedTuple):
@@ -112,7 +113,7 @@ def learned_weights(training: Layout, prior: Independent, exposures: np.ndarray)
     return np.asarray(_learn_in_turn(training.design, training.counts[None], exposures, prior)[0])
 
 
-@jax.jit
+@compiled
 def _learn_in_turn(training: Design, counts: jax.Array, exposures: jax.Array, prior: Independent) -> jax.Array:
     """[condition, exposure, constraint] weights for [condition, outcome] counts. Each search starts from the last."""
     mu, sigma, low = prior.normal_parameters()
@@ -158,15 +159,26 @@ class MapLearners:
         return logs
 
     def sample(self) -> jax.Array:
+        logs = self.sample_exposures()
+        weights = self._solved(logs) if self.path is None else self._looked_up(jnp.asarray(self.path), logs)
+        return numpyro.deterministic("learned_weight", weights)
+
+    def _solved(self, log_exposures: jax.Array) -> jax.Array:
         mu, sigma, low = self.prior.normal_parameters()
 
-        def train(counts: Any, log_exposure: jax.Array, path: Any) -> jax.Array:
-            start = (
-                mu if path is None else jax.vmap(jnp.interp, (None, None, 1))(log_exposure, self.log_exposures, path)
-            )
-            return learn(Task(self.training, counts * jnp.exp(log_exposure), mu, sigma, low), start)
+        def train(counts: Any, log_exposure: jax.Array) -> jax.Array:
+            return learn(Task(self.training, counts * jnp.exp(log_exposure), mu, sigma, low), mu)
 
-        return numpyro.deterministic("learned_weight", jax.vmap(train)(self.counts, self.sample_exposures(), self.path))
+        return jax.vmap(train)(self.counts, log_exposures)
+
+    def _looked_up(self, path: jax.Array, log_exposures: jax.Array) -> jax.Array:
+        if not self.inferred:
+            return path[:, 0]
+        place = (log_exposures - self.log_exposures[0]) / (self.log_exposures[1] - self.log_exposures[0])
+        node = jnp.clip(place.astype(int), 0, _PATH - 2)
+        conditions = np.arange(len(path))
+        before = path[conditions, node]
+        return before + (place - node)[:, None] * (path[conditions, node + 1] - before)
 
     def label(self, model: Model) -> Model:
         dims = {**model.dims, "exposure": ["condition"], "learned_weight": ["condition", "constraint"]}

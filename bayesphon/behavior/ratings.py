@@ -22,9 +22,10 @@ from scipy.special import expit, logit
 
 from bayesphon.behavior.penalties import Penalties
 from bayesphon.behavior.rating_files import Ratings
+from bayesphon.compiling import compiled
 from bayesphon.effects import Effects, contribution, guess_from, report, varies_within
 from bayesphon.errors import InputError
-from bayesphon.model import Model, fingerprint, float64, static
+from bayesphon.model import Model, fingerprint, static
 from bayesphon.results.pointwise import Pointwise, Values
 
 # The sites that have a value for each participant, item or word.
@@ -125,7 +126,7 @@ class RatingsDesign:
         trials = self.ratings.trials
         observations = fingerprint(sorted(zip(trials["word"], trials["rating"], strict=True)), self.ratings.scale)
         function = Partial(_ratings, self._design, penalties)
-        return Model(function, dims, {**self._coords, "group": groups}, observations=observations)
+        return Model(function, dims, {**self._coords, "group": groups}, starts=1, observations=observations)
 
     def expected(self, values: Values, penalty: np.ndarray) -> np.ndarray:
         """Each trial's expected rating at the posterior means, without its item's effect or its rater's slopes."""
@@ -135,9 +136,8 @@ class RatingsDesign:
             return eta
         return self.levels[0] + expit(eta[:, None] - mean["cutpoint"]) @ np.diff(self.levels)
 
-    def pointwise(self, rng: np.random.Generator) -> Pointwise:
-        @float64
-        def evaluate(values: Values) -> tuple[np.ndarray, np.ndarray]:
+    def pointwise(self) -> Pointwise:
+        def evaluate(values: Values, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
             eta, log_p = map(np.asarray, _for_each_draw(self._design, dict(values)))
             if not self._design.levels:
                 return log_p.T, rng.normal(eta, values["noise_sd"][:, None]).T
@@ -228,7 +228,7 @@ def _log_likelihoods(design: _Design, sites: Mapping[str, Any], eta: jax.Array) 
     return jax.nn.log_sigmoid(above) + jax.nn.log_sigmoid(-below) + width
 
 
-@jax.jit
+@compiled
 def _for_each_draw(design: _Design, values: dict[str, jax.Array]) -> tuple[jax.Array, jax.Array]:
     """Eta and the log-likelihoods, as [draw, trial]."""
 

@@ -22,7 +22,7 @@ def constraints(
     covariate: shared.Covariates = None,
     pooled: shared.Pooled = False,
     observations: shared.Observations = None,
-    method: Annotated[str | None, option("--method", "nuts|map", "map pools, and skips the evidence.")] = None,
+    method: Annotated[str | None, option("--method", "auto|nuts|map", "map pools, and skips the evidence.")] = None,
     mu: shared.Mu = None,
     sigma: shared.Sigma = None,
     priors: shared.PriorsFile = None,
@@ -67,7 +67,7 @@ def crossvalidate(
     priors_format: shared.PriorsFormat = None,
     allow_negative: shared.AllowNegative = False,
     method: Annotated[
-        str | None, option("--method", "map|nuts", "How each fold is fitted.  [default: map if nothing varies]")
+        str | None, option("--method", "auto|nuts|map", "How each fold is fitted.  [default: map if nothing varies]")
     ] = None,
     out: shared.Out = Path("crossvalidate-result"),
     seed: shared.Seed = 0,

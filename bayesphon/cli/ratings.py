@@ -32,6 +32,7 @@ def ratings(
         Path | None, option("--lexicon", "FILE", "Learn the weights from this, and also test a bias in that learner.")
     ] = None,
     sigma: Annotated[float, option("--sigma", "S", "That learner's usual sigma.")] = grammars.SIGMA,
+    method: shared.Sampler = None,
     out: shared.Out = Path("ratings-result"),
     seed: shared.Seed = 0,
     draws: shared.Draws = None,
@@ -64,7 +65,7 @@ def ratings(
             max_factor=max_factor,
             lexicon=lexicon,
             sigma=sigma,
-            **sampling(seed, draws, max_draws),
+            **sampling(seed, draws, max_draws, method),
         )
 
     deliver("ratings", analysis, out, no_report, overwrite)

@@ -35,7 +35,11 @@ Out = Annotated[Path, option("--out", "DIR", "The folder to write the result to.
 Seed = Annotated[int, option("--seed", "N", "The same seed gives the same result.")]
 NoReport = Annotated[bool, option("--no-report", None, "Do not write report.html.")]
 Overwrite = Annotated[bool, option("--overwrite", None, "Replace the result in DIR. Your other files there are kept.")]
-Method = Annotated[str | None, option("--method", "nuts|map", "Sample (the default), or find the pooled mode.")]
+Method = Annotated[
+    str | None,
+    option("--method", "auto|nuts|map", "Sample the quickest way (the default), or by NUTS; or find the pooled mode."),
+]
+Sampler = Annotated[str | None, option("--method", "auto|nuts", "Sample the quickest way (the default), or by NUTS.")]
 Draws = Annotated[int | None, option("--draws", "N", "Keep at least this many draws from each of the 4 chains.")]
 MaxDraws = Annotated[int | None, option("--max-draws", "N", "Give up after this many draws a chain.  [default: 16000]")]
 Mu = Annotated[float | None, option("--mu", "M", "The prior's mean, where no priors file gives one.  [default: 0]")]
@@ -81,8 +85,8 @@ def _options(
     """Bayesian MaxEnt phonology. To start: bayesphon example wug my-folder"""
 
 
-def sampling(seed: int, draws: int | None, max_draws: int | None) -> Any:
-    given = {"seed": seed, "draws": draws, "max_draws": max_draws}
+def sampling(seed: int, draws: int | None, max_draws: int | None, sampler: str | None = None) -> Any:
+    given = {"seed": seed, "draws": draws, "max_draws": max_draws, "sampler": sampler}
     return {name: value for name, value in given.items() if value is not None}
 
 

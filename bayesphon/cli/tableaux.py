@@ -84,6 +84,7 @@ def compare(
     sigma: shared.Sigma = None,
     priors_format: shared.PriorsFormat = None,
     allow_negative: shared.AllowNegative = False,
+    method: shared.Sampler = None,
     out: shared.Out = Path("compare-result"),
     seed: shared.Seed = 0,
     draws: shared.Draws = None,
@@ -100,7 +101,7 @@ def compare(
     def analysis() -> Any:
         usual = grammars.SIGMA if lexicon else SIGMA
         hypotheses = named_priors(priors, mu, sigma, usual, priors_format, allow_negative)
-        options = {"sensitivity": not no_report, **sampling(seed, draws, max_draws)}
+        options = {"sensitivity": not no_report, **sampling(seed, draws, max_draws, method)}
         if lexicon and not (responses or test or column or observations) and exposure in (None, "1"):
             grammar = grammars.constraints_of(tableaux, features, tiers)
             return bp.compare_phonotactics(grammar, lexicon, hypotheses, **options)

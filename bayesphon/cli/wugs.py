@@ -58,6 +58,7 @@ def wug(
     covariate: shared.Covariates = None,
     pooled: shared.Pooled = False,
     observations: shared.Observations = None,
+    method: shared.Sampler = None,
     out: shared.Out = Path("wug-result"),
     seed: shared.Seed = 0,
     draws: shared.Draws = None,
@@ -66,7 +67,7 @@ def wug(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Find the constraints that speakers over- or under-learn."""
-    options = structure(column, by, covariate, pooled, observations) | sampling(seed, draws, max_draws)
+    options = structure(column, by, covariate, pooled, observations) | sampling(seed, draws, max_draws, method)
     options |= {"responses": tableaux} if responses is None else {"responses": responses, "test": tableaux}
     deliver("wug", lambda: bp.wug_test(open_weights(result), groups=groups, **options), out, no_report, overwrite)
 

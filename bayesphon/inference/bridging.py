@@ -13,11 +13,13 @@ import numpy as np
 from scipy.special import expit, logsumexp
 
 from bayesphon import progress
+from bayesphon.compiling import compiled
 from bayesphon.inference.diagnostics import effective_draws
 from bayesphon.inference.metric import Metric, effects_given_dense
-from bayesphon.inference.nuts import Draws
 from bayesphon.inference.proposal import Frame, Mixture, fit_mixture
-from bayesphon.inference.space import Space, energy, in_chunks, log_densities
+from bayesphon.inference.runs import LogRatio, Sample
+from bayesphon.inference.space import Space, energy, log_densities
+from bayesphon.threads import in_chunks
 
 MAX_ERROR = 0.5  # in nats; past this the error estimate itself cannot be trusted
 _PRECISE = 0.1
@@ -29,25 +31,16 @@ _PERSISTENCE = 0.8  # the share of its momentum that a path keeps from step to s
 _BLOCK = 1000  # proposals that are held at once
 
 
-class LogRatio(NamedTuple):
-    """A log of a probability or a ratio, and its standard error, which is infinite if the estimate failed."""
-
-    value: float
-    error: float
-
-
 @dataclass(frozen=True)
-class Sample:
-    """Converged draws, with what is needed to weigh them."""
+class NutsSample(Sample):
+    """With what NUTS knows of its draws besides."""
 
-    space: Space
-    metric: Metric
-    draws: Draws
+    score: np.ndarray
     mode: np.ndarray  # [chain, draw]: the mode that each draw lies around
     step_size: float
 
 
-def bridge(sample: Sample, rng: np.random.Generator) -> LogRatio:
+def bridge(sample: NutsSample, rng: np.random.Generator) -> LogRatio:
     """The log evidence.
 
     One half of each chain shapes the proposal, and the other is bridged. If that is imprecise, they also swap.
@@ -95,10 +88,10 @@ class _Proposal:
         return self.dense.log_density(x[:, : len(self.metric.root)]) + height
 
 
-def _shape(sample: Sample, part: slice) -> _Proposal:
+def _shape(sample: NutsSample, part: slice) -> _Proposal:
     dense = sample.space.dense
-    x = sample.draws.x[:, part]
-    score = sample.draws.score[:, part]
+    x = sample.x[:, part]
+    score = sample.score[:, part]
     z = sample.metric.whitened(x)
     mean = z.mean(axis=(0, 1))
     given = effects_given_dense(z - mean, score, dense)
@@ -109,8 +102,8 @@ def _shape(sample: Sample, part: slice) -> _Proposal:
     return _Proposal(fit_mixture(frame, *(np.concatenate(array.swapaxes(0, 1)) for array in arrays)), metric)
 
 
-def _direct(sample: Sample, proposal: _Proposal, part: slice, rng: np.random.Generator) -> LogRatio:
-    at_draws = sample.draws.log_density[:, part] - np.array([proposal.log_density(x) for x in sample.draws.x[:, part]])
+def _direct(sample: NutsSample, proposal: _Proposal, part: slice, rng: np.random.Generator) -> LogRatio:
+    at_draws = sample.log_density[:, part] - np.array([proposal.log_density(x) for x in sample.x[:, part]])
     at_proposals = []
     for _ in range(0, 2 * at_draws.size, _BLOCK):
         y = proposal.sample(_BLOCK, rng)
@@ -118,8 +111,8 @@ def _direct(sample: Sample, proposal: _Proposal, part: slice, rng: np.random.Gen
     return _join(at_draws, np.concatenate(at_proposals))
 
 
-def _annealed(sample: Sample, proposal: _Proposal, part: slice, steps: int, rng: np.random.Generator) -> LogRatio:
-    draws = sample.draws.x[:, part]
+def _annealed(sample: NutsSample, proposal: _Proposal, part: slice, steps: int, rng: np.random.Generator) -> LogRatio:
+    draws = sample.x[:, part]
     chains, length, size = draws.shape
     spaced = np.linspace(0, length - 1, min(-(-_PATHS // chains), length)).astype(int)
 
@@ -145,7 +138,7 @@ class _Path(NamedTuple):
     work: jax.Array
 
 
-@jax.jit
+@compiled
 def _work(
     space: Space, metric: Metric, step: float, steps: int, forward: bool, xs: jax.Array, keys: jax.Array
 ) -> jax.Array:

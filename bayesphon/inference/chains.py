@@ -1,24 +1,23 @@
 """Several NUTS chains that start at the mode and share one metric."""
 
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 
 import jax
 import numpy as np
 
 from bayesphon import progress
+from bayesphon.inference.basins import Basin, Modes, as_modes
 from bayesphon.inference.metric import Metric, refinement
-from bayesphon.inference.mode import Optimum
-from bayesphon.inference.nuts import BLOCK, Draws, Modes, State, run_block, start_tuning
-from bayesphon.inference.quadratic import spectrum
-from bayesphon.inference.space import Space, cores, energy_and_gradient
+from bayesphon.inference.nuts import BLOCK, Draws, State, run_block, start_tuning
+from bayesphon.inference.space import Space, energy_and_gradient
 from bayesphon.model import float64
+from bayesphon.threads import cores
 
 _WINDOWS = (50, 100, 200, 400)  # warm-up iterations between updates of the metric
 _SETTLED = 2.5  # warm-up ends early once no direction's variance changes by more than this factor
 _CROWDED = 1.1  # a standard normal in n dimensions takes steps of about 1.4 / n^(1/4)
 _DENSE_STEP = 0.5
 _MOST_HASTE = 2.0
-_NEGLIGIBLE = 15.0  # a mode with this many nats less mass than the best is left out
 
 
 def worker_count(chains: int) -> int:
@@ -29,24 +28,28 @@ class Chains:
     """The state of all chains. Each runs in a thread, and they are dealt out over the devices that JAX sees."""
 
     def __init__(self, space: Space, count: int, rng: np.random.Generator, pool: Executor) -> None:
-        self._space, self._rng, self._pool = space, rng, pool
+        self.space, self._rng, self._pool = space, rng, pool
         devices = jax.local_devices()[:count]
         copies = [jax.device_put(space, device) for device in devices]
         self._spaces = [copies[chain % len(devices)] for chain in range(count)]
         self._tuning = [start_tuning(0.5)] * count
         self._modes: Modes | None = None
         self.metric = Metric.around(np.zeros(space.size), np.eye(space.dense))
-        # The sampler compiles in the background while the caller looks for the mode.
-        self._compiled = pool.submit(self._compile)
+        self._compiled: Future | None = None
 
-    def start(self, optima: list[Optimum]) -> None:
+    def prepare(self) -> None:
+        """Compile in the background, while the caller looks for the mode."""
+        self._compiled = self._pool.submit(self._compile)
+
+    def start(self, basins: list[Basin]) -> None:
         """Scatter the chains around the modes."""
         progress.advance("compiling")
-        self._compiled.result()
-        modes = _distinct_modes(self._space, optima)
+        if self._compiled is not None:
+            self._compiled.result()
+        modes = as_modes(basins)
         self._modes = modes if len(modes.centre) > 1 else None
-        self.metric = Metric.around(self._space.completed(modes.centre[0]), modes.root[0])
-        self._x = [_near(self._space, modes, i % len(modes.centre), self._rng) for i in range(len(self._spaces))]
+        self.metric = Metric.around(self.space.completed(modes.centre[0]), modes.root[0])
+        self._x = [_near(self.space, modes, i % len(modes.centre), self._rng) for i in range(len(self._spaces))]
         self._compile()
 
     @property
@@ -63,7 +66,7 @@ class Chains:
 
     def _hasten_dense(self) -> None:
         """Where it is only the number of effects that keeps steps short, the dense coordinates can take longer ones."""
-        if self._space.has_effects and self.step_size * self._space.size**0.25 > _CROWDED:
+        if self.space.has_effects and self.step_size * self.space.size**0.25 > _CROWDED:
             factor = np.clip(_DENSE_STEP / self.step_size, 1.0, _MOST_HASTE)
             self.metric = self.metric._replace(root=self.metric.root * factor, coupling=self.metric.coupling * factor)
 
@@ -81,7 +84,7 @@ class Chains:
         settled = slice(draws.x.shape[1] // 5, None)
         x = draws.x[:, settled]
         z = self.metric.whitened(x)
-        change = refinement(z - self._local_means(z, self.nearest_mode(x)), draws.score[:, settled], self._space.dense)
+        change = refinement(z - self._local_means(z, self.nearest_mode(x)), draws.score[:, settled], self.space.dense)
         self.metric = self.metric.after(change)._replace(centre=x.mean(axis=(0, 1)))
         self.set_step_size(self.step_size)
         return change.largest_factor()
@@ -103,19 +106,19 @@ class Chains:
         """The number of the mode that each point, along the last axis, lies around."""
         if self._modes is None:
             return np.zeros(x.shape[:-1], int)
-        x = x[..., : self._space.dense]
+        x = x[..., : self.space.dense]
         pairs = zip(self._modes.centre, self._modes.inverse_root, strict=True)
         return np.argmin([np.sum(((x - centre) @ inverse.T) ** 2, axis=-1) for centre, inverse in pairs], axis=0)
 
     def _compile(self) -> None:
         """Run no iterations on each device, so that threads do not all compile the same thing at once."""
-        nowhere = State(np.zeros(self._space.size), np.zeros(()), np.zeros(self._space.size))
+        nowhere = State(np.zeros(self.space.size), np.zeros(()), np.zeros(self.space.size))
         for chain in range(min(len(self._spaces), jax.local_device_count())):
             self._block(chain, nowhere, 0.0, np.zeros(2, np.uint32), 0)
 
     def _state(self, chain: int) -> State:
         x = self._x[chain]
-        energy, gradient = energy_and_gradient(self._space, x)
+        energy, gradient = energy_and_gradient(self.space, x)
         return State(self.metric.whitened(x), np.asarray(energy), self.metric.pulled_back(gradient))
 
     @float64
@@ -132,28 +135,6 @@ class Chains:
 
 def join(parts: list[Draws]) -> Draws:
     return Draws(*(np.concatenate(columns, axis=1) for columns in zip(*parts, strict=True)))
-
-
-def _distinct_modes(space: Space, optima: list[Optimum]) -> Modes:
-    found: list[tuple[np.ndarray, np.ndarray, np.ndarray, float]] = []
-    masses: list[float] = []
-    lower = space.lower[: space.dense]
-    upper = space.upper[: space.dense]
-    for optimum in optima:
-        x = optimum.point.x
-        # Against a wall the density falls off with the slope, and between two it is no wider than their gap.
-        walls = optimum.point.gradient**2 * ((x == lower) | (x == upper))
-        scale, values, vectors = spectrum(optimum.hessian + np.diag(walls + 12 / (upper - lower) ** 2))
-        root = vectors / np.sqrt(np.maximum(np.abs(values), 1e-14)) / scale[:, None]
-        # The symmetric root makes jumps between similar modes nearly plain shifts, which stay inside the walls.
-        left, _, right = np.linalg.svd(root)
-        root = root @ right.T @ left.T
-        log_volume = float(np.linalg.slogdet(root)[1])
-        if all(np.linalg.norm(inverse @ (x - centre)) > 1 for centre, _, inverse, _ in found):
-            found.append((x, root, np.linalg.inv(root), log_volume))
-            masses.append(log_volume - optimum.point.energy)
-    kept = [mode for mode, mass in zip(found, masses, strict=True) if mass > max(masses) - _NEGLIGIBLE]
-    return Modes(*map(np.array, zip(*kept, strict=True)))
 
 
 def _near(space: Space, modes: Modes, index: int, rng: np.random.Generator) -> np.ndarray:

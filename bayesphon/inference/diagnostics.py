@@ -11,14 +11,15 @@ import pandas as pd
 from scipy import fft
 from scipy.special import ndtri
 
-from bayesphon.inference.space import in_threads
 from bayesphon.model import Model
+from bayesphon.threads import in_threads
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 INTERVAL = (0.025, 0.975)
 _TAILS = (0.05, 0.95)
 _BATCH = 100
+_SMALL_SITE = 30
 
 
 def summarise(model: Model, values: Mapping[str, np.ndarray]) -> pd.DataFrame:
@@ -29,6 +30,24 @@ def summarise(model: Model, values: Mapping[str, np.ndarray]) -> pd.DataFrame:
     batches = [draws[..., start : start + _BATCH] for start in range(0, len(labels), _BATCH)]
     figures = pd.concat(in_threads(_figures, batches), ignore_index=True)
     return pd.DataFrame({"parameter": labels, "site": sites}).join(figures)
+
+
+def check(
+    model: Model, values: Mapping[str, np.ndarray], watched: Mapping[str, np.ndarray]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The summary, and the rows that fail. `watched` series are held to R-hat alone, and are not in the summary.
+
+    Small sites mix slowest, so if those fail the others are not looked at.
+    """
+    small = {name: value for name, value in values.items() if value[0, 0].size < _SMALL_SITE}
+    if 0 < len(small) < len(values) and sum(value[0, 0].size for value in values.values()) > _BATCH:
+        summary = summarise(model, small)
+        if not (failed := unconverged(summary)).empty:
+            return summary, failed
+    both = summarise(model, {**values, **{f"the {name}": series for name, series in watched.items()}})
+    summary = both[: len(both) - len(watched)]
+    extra = both[len(summary) :]
+    return summary, pd.concat([unconverged(summary), extra[~(extra["r_hat"] <= MAX_R_HAT)]])
 
 
 def unconverged(summary: pd.DataFrame) -> pd.DataFrame:

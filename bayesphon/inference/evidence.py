@@ -28,7 +28,8 @@ def rank(evidences: Mapping[str, Evidence]) -> pd.DataFrame:
     if others := [name for name, e in evidences.items() if e.observations != evidences[first].observations]:
         raise InputError(
             f"{listing(others)} and '{first}' were fitted to different observations, so their evidence cannot be "
-            "compared. Fit every hypothesis to the same data."
+            "compared. Fit every hypothesis to the same data. If they are the same, and enter through different "
+            "`numpyro.factor`s, give each model one name for them: Model(function, observations='my data')."
         )
     values = np.array([evidence.log_evidence for evidence in evidences.values()])
     table = {

@@ -1,18 +1,19 @@
 """The posterior mode, in the parameters' own scale: L-BFGS to get near, then Newton steps to land and to check."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from bayesphon import limits, progress
 from bayesphon.errors import ConvergenceError, InfiniteOptimumError, InputError, listing
-from bayesphon.inference.optimiser import Bounded, LimitedMemory, Newton, Point, descend
+from bayesphon.inference.optimiser import Bounded, Descent, LimitedMemory, Newton, Point, descend
+from bayesphon.inference.probing import build_space
 from bayesphon.inference.quadratic import spectrum
-from bayesphon.inference.space import Space, build_space, energy_and_gradient, evaluate_one, hessian, rough_hessian
+from bayesphon.inference.space import Space, energy_and_gradient, evaluate_one, hessian, rough_hessian
 from bayesphon.model import Model, as_model, float64
 
 _ROUGH = 1e-3  # nats that a rough search may leave
@@ -22,6 +23,8 @@ _WHOLE_STEPS = 4
 _SETTLED = 1e-4  # a step relative to its parameter; on the way to infinity that stays above 0.01
 _CURVED = 1e-8  # a scaled Hessian with a smaller eigenvalue gives steps that are too short to judge by
 _MOST_SADDLES = 20
+_FEW = 12  # with no more parameters, Newton's steps from the start cost less than compiling L-BFGS
+_REACHES = np.repeat([2.0, 4.0, 8.0, 16.0], 20)  # of the random starts that are tried in turn, until one is possible
 _SAME_MODE = 1e-3  # optima closer than this in every reported value are one
 
 
@@ -40,13 +43,13 @@ class Mode:
     undetermined: list[str]
 
 
-@dataclass(frozen=True)
-class Optimum:
+class Optimum(NamedTuple):
     """Where a search ended, and the parameters that had not settled, if any."""
 
     point: Point
     hessian: np.ndarray
     unsettled: np.ndarray
+    path: Sequence[Point] = ()  # that led there
 
 
 def find_mode(model: Model | Callable[[], Any], *, seed: int = 0) -> Mode:
@@ -101,24 +104,38 @@ def search(model: Model, space: Space, rng: np.random.Generator, *, rough: bool 
     found = []
     for attempt in range(model.starts):
         progress.advance("finding the mode", attempt, model.starts if model.starts > 1 else None)
-        problem = _problem(space)
-        point = problem.at(space.start(rng if attempt else None)[: space.dense])
-        for _ in range(20):
-            point = point if point.finite else problem.at(space.start(rng)[: space.dense])
-        if not point.finite:
-            raise InputError(
-                "The model's density is zero, infinite or undefined wherever it was tried. Check that every scale "
-                "is positive, and that the data lie within what the likelihood allows."
-            )
+        point = _first_point(space, rng, fixed=not attempt)
         if space.proper:
-            optimum = _land(space, _approach(space, point.x), rough)
-            found.append((optimum, np.zeros(space.dense, bool)))
+            found.append((_with_prior(space, point, rough), np.zeros(space.dense, bool)))
         else:
             found.append(_without_prior(space, point, finite=model.escaping is not None))
     found.sort(key=lambda pair: pair[0].point.energy)
     if (away := found[0][1]).any():
         raise _at_infinity(np.array(space.labels(model))[: space.dense][away])
     return [optimum for optimum, away in found if not away.any()]
+
+
+def optimum_from(space: Space, rng: np.random.Generator) -> Optimum:
+    """Where a rough search from one more random point ends."""
+    return _with_prior(space, _first_point(space, rng, fixed=False), rough=True)
+
+
+def _first_point(space: Space, rng: np.random.Generator, *, fixed: bool) -> Point:
+    problem = _problem(space)
+    for attempt, reach in enumerate(_REACHES):
+        point = problem.at(space.start(None if fixed and not attempt else rng, reach)[: space.dense])
+        if point.finite:
+            return point
+    raise InputError(
+        "The model's density is zero, infinite or undefined wherever it was tried. Check that every scale "
+        "is positive, and that the data lie within what the likelihood allows."
+    )
+
+
+def _with_prior(space: Space, point: Point, rough: bool) -> Optimum:
+    path = [point] if rough and space.dense <= _FEW else _approach(space, point).path
+    optimum = _land(space, path[-1].x, rough)
+    return optimum._replace(path=[*path, *optimum.path])
 
 
 def _at_infinity(names: Iterable[str]) -> InfiniteOptimumError:
@@ -139,7 +156,7 @@ def _without_prior(space: Space, point: Point, *, finite: bool) -> tuple[Optimum
         return _land(replace(space, ridge=strength), x, rough=False)
 
     held = replace(space, ridge=1e-7 * (1 + abs(point.energy)))
-    path = [under(held.ridge, _approach(held, point.x))]
+    path = [under(held.ridge, _approach(held, point).point.x)]
     size = 1 + abs(_problem(space).at(path[0].point.x).energy)
     for strength in (1e-9, 1e-10, 1e-11):
         path.append(under(strength * size, path[-1].point.x))
@@ -189,18 +206,20 @@ def _problem(space: Space) -> Bounded:
     return Bounded(function, space.lower[: space.dense], space.upper[: space.dense])
 
 
-def _approach(space: Space, x: np.ndarray) -> np.ndarray:
+def _approach(space: Space, point: Point) -> Descent:
     problem = _problem(space)
-    return descend(problem, problem.at(x), LimitedMemory(x)).point.x
+    return descend(problem, problem.at(point.x), LimitedMemory(point.x))
 
 
 def _land(space: Space, x: np.ndarray, rough: bool) -> Optimum:
     """Newton's method, started again below any saddle that it ends on."""
     problem = _problem(space)
     point = problem.at(x)
+    path: list[Point] = []
     for _ in range(_MOST_SADDLES):
         method = Newton(partial(_curvature, space, rough), point.x, _ROUGH if rough else 0.0)
-        point, step, arrived = descend(problem, point, method)
+        point, step, arrived, way = descend(problem, point, method)
+        path += way
         if not (arrived or _is_unseen(point, step)):
             # With huge counts, rounding hides the last gains from a line search, but not from the gradient.
             near = -(step @ point.gradient) < _ROUGH
@@ -212,9 +231,9 @@ def _land(space: Space, x: np.ndarray, rough: bool) -> Optimum:
         point = problem.line_search(point, step) or point
         lower = _leave_saddle(problem, point, method.matrix)
         if lower is None:
-            return Optimum(point, method.matrix, np.zeros(space.dense, bool))
+            return Optimum(point, method.matrix, np.zeros(space.dense, bool), path)
         point = lower
-    return Optimum(point, method.matrix, np.abs(step) >= 0.1 * np.abs(step).max())
+    return Optimum(point, method.matrix, np.abs(step) >= 0.1 * np.abs(step).max(), path)
 
 
 def _is_unseen(point: Point, step: np.ndarray) -> bool:

@@ -10,21 +10,15 @@ import jax.numpy as jnp
 import numpy as np
 from numpyro.infer.hmc_util import IntegratorState, build_tree
 
+from bayesphon.compiling import compiled
+from bayesphon.inference.basins import Modes
 from bayesphon.inference.metric import Metric
 from bayesphon.inference.space import Space, energy
 
 BLOCK = 25  # iterations between returns to Python, for progress and for Ctrl-C
 MAX_DEPTH = 10
+_JUMPS = 8  # tried in each iteration, if there are several modes
 _MAX_BOUNCES = 200  # a step that hits more walls than this is far too long, and counts as a divergence
-
-
-class Modes(NamedTuple):
-    """A normal approximation to the dense coordinates around each mode, along a leading axis."""
-
-    centre: np.ndarray
-    root: np.ndarray
-    inverse_root: np.ndarray
-    log_volume: np.ndarray
 
 
 class Tuning(NamedTuple):
@@ -53,13 +47,15 @@ class Draws(NamedTuple):
     score: Any  # gradient of the log density with respect to z
     diverging: Any
     n_steps: Any
+    tree_depth: Any
+    energy: Any  # the Hamiltonian
 
 
 def start_tuning(step: float) -> Tuning:
     return Tuning(*np.array([np.log(step), np.log(step), 0.0, 0.0, np.log(2 * step)]))
 
 
-@jax.jit
+@compiled
 def run_block(
     space: Space,
     metric: Metric,
@@ -103,11 +99,13 @@ def run_block(
         here = State(tree.z_proposal, tree.z_proposal_pe, tree.z_proposal_grad)
         acceptance = tree.sum_accept_probs / tree.num_proposals
         tuning = jax.tree.map(lambda a, b: jnp.where(target > 0, a, b), _tune(tuning, target - acceptance), tuning)
-        new = Draws(position(here.z), -here.energy, -here.gradient, tree.diverging, tree.num_proposals)
+        statistics = tree.diverging, tree.num_proposals, tree.depth, tree.z_proposal_energy
+        new = Draws(position(here.z), -here.energy, -here.gradient, *statistics)
         return here, tuning, jax.tree.map(lambda column, value: column.at[i].set(value), draws, new)
 
     vectors, numbers = jnp.zeros((BLOCK, len(here.z))), jnp.zeros(BLOCK)
-    empty = Draws(vectors, numbers, vectors, jnp.zeros(BLOCK, bool), jnp.zeros(BLOCK, int))
+    counts = jnp.zeros(BLOCK, int)
+    empty = Draws(vectors, numbers, vectors, jnp.zeros(BLOCK, bool), counts, counts, numbers)
     return jax.lax.fori_loop(0, iterations, iterate, (here, tuning, empty))
 
 
@@ -149,21 +147,27 @@ def _drift(space: Space, metric: Metric, z: jax.Array, r: jax.Array, step: jax.A
 
 
 def _jump(space: Space, modes: Modes, x: jax.Array, current: jax.Array, key: jax.Array) -> jax.Array:
-    """A Metropolis move of the dense coordinates to the matching place around another mode. Returns the new x."""
+    """Metropolis moves of the dense coordinates to the matching place around another mode. Returns the new x."""
+
+    def offsets(x: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The nearest mode, and the whitened offset from it."""
+        each = jnp.einsum("mij,mj->mi", modes.inverse_root, x[: space.dense] - modes.centre)
+        nearest = jnp.argmin(jnp.sum(each**2, axis=1))
+        return nearest, each[nearest]
 
     def attempt(carry: tuple, key: jax.Array) -> tuple:
         x, current = carry
-        pair_key, accept_key = jax.random.split(key)
-        a, b = jax.random.randint(pair_key, (2,), 0, len(modes.centre))
-        offset = modes.inverse_root[a] @ (x[: space.dense] - modes.centre[a])
+        aim_key, accept_key = jax.random.split(key)
+        a, offset = offsets(x)
+        b = jax.random.categorical(aim_key, modes.log_chance)
         y = x.at[: space.dense].set(modes.centre[b] + modes.root[b] @ offset)
-        inside = jnp.all((y >= space.lower) & (y <= space.upper))
-        proposed = jnp.where(inside, energy(space, y), jnp.inf)
-        log_ratio = current - proposed + modes.log_volume[b] - modes.log_volume[a]
-        accept = jnp.log(jax.random.uniform(accept_key)) < log_ratio
+        reversible = jnp.all((y >= space.lower) & (y <= space.upper)) & (offsets(y)[0] == b)
+        proposed = jnp.where(reversible, energy(space, y), jnp.inf)
+        advantage = modes.log_volume - modes.log_chance
+        accept = jnp.log(jax.random.uniform(accept_key)) < current - proposed + advantage[b] - advantage[a]
         return (jnp.where(accept, y, x), jnp.where(accept, proposed, current)), None
 
-    (moved, _), _ = jax.lax.scan(attempt, (x, current), jax.random.split(key, len(modes.centre)))
+    (moved, _), _ = jax.lax.scan(attempt, (x, current), jax.random.split(key, _JUMPS))
     return moved
 
 

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from functools import cache
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import numpy as np
-import optax
 
+from bayesphon.compiling import compiled_hastily
 from bayesphon.inference.quadratic import boxed_step, positive_definite
 
-_LBFGS = optax.scale_by_lbfgs(memory_size=30)
-_lbfgs_direction = jax.jit(_LBFGS.update)
 _ROUNDING = 1e-14  # relative error of a computed energy
 _SUFFICIENT = 1e-4  # Armijo's rule: a step must gain this share of what the gradient promises
 _HALVINGS = 60
@@ -86,17 +85,32 @@ class Descent(NamedTuple):
     point: Point
     step: np.ndarray
     arrived: bool
+    path: list[Point]
 
 
 def descend(problem: Bounded, point: Point, method: Method) -> Descent:
     """Take the method's steps until it has arrived, or no step pays."""
+    path = [point]
     for _ in range(method.most_steps):
         step, arrived = method.propose(problem, point)
         better = None if arrived else problem.line_search(point, step)
         if better is None:
             break
         point = better
-    return Descent(point, step, arrived)
+        path.append(point)
+    return Descent(point, step, arrived, path)
+
+
+@cache
+def _lbfgs() -> Any:
+    import optax  # slow to import, and small models do without it
+
+    return optax.scale_by_lbfgs(memory_size=30)
+
+
+@compiled_hastily
+def _lbfgs_direction(gradient: jax.Array, state: Any, x: jax.Array) -> tuple[jax.Array, Any]:
+    return _lbfgs().update(gradient, state, x)
 
 
 class LimitedMemory:
@@ -106,7 +120,7 @@ class LimitedMemory:
     _LEAST_GAIN = 1e-5
 
     def __init__(self, x: np.ndarray) -> None:
-        shapes = jax.eval_shape(_LBFGS.init, x)
+        shapes = jax.eval_shape(_lbfgs().init, x)
         self._state = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
         self._last_energy = np.inf
 

@@ -1,4 +1,4 @@
-"""A normalised density that resembles the dense coordinates' posterior and respects its walls, for bridge sampling."""
+"""A normalised density that resembles a posterior and respects its walls."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -8,6 +8,8 @@ from scipy.special import log_ndtr, logsumexp, ndtri_exp
 
 from bayesphon.inference.metric import balanced_covariance
 from bayesphon.inference.quadratic import power
+
+_CLEAR = 9.0  # a wall that is this many standard deviations further out moves a point by less than rounding does
 
 
 class Frame(NamedTuple):
@@ -34,14 +36,32 @@ class Proposal:
         return _log_density(x, self.intercept + x @ self.slopes.T, self.scale, self.lower, self.upper).sum(axis=1)
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        x = np.zeros((count, len(self.order)))
-        for i, scale in enumerate(self.scale):
-            location = self.intercept[i] + x[:, :i] @ self.slopes[i, :i]
-            sign, near, far = _tails((self.lower[i] - location) / scale, (self.upper[i] - location) / scale)
-            u = rng.uniform(1e-300, 1, count)
-            z = sign * ndtri_exp(near + np.log(u + (1 - u) * np.exp(far - near)))
-            x[:, i] = np.clip(location + scale * z, self.lower[i], self.upper[i])
-        return x[:, np.argsort(self.order)]
+        return self.carry(rng.standard_normal((len(self.order), count)))[0]
+
+    def carry(self, normals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[draw, coordinate] points from [coordinate, draw] standard normals, and the log of the map's Jacobian."""
+        x = np.zeros(normals.shape)
+        log_stretch = np.full(normals.shape[1], np.log(self.scale).sum())
+        for i, (z, scale) in enumerate(zip(normals, self.scale, strict=True)):
+            location = self.intercept[i] + self.slopes[i, :i] @ x[:i]
+            a = (self.lower[i] - location) / scale
+            b = (self.upper[i] - location) / scale
+            cut = np.flatnonzero((np.minimum(z, 0) - a < _CLEAR) | (b - np.maximum(z, 0) < _CLEAR))
+            moved = z.copy()
+            moved[cut], mass = _same_quantile(z[cut], a[cut], b[cut])
+            log_stretch[cut] += mass + (moved[cut] ** 2 - z[cut] ** 2) / 2
+            x[i] = np.clip(location + scale * moved, self.lower[i], self.upper[i])
+        return x[np.argsort(self.order)].T, log_stretch
+
+    @classmethod
+    def of(
+        cls, centre: np.ndarray, root: np.ndarray, lower: np.ndarray, upper: np.ndarray, order: np.ndarray
+    ) -> "Proposal":
+        """The conditionals of a normal whose covariance is root · root', each cut at its walls."""
+        triangle = np.linalg.qr(root[order].T).R.T
+        slopes = np.tril(np.eye(len(root)) - np.linalg.inv(triangle / np.diag(triangle)), -1)
+        intercept = centre[order] - slopes @ centre[order]
+        return cls(order, intercept, slopes, np.abs(np.diag(triangle)), lower[order], upper[order])
 
 
 @dataclass(frozen=True)
@@ -83,11 +103,7 @@ def _candidates(frame: Frame, x: np.ndarray, score: np.ndarray) -> list[Proposal
     order = np.argsort(clearance, kind="stable")
 
     def conditionals(centre: np.ndarray, covariance: np.ndarray) -> Proposal:
-        root = (frame.root @ power(covariance, 0.5))[order]
-        triangle = np.linalg.qr(root.T).R.T
-        slopes = np.tril(np.eye(len(frame.root)) - np.linalg.inv(triangle / np.diag(triangle)), -1)
-        intercept = centre[order] - slopes @ centre[order]
-        return Proposal(order, intercept, slopes, np.abs(np.diag(triangle)), frame.lower[order], frame.upper[order])
+        return Proposal.of(centre, frame.root @ power(covariance, 0.5), frame.lower, frame.upper, order)
 
     # For a normal, cut by walls or not, the gradient is linear in x, and regression recovers it without noise.
     precision = -np.linalg.solve(covariance, z.T @ score / len(z))
@@ -125,13 +141,27 @@ def _refit_at_walls(proposal: Proposal, x: np.ndarray) -> Proposal:
 
 def _tails(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Mirror (a, b) into the left tail, where the normal CDF is exact. Returns the sign and the two log CDFs."""
-    flip = a > 0
+    flip = a > -b
     return np.where(flip, -1.0, 1.0), log_ndtr(np.where(flip, -a, b)), log_ndtr(np.where(flip, -b, a))
+
+
+def log_mass(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of a standard normal between a and b."""
+    _, near, far = _tails(a, b)
+    return near + np.log(-np.expm1(far - near))
+
+
+def _same_quantile(z: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What z becomes when the standard normal is cut to (a, b); and the log of the mass that is left."""
+    sign, near, far = _tails(a, b)
+    below = near + log_ndtr(sign * z)
+    if np.isfinite(far).any():
+        below = np.logaddexp(below, far + log_ndtr(-sign * z))
+    return np.clip(sign * ndtri_exp(below), a, b), near + np.log(-np.expm1(far - near))
 
 
 def _log_density(
     x: np.ndarray, location: np.ndarray, scale: np.ndarray, lower: np.ndarray, upper: np.ndarray
 ) -> np.ndarray:
-    _, near, far = _tails((lower - location) / scale, (upper - location) / scale)
-    mass = near + np.log(-np.expm1(far - near))
+    mass = log_mass((lower - location) / scale, (upper - location) / scale)
     return -0.5 * ((x - location) / scale) ** 2 - np.log(scale) - 0.5 * np.log(2 * np.pi) - mass

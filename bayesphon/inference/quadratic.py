@@ -20,6 +20,12 @@ def positive_definite(matrix: np.ndarray) -> np.ndarray:
     return (vectors * values) @ vectors.T * np.outer(scale, scale)
 
 
+def inverse_root(matrix: np.ndarray) -> np.ndarray:
+    """A root of the inverse, root · root', with any negative curvature turned round."""
+    scale, values, vectors = spectrum(matrix)
+    return vectors / np.sqrt(np.maximum(np.abs(values), 1e-14)) / scale[:, None]
+
+
 def power(matrix: np.ndarray, exponent: float) -> np.ndarray:
     """A symmetric positive definite matrix to a power."""
     values, vectors = np.linalg.eigh(matrix)

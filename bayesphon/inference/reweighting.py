@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from bayesphon.inference.bridging import LogRatio, Sample
 from bayesphon.inference.diagnostics import effective_draws
+from bayesphon.inference.pareto import tail_of
+from bayesphon.inference.runs import LogRatio, Sample
 from bayesphon.inference.space import Space, log_densities
 
 _FAILED = LogRatio(0.0, np.inf)
-_FINITE_VARIANCE = 0.5  # importance ratios with a larger Pareto k have no standard error
 _LEAST_SHARE = 0.05  # of the draws must count, once they are weighted
 _LINES = 800
 _NODES = 25
@@ -16,24 +16,18 @@ _REACH = 6.0  # a line is followed for this many of the coordinate's standard de
 
 def evidence_ratio(sample: Sample, other: Space) -> LogRatio:
     """The log of another model's evidence over the sampled one's. They must have the same parameters."""
-    from arviz_stats.base import array_stats  # slow to import
-
     space = sample.space
     if other.sites != space.sites or (other.lower < space.lower).any() or (other.upper > space.upper).any():
         return _FAILED
-    x = sample.draws.x.reshape(-1, space.size)
+    x = sample.x.reshape(-1, space.size)
     inside = ((x >= other.lower) & (x <= other.upper)).all(axis=1)
-    log_ratios = np.where(inside, log_densities(other, x) - sample.draws.log_density.ravel(), -np.inf)
+    log_ratios = np.where(inside, log_densities(other, x) - sample.log_density.ravel(), -np.inf)
     counted = log_ratios[np.isfinite(log_ratios)]
     if len(counted) < _LEAST_SHARE * len(x):
         return _FAILED
-    # Ratios that never stray far above their mean have no tail to fit.
-    if counted.max() - np.median(counted) > np.log(5):
-        with np.errstate(all="ignore"):
-            shape = array_stats.psislw(-counted[None], axis=-1)[1]
-        if not shape < _FINITE_VARIANCE:
-            return _FAILED
-    return _log_mean(log_ratios.reshape(sample.mode.shape))
+    if not tail_of(counted).is_light:
+        return _FAILED
+    return _log_mean(log_ratios.reshape(sample.log_density.shape))
 
 
 def marginal_density(sample: Sample, coordinate: int, value: float) -> LogRatio:
@@ -45,16 +39,16 @@ def marginal_density(sample: Sample, coordinate: int, value: float) -> LogRatio:
     from scipy.integrate import simpson  # slow to import
 
     space = sample.space
-    chains, length = sample.mode.shape
+    chains, length = sample.log_density.shape
     spaced = np.linspace(0, length - 1, min(_LINES // chains, length)).astype(int)
-    everywhere = sample.draws.x[..., coordinate]
+    everywhere = sample.x[..., coordinate]
     reach = _REACH * everywhere.std()
     if abs(value - everywhere.mean()) > reach:
         return _FAILED
     unit = np.eye(1, space.size, coordinate)[0]
     direction = sample.metric.position(sample.metric.pulled_back(unit)) - sample.metric.centre
     direction = _clear_of_walls(sample, direction / direction[coordinate], coordinate)
-    x = sample.draws.x[:, spaced].reshape(-1, space.size)
+    x = sample.x[:, spaced].reshape(-1, space.size)
     origins = x - x[:, [coordinate]] * direction  # where the coordinate is 0
     low, high = _within_walls(space, origins, direction)
     low = np.maximum(low, min(everywhere.mean() - reach, everywhere.min()))
@@ -80,7 +74,7 @@ def marginal_density(sample: Sample, coordinate: int, value: float) -> LogRatio:
 def _clear_of_walls(sample: Sample, direction: np.ndarray, coordinate: int) -> np.ndarray:
     """The direction, without the coordinates that hardly follow and lie near a wall, which would cut lines short."""
     space = sample.space
-    x = sample.draws.x[..., : space.dense].reshape(-1, space.dense)
+    x = sample.x[..., : space.dense].reshape(-1, space.dense)
     correlation = np.abs(direction[: space.dense]) * x[:, coordinate].std() / x.std(axis=0)
     clearance = np.minimum(x.mean(axis=0) - space.lower[: space.dense], space.upper[: space.dense] - x.mean(axis=0))
     held = (clearance < 3 * x.std(axis=0)) & (correlation < 0.2)

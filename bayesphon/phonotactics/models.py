@@ -36,15 +36,14 @@ class Likelihood:
     def model(self, prior: JointPrior) -> Model:
         """The posterior of the weights, given the words and their lengths."""
         fn = Partial(_lexicon, prior, self.automaton, self.observed, self.lexicon.by_length)
-        return prior.label(
-            Model(fn, {"weight": ["constraint"]}, {"constraint": self.grammar.names}, observations=self.observations)
-        )
+        labels = {"weight": ["constraint"]}, {"constraint": self.grammar.names}
+        return prior.label(Model(fn, *labels, starts=1, observations=self.observations))
 
     def pointwise(self) -> Pointwise:
         """Each distinct word's log-likelihood, times its count."""
         lexicon = self.lexicon
 
-        def evaluate(values: Values) -> tuple[np.ndarray, None]:
+        def evaluate(values: Values, _: np.random.Generator) -> tuple[np.ndarray, None]:
             longest = int(lexicon.lengths.max())
             log_z = np.array([log_partitions(self.automaton, weights, longest) for weights in values["weight"]]).T
             return -lexicon.counts[:, None] * (self.violations @ values["weight"].T + log_z[lexicon.lengths]), None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import matplotlib.pyplot as plt
+import matplotlib
 from matplotlib.figure import Figure
 
 COLOURS = ["#1f5f99", "#d9730d", "#2e8b57", "#a23b72", "#7a5c1e", "#4aa3c7", "#6b4fbb", "#b22222"]
@@ -21,7 +21,7 @@ _STYLE: Any = {
     "svg.hashsalt": "bayesphon",
     "font.family": "sans-serif",
     "font.size": 9,
-    "axes.prop_cycle": plt.cycler(color=COLOURS),
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -43,13 +43,16 @@ class Picture:
 
 def plot(draw: Callable[..., Figure], caption: str, *args: Any, **kwargs: Any) -> Picture:
     """Call `draw(*args, **kwargs)` under the reports' style, and keep the figure that it returns."""
-    with _drawing, plt.rc_context(_STYLE), warnings.catch_warnings():
+    with _drawing, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         warnings.filterwarnings("ignore", category=FutureWarning, module="arviz_plots")  # about its own use of xarray
         figure = draw(*args, **kwargs)
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", dpi=150, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-        plt.close(figure)
+        if figure.canvas.manager is not None:  # it was made through pyplot, which is slow to import
+            from matplotlib import pyplot
+
+            pyplot.close(figure)
     return Picture("data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode(), caption)
 
 

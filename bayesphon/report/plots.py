@@ -1,78 +1,56 @@
-"""Plots that several reports share. Those of draws are ArviZ's."""
+"""Plots that several reports share."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
 
-import arviz_plots
 import numpy as np
 import pandas as pd
-import xarray
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from bayesphon.report.figures import COLOURS, GREY, short
 
 DENSE = 300  # with more points than this, intervals would hide them
+_FOREST_QUANTILES = (0.025, 0.25, 0.75, 0.975)
 
 
 def forest(draws: Mapping[str, np.ndarray], labels: Sequence[str], axis: str) -> Figure:
     """Means with central 50% and 95% intervals, from [draw, label] arrays. One named "prior" is grey."""
     cycle = iter(COLOURS * len(draws))
     colours = [GREY if name == "prior" else next(cycle) for name in draws]
-    # ArviZ wants equal numbers of draws, and labels that are unique.
-    count = max(len(values) for values in draws.values())
-    stacked = np.stack([np.resize(values, (count, len(labels))) for values in draws.values()])
-    data = xarray.Dataset(
-        {"value": (("series", "draw", "row"), stacked)}, {"series": range(len(draws)), "row": range(len(labels))}
-    )
-    collection = arviz_plots.plot_forest(
-        xarray.DataTree.from_dict({"posterior": data.transpose("draw", "row", "series")}),
-        sample_dims=["draw"],
-        labels=["row"],
-        point_estimate="mean",
-        ci_kind="eti",
-        ci_probs=(0.5, 0.95),
-        aes={"color": ["series"]},
-        color=colours,
-        backend="matplotlib",
-        figure_kwargs={"figsize": (8.5, 1.0 + len(labels) * (0.14 + 0.075 * len(draws)))},
-    )
-    figure = collection.viz["figure"].item()
-    names, axes = figure.axes
-    heights = collection.aes["y"].to_dataset()["value"].mean("series").to_numpy()
-    names.remove()
-    axes.set_subplotspec(figure.add_gridspec(1, 1)[0])
-    axes.set_yticks(heights, short(labels))
-    axes.tick_params(labelleft=True, left=False)
-    axes.set_xlabel(axis)
+    figure = Figure((8.5, 1.0 + len(labels) * (0.14 + 0.075 * len(draws))))
+    axes = figure.subplots()
+    handles = []
+    for place, (values, colour) in enumerate(zip(draws.values(), colours, strict=True)):
+        heights = np.arange(len(labels)) + (place - (len(draws) - 1) / 2) / (len(draws) + 1.5)
+        low, lower, upper, high = np.quantile(values, _FOREST_QUANTILES, axis=0)
+        axes.hlines(heights, low, high, color=colour, linewidth=1)
+        handles.append(axes.hlines(heights, lower, upper, color=colour, linewidth=3))
+        axes.plot(values.mean(axis=0), heights, "o", color=colour, markerfacecolor="white", markersize=4)
+    axes.set_yticks(range(len(labels)), short(labels))
+    axes.set(xlabel=axis, ylim=(len(labels) - 0.5, -0.5))
     axes.grid(axis="x", color="#e6e9ee")
     axes.set_axisbelow(True)
-    axes.margins(y=0.5 / (len(labels) + 1))
     if len(draws) > 1:
-        handles = [Line2D([], [], color=colour, linewidth=3) for colour in colours]
         figure.legend(handles, short(draws), loc="outside upper center", ncols=min(len(draws), 6))
     return figure
 
 
 def traces(draws: Mapping[str, np.ndarray]) -> Figure:
     """Each chain's path, from [chain, draw] arrays."""
-    data = xarray.Dataset({f"v{i}": (("chain", "draw"), values) for i, values in enumerate(draws.values())})
-    data = data.assign_coords({name: range(size) for name, size in data.sizes.items()})
-    collection = arviz_plots.plot_trace(
-        xarray.DataTree.from_dict({"posterior": data}),
-        visuals={"trace": {"linewidth": 0.5, "alpha": 0.7, "rasterized": True}, "divergence": False},
-        backend="matplotlib",
-        figure_kwargs={"figsize": (8.5, 2.2)},
-    )
-    figure = collection.viz["figure"].item()
-    for axes, label in zip(figure.axes, short(draws), strict=False):
+    figure, grid = panels(len(draws), (8.5 / len(draws), 2.2))
+    for axes, label, values in zip(grid, short(draws), draws.values(), strict=True):
+        axes.plot(values.T, linewidth=0.5, alpha=0.7, rasterized=True)
         axes.set_title(textwrap.fill(label, 38), fontsize=8)
+        axes.set_xlabel("draw")
     return figure
 
 
 def densities(draws: Mapping[str, np.ndarray], axis: str, limits: tuple[float, float]) -> Figure:
     """A panel for each one-dimensional posterior, with its mean and central 95% interval."""
+    import arviz_plots  # slow to import, and most reports do without it
+    import xarray
+
     data = xarray.Dataset({f"v{i}": (("draw",), values) for i, values in enumerate(draws.values())})
     collection = arviz_plots.plot_dist(
         xarray.DataTree.from_dict({"posterior": data}),

@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from bayesphon.threads import in_threads
+
 if TYPE_CHECKING:
     from xarray import DataTree
 
-_MOST_CELLS = 20_000_000  # observations times draws; past this, the groups have only some of the draws
-_LEAST_DRAWS = 50  # from each chain
-_BATCH_CELLS = 1_000_000
+_MOST_CELLS = 10_000_000  # observations times draws; past this, the groups have only some of the draws
+_LEAST_DRAWS = 25  # from each chain
+_BATCH_CELLS = 500_000
+_STREAM = 3  # of the seed's random numbers
 
 Values = Mapping[str, np.ndarray]  # sites, each [draw, ...]
 
@@ -23,10 +26,11 @@ class Pointwise(NamedTuple):
     observed: np.ndarray
     labels: Mapping[str, np.ndarray]  # along that axis
     unit: str  # the axis of the log-likelihood, which may take several observed values together
-    evaluate: Callable[[Values], tuple[np.ndarray, np.ndarray | None]]  # log-likelihoods and replicates: [..., draw]
+    # Gives log-likelihoods and replicates, each [..., draw]. It is called from several threads.
+    evaluate: Callable[[Values, np.random.Generator], tuple[np.ndarray, np.ndarray | None]]
 
 
-def add_pointwise(tree: "DataTree", pointwise: Pointwise) -> "DataTree":
+def add_pointwise(tree: "DataTree", pointwise: Pointwise, seed: int) -> "DataTree":
     """Add `observed_data`, `log_likelihood` and any `posterior_predictive` to a tree that has a posterior."""
     import xarray
 
@@ -39,14 +43,17 @@ def add_pointwise(tree: "DataTree", pointwise: Pointwise) -> "DataTree":
 
     counted = pointwise.observed.dtype.kind == "i"
     batch = max(_BATCH_CELLS // size, 1)
-    log_likelihoods = []
-    replicates = []
-    for start in range(0, chains * posterior.sizes["draw"], batch):
-        scored, replicated = pointwise.evaluate({name: draws[start : start + batch] for name, draws in values.items()})
-        log_likelihoods.append(scored.T.astype(np.float32))
-        if replicated is not None:
-            replicates.append(replicated.T.astype(_smallest_integer(replicated) if counted else np.float32))
 
+    def evaluate(start: int) -> tuple[np.ndarray, np.ndarray | None]:
+        some = {name: draws[start : start + batch] for name, draws in values.items()}
+        scored, replicated = pointwise.evaluate(some, np.random.default_rng([seed, _STREAM, start]))
+        if replicated is not None:
+            replicated = replicated.T.astype(_smallest_integer(replicated) if counted else np.float32)
+        return scored.T.astype(np.float32), replicated
+
+    batches = in_threads(evaluate, range(0, chains * posterior.sizes["draw"], batch))
+    log_likelihoods = [scored for scored, _ in batches]
+    replicates = [replicated for _, replicated in batches if replicated is not None]
     labels = {name: (pointwise.axis, np.asarray(column, str)) for name, column in pointwise.labels.items()}
 
     def group(batches: list[np.ndarray], axis: str) -> xarray.Dataset:

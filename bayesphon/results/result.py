@@ -59,7 +59,7 @@ class Result:
     def draws(self, name: str, most: int | None = None, group: str = "posterior") -> np.ndarray:
         """A variable's draws with the chains end to end, evenly thinned to at most `most`."""
         if self.posterior is None:
-            raise AttributeError("This result has no draws. Fit with method='nuts'.")
+            raise AttributeError("This result has no draws. Fit without method='map'.")
         values = self.posterior[group][name].to_numpy()
         return thin(values.reshape(-1, *values.shape[2:]), most)
 

@@ -10,6 +10,7 @@ import numpyro
 from jax.tree_util import register_dataclass
 
 from bayesphon.effects import sample_spreads
+from bayesphon.tableaux.packing import Runs
 
 _LEAST_VARIANCE = 1e-7  # keeps the concentration where its log gamma is exact, however small the spread
 
@@ -30,13 +31,14 @@ class DirichletMultinomial:
 
     counts: np.ndarray
     totals: np.ndarray  # [tableau]
-    cells: np.ndarray  # the outcomes whose counts can be above 0
+    cells: np.ndarray  # the outcomes whose counts can be other than 0 and 1
 
     def observe(self, log_p: jax.Array) -> None:
         spread = numpyro.deterministic("item_spread", sample_spreads("item", 1)[0])
         log_total = jnp.log(concentration(spread))
-        cells = log_rising(log_total + log_p[self.cells], self.counts[self.cells]).sum()
-        numpyro.factor("frequencies", cells - log_rising(log_total, self.totals).sum())
+        first_answers = jnp.vdot(1.0 * (self.counts > 0), log_total + log_p)
+        later_answers = log_rising_from_second(log_total + log_p[self.cells], self.counts[self.cells]).sum()
+        numpyro.factor("frequencies", first_answers + later_answers - log_rising(log_total, self.totals).sum())
 
 
 def concentration(spread: Any) -> Any:
@@ -46,11 +48,14 @@ def concentration(spread: Any) -> Any:
 
 def log_rising(log_start: Any, count: Any) -> Any:
     """log Γ(start + count) / Γ(start), which stays finite however small the start is. For JAX or NumPy."""
+    return log_rising_from_second(log_start, count) + (count > 0) * log_start
+
+
+def log_rising_from_second(log_start: Any, count: Any) -> Any:
+    """The same without its first factor, which is the start. It is 0 for counts of 0 and 1."""
     library = jnp if isinstance(log_start, jax.Array) else np
     start = library.exp(log_start)
-    counted = count > 0
-    value = _log_gamma_ratio(start + library.where(counted, count, 1.0), start + 1, library) + log_start
-    return library.where(counted, value, 0.0)
+    return _log_gamma_ratio(start + library.where(count > 0, count, 1.0), start + 1, library)
 
 
 def _log_gamma_ratio(top: Any, bottom: Any, library: Any) -> Any:
@@ -72,10 +77,9 @@ def log_dirichlet_rates(
     """New items' log rates, from [outcome, draw] log probabilities."""
     shape = np.maximum(concentration(spread) * np.exp(log_p), 1e-300)
     # A gamma variate with a tiny shape underflows, so its log is drawn from one with the shape plus 1.
-    logs = np.log(rng.gamma(shape + 1)) - rng.exponential(size=shape.shape) / shape
-    totals = np.full((tableau.max() + 1, logs.shape[1]), -np.inf)
-    np.logaddexp.at(totals, tableau, logs)
-    return logs - totals[tableau]
+    logs = np.log(rng.standard_gamma(shape + 1)) - rng.standard_exponential(shape.shape) / shape
+    order = np.argsort(tableau, kind="stable")
+    return logs - Runs.of(tableau[order]).logsumexp(logs[order])[tableau]
 
 
 def draw_counts(tableau: np.ndarray, p: np.ndarray, totals: np.ndarray, rng: np.random.Generator) -> np.ndarray:

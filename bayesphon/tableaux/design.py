@@ -13,7 +13,7 @@ from bayesphon.model import static
 from bayesphon.tableaux.family import Family
 from bayesphon.tableaux.packing import Candidates
 
-_CELLS = 2_000_000  # rows times draws in one piece
+_CELLS = 500_000  # rows times draws in one piece
 
 
 class Parameters(NamedTuple):

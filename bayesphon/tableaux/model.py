@@ -136,7 +136,8 @@ class GrammarModel:
         responses: Responses = Multinomial(counts)
         if self.variation.dirichlet:
             totals = np.bincount(layout.design.outcome_tableau, counts)
-            responses = DirichletMultinomial(counts, totals, np.flatnonzero(layout.counts))
+            single = np.isin(layout.counts, (0, 1)) & np.isin(counts, (0, 1))
+            responses = DirichletMultinomial(counts, totals, np.flatnonzero(~single))
         weights = weights or self.prior.joint
         model = assemble(layout, weights, speakers, responses, used)
         if isinstance(weights, Independent) and self.variation.pooled and not self.tableaux.has_hidden:
@@ -161,8 +162,8 @@ def assemble(
     tableaux = layout.tableaux
     used = np.ones(len(tableaux.constraints)) if used is None else used
     function = Partial(_grammar_and_speakers, weights, used, speakers, responses)
-    model = Model(function, *site_labels(layout), observations=tableaux.observations)
-    return weights.label(replace(model, starts=HIDDEN_STARTS) if tableaux.has_hidden else model)
+    starts = HIDDEN_STARTS if tableaux.has_hidden else 1
+    return weights.label(Model(function, *site_labels(layout), starts=starts, observations=tableaux.observations))
 
 
 def _grammar_and_speakers(weights: Weights, used: np.ndarray, speakers: Speakers, responses: Responses) -> jax.Array:

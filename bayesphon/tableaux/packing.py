@@ -41,6 +41,10 @@ class Runs:
         """Within each run, for a JAX vector or a NumPy array with rows first."""
         if self.length == 1:
             return values
+        if not isinstance(values, jax.Array) and self.length and values.ndim > 1:
+            runs = values.reshape(self.count, self.length, -1)
+            highest = runs.max(axis=1, keepdims=True)
+            return highest[:, 0] + np.log(np.exp(runs - highest).sum(axis=1))
         if not isinstance(values, jax.Array):
             top: Any = np.maximum.reduceat(values, self.starts)
             return top + np.log(np.add.reduceat(np.exp(values - top[self.index]), self.starts))

@@ -13,9 +13,7 @@ from bayesphon.tableaux.layout import Layout
 from bayesphon.tableaux.speakers import parameters_from
 
 
-def pointwise(
-    layout: Layout, rng: np.random.Generator, log_probabilities: Callable[[Values], np.ndarray] | None = None
-) -> Pointwise:
+def pointwise(layout: Layout, log_probabilities: Callable[[Values], np.ndarray] | None = None) -> Pointwise:
     """Trials are the place of the `response` among their candidates, and other tableaux each candidate's `frequency`.
 
     `log_probabilities` gives the outcomes' as [outcome, draw], if they are not simply the grammar's.
@@ -30,7 +28,7 @@ def pointwise(
     whole = not (counts % 1).any()
     are_trials = whole and (totals == 1).all()
 
-    def evaluate(values: Values) -> tuple[np.ndarray, np.ndarray]:
+    def evaluate(values: Values, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         if log_probabilities is None:
             log_p = layout.log_probabilities(parameters_from(layout, values))[answered]
         else:
@@ -56,4 +54,8 @@ def dirichlet_terms(log_p: np.ndarray, counts: np.ndarray, totals: np.ndarray, s
     """[outcome, draw] terms that add up to each tableau's Dirichlet-multinomial log-likelihood."""
     log_total = np.log(concentration(spread))
     share = np.divide(counts, totals, out=np.zeros(len(counts)), where=totals > 0)
-    return log_rising(log_total + log_p, counts[:, None]) - share[:, None] * log_rising(log_total, totals[:, None])
+    distinct, index = np.unique(totals, return_inverse=True)
+    terms = -share[:, None] * log_rising(log_total, distinct[:, None])[index]
+    seen = counts > 0
+    terms[seen] += log_rising(log_total + log_p[seen], counts[seen, None])
+    return terms

@@ -1,6 +1,6 @@
 """Predictions from a fitted grammar's draws, for people and items that it has seen and for new ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from bayesphon.inference.diagnostics import INTERVAL
+from bayesphon.results.result import PREDICTION_DRAWS
 from bayesphon.tableaux.counts import log_dirichlet_rates
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.design import Parameters
@@ -15,6 +16,9 @@ from bayesphon.tableaux.family import MAXENT, Family
 from bayesphon.tableaux.layout import POOLED, Adjustment, Layout, numbered
 from bayesphon.tableaux.speakers import CANDIDATE_SHARE, parameters_from
 from bayesphon.tableaux.variation import Variation
+
+_MOST_CELLS = 40_000_000  # candidates times draws
+_LEAST_DRAWS = 200
 
 
 @dataclass(frozen=True)
@@ -75,11 +79,25 @@ def predictions(layout: Layout, parameters: Parameters, adjust: Adjustment | Non
     quantiles = INTERVAL if parameters.weights.shape[-1] > 1 else ()
     parts = []
     for piece, log_p in layout.design.pieces(parameters):
-        mean = np.exp(log_p).mean(axis=1)
-        p = np.exp(log_p if adjust is None else adjust(piece, log_p))
-        parts.append(np.column_stack([mean, *np.quantile(p, quantiles, axis=1)]))
+        p = np.exp(log_p)
+        own = p if adjust is None else np.exp(adjust(piece, log_p))
+        parts.append(np.column_stack([p.mean(axis=1), *_quantiles(own, quantiles)]))
     columns = np.concatenate(parts)[layout.position].T
     return layout.tableaux.outcomes().assign(**dict(zip(("predicted", "low", "high"), columns, strict=False)))
+
+
+def _quantiles(values: np.ndarray, levels: Sequence[float]) -> Iterator[np.ndarray]:
+    """`np.quantile` of each row, which is several times slower than sorting."""
+    ordered = np.sort(values, axis=1)
+    for level in levels:
+        place, fraction = divmod(level * (values.shape[1] - 1), 1)
+        below, above = ordered[:, int(place) : int(place) + 2].T
+        yield below + fraction * (above - below)
+
+
+def draws_to_predict(tableaux: Tableaux) -> int:
+    """How many draws a prediction uses: fewer for very many candidates."""
+    return int(np.clip(_MOST_CELLS // len(tableaux.rows), _LEAST_DRAWS, PREDICTION_DRAWS))
 
 
 def fitted_predictions(layout: Layout, parameters: Parameters) -> pd.DataFrame:

@@ -1,0 +1,46 @@
+"""The package's compiled functions: compiled as cheaply as their work allows, and released without touching others'."""
+
+import gc
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import jax
+
+_MOST_MODELS = 12
+# Up to JAX 0.10 the older code generator can be chosen, which takes half as long. Later versions refuse the option.
+_OPTIONS: dict[str, Any] = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+_FUNCTIONS: list[Any] = []
+_MODELS: set[Hashable] = set()
+_ROOM = threading.Lock()
+
+
+def compiled(function: Callable[..., Any], *, hastily: bool = False) -> Any:
+    """`jax.jit`, for a function that is called from Python and not from compiled code.
+
+    Compiled `hastily`, it is ready in a third of the time and runs at a third of the speed.
+    """
+    jitted = jax.jit(function, compiler_options=_OPTIONS | ({"xla_backend_optimization_level": 0} if hastily else {}))
+    _FUNCTIONS.append(jitted)
+    return jitted
+
+
+def compiled_hastily(function: Callable[..., Any]) -> Any:
+    return compiled(function, hastily=True)
+
+
+def make_room(model: Callable[[], Any]) -> None:
+    """Release the package's compilations every so many distinct models.
+
+    JAX keeps every compilation, and each model's takes up to a thousand memory maps. Linux allows a process 65,530, so
+    a long loop over data sets would crash.
+    """
+    leaves, structure = jax.tree.flatten(model)
+    key = structure, tuple(getattr(leaf, "shape", ()) for leaf in leaves)
+    with _ROOM:
+        if key not in _MODELS and len(_MODELS) >= _MOST_MODELS:
+            _MODELS.clear()
+            for function in _FUNCTIONS:
+                function.clear_cache()
+            gc.collect()
+        _MODELS.add(key)

@@ -1,0 +1,39 @@
+"""Work shared between the cores. Compiled functions and NumPy's loops let other threads run."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+
+from bayesphon.model import float64
+
+T = TypeVar("T")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(function: Callable[[Any], T], inputs: Iterable[Any]) -> list[T]:
+    """Map over the cores. The first call is made alone, since it may compile."""
+    first, *others = inputs
+    results = [float64(function)(first)]
+    if others:
+        with ThreadPoolExecutor(cores()) as pool:
+            results += pool.map(float64(function), others)
+    return results
+
+
+def in_chunks(function: Callable[..., Any], *arrays: np.ndarray, size: int) -> Any:
+    """Apply a compiled function to the arrays' rows, `size` at a time so that one compilation serves any number."""
+    count = len(arrays[0])
+
+    def run(start: int) -> Any:
+        rows = np.arange(start, start + size) % count
+        return jax.tree.map(np.asarray, function(*(array[rows] for array in arrays)))
+
+    chunks = in_threads(run, range(0, count, size))
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *chunks)
