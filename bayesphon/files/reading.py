@@ -123,7 +123,8 @@ def _split(lines: list[str], delimiter: str) -> tuple[list[int], list[list[str]]
         try:
             found = [(reader.line_num, row) for row in reader if row]
             # Two ditto marks would enclose the rows between them.
-            if not any("\n" in cell and cell.startswith((delimiter, "\n")) for _, row in found for cell in row):
+            spanning = (row for _, row in found if "\n" in "".join(row))
+            if not any("\n" in cell and cell.startswith((delimiter, "\n")) for row in spanning for cell in row):
                 return [number for number, _ in found], [row for _, row in found]
         except csv.Error:
             pass

@@ -18,7 +18,6 @@ _RECURRENCES = 3
 _RARE_SHARE = 0.02  # of the mass may lie in modes that were reached less often than that
 _MOST_STARTS = 3000
 _RUNG = 3.0  # points on the way down are tried at energies that are this factor apart
-_CLEARLY = 2.0  # nats by which such a point must outweigh the mode
 
 
 class Modes(NamedTuple):
@@ -63,16 +62,19 @@ class Basin:
 
 
 def find_basins(model: Model, space: Space, rng: np.random.Generator) -> list[Basin]:
-    """The modes that have any mass, heaviest first. If there are several, the search goes on until they recur."""
+    """The modes that have any mass, heaviest first. If there are several, the search goes on until they recur.
+
+    If no mode has any, sampling starts from an arbitrary point and finds its own way.
+    """
     basins: list[Basin] = []
     for optimum in search(model, space, rng, rough=space.proper):
         _add(basins, space, optimum)
     starts = model.starts
-    slopes = [_above_a_neck(space, basin) for basin in basins]
-    modes = [basin for basin, slope in zip(basins, slopes, strict=True) if slope is None]
-    heaviest = max([*modes, *filter(None, slopes)], key=lambda basin: basin.log_mass)
-    if not any(basin is heaviest for basin in modes):
-        return [heaviest]
+    known_to_be_plain = starts == 1 and not space.light  # and dear to look into
+    modes = [basin for basin in basins if known_to_be_plain or not _is_neck(space, basin)]
+    if not modes:
+        first = min((basin.optimum.path[0] for basin in basins), key=lambda point: point.energy)
+        return [Basin.around(space, basins[0].optimum._replace(point=first, hessian=np.eye(space.dense)))]
     while len(modes) > 1 and _rare_share(modes) > _RARE_SHARE:
         if starts >= _MOST_STARTS:
             raise ConvergenceError(
@@ -106,12 +108,11 @@ def _rare_share(basins: list[Basin]) -> float:
     return float(softmax([basin.log_mass for basin in basins]) @ [basin.visits < _RECURRENCES for basin in basins])
 
 
-def _above_a_neck(space: Space, basin: Basin) -> Basin | None:
-    """A point on the way down that has clearly more mass around it than the mode has, if there is one.
+def _is_neck(space: Space, basin: Basin) -> bool:
+    """Whether some point on the way down has far more mass around it than the mode has.
 
     A centred hierarchy is densest in the neck of its funnel, which holds no mass and has no useful curvature.
     """
-    best = basin
     height = float(space.dense)
     for point in reversed(basin.optimum.path):
         if point.energy - basin.optimum.point.energy < height:
@@ -119,7 +120,6 @@ def _above_a_neck(space: Space, basin: Basin) -> Basin | None:
         height = _RUNG * (point.energy - basin.optimum.point.energy)
         matrix = np.nan_to_num(rough_hessian(space, space.completed(point.x)), posinf=0.0, neginf=0.0)
         here = Basin.around(space, basin.optimum._replace(point=point, hessian=matrix))
-        if here.log_mass < best.log_mass:
-            break
-        best = here
-    return best if best.log_mass > basin.log_mass + _CLEARLY else None
+        if here.log_mass > basin.log_mass + _NEGLIGIBLE:
+            return True
+    return False

@@ -5,7 +5,7 @@ adds the layers that would turn the weighted noise back into a standard normal (
 layer is added only where the draws show more than chance would.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,7 @@ from scipy.special import gammaln, ndtr
 from bayesphon.inference.proposal import Proposal
 
 # Some of the noise has heavy tails, which bounds the ratios wherever the posterior's tails are lighter.
-_STUDENT_SHARE = 0.06  # in all directions at once
-_FREEDOM = 2.0
+_FREEDOM = 3.0  # of a Student's t in all directions at once
 _CAUCHY_SHARE = 0.1  # along one coordinate
 _CAUCHY_SCALE = 2.5
 _SPACING = 0.8
@@ -60,11 +59,12 @@ class _Bends(NamedTuple):
 @dataclass(frozen=True)
 class Flow:
     last: Proposal
+    student_share: float  # of the noise
     layers: tuple[_Linear | _Bends, ...] = ()
 
     def sample(self, count: int, rng: np.random.Generator) -> Drawn:
-        noise = _noise(len(self.last.order), count, rng)
-        log_density = _log_noise_density(noise)
+        noise = _noise(len(self.last.order), count, self.student_share, rng)
+        log_density = _log_noise_density(noise, self.student_share)
         u = noise
         for layer in self.layers:
             u, log_stretch = layer.forwards(u)
@@ -81,20 +81,20 @@ class Flow:
             axes = _skew_axes(noise, weights)
             turn = _Linear(np.zeros(len(axes)), axes)
             layers += [turn, _fit_bends(axes.T @ noise, weights)[0], turn._replace(matrix=axes.T)]
-        return Flow(self.last, (*reversed(layers), *self.layers))
+        return replace(self, layers=(*reversed(layers), *self.layers))
 
 
-def _noise(size: int, count: int, rng: np.random.Generator) -> np.ndarray:
+def _noise(size: int, count: int, student_share: float, rng: np.random.Generator) -> np.ndarray:
     noise = rng.standard_normal((size, count))
     kind = rng.uniform(size=count)
-    student = np.flatnonzero(kind < _STUDENT_SHARE)
+    student = np.flatnonzero(kind < student_share)
     noise[:, student] /= np.sqrt(rng.chisquare(_FREEDOM, len(student)) / _FREEDOM)
     cauchy = np.flatnonzero(kind > 1 - _CAUCHY_SHARE)
     noise[rng.integers(size, size=len(cauchy)), cauchy] = _CAUCHY_SCALE * rng.standard_cauchy(len(cauchy))
     return noise
 
 
-def _log_noise_density(noise: np.ndarray) -> np.ndarray:
+def _log_noise_density(noise: np.ndarray, student_share: float) -> np.ndarray:
     size = len(noise)
     each_normal = -(noise**2 + np.log(2 * np.pi)) / 2
     normal = each_normal.sum(axis=0)
@@ -105,7 +105,7 @@ def _log_noise_density(noise: np.ndarray) -> np.ndarray:
     power = (_FREEDOM + size) / 2
     height = gammaln(power) - gammaln(_FREEDOM / 2) - size / 2 * np.log(_FREEDOM * np.pi)
     student = height - power * np.log1p(np.sum(noise**2, axis=0) / _FREEDOM)
-    log_shares = np.log([1 - _STUDENT_SHARE - _CAUCHY_SHARE, _STUDENT_SHARE, _CAUCHY_SHARE])
+    log_shares = np.log([1 - student_share - _CAUCHY_SHARE, student_share, _CAUCHY_SHARE])
     return np.logaddexp.reduce(log_shares[:, None] + [normal, student, cauchy])
 
 

@@ -3,6 +3,7 @@
 The proposal is learned first, and then fixed, so the chains are exact. Its importance ratios also give the evidence.
 """
 
+from dataclasses import replace
 from functools import partial
 from math import sqrt
 from typing import NamedTuple, TypeVar
@@ -38,7 +39,8 @@ _LEAST_EFFICIENCY = 0.08  # below this NUTS is quicker
 _PROGRESS = 1.15  # learning ends after two rounds that raise the efficiency by less
 _THINNING = 0.8  # effective proposals for each draw that is kept
 _LIGHT_THINNING = 2.0  # the same, where they cost next to nothing
-_ATTEMPTS = 3
+_STUDENT_SHARES = (0.06, 0.25, 0.5)  # each attempt has heavier tails than the last
+_LIGHT_STUDENT_SHARES = (0.25, 0.5, 0.75)
 _EXTENSIONS = 4
 _BLOCK = 4096  # proposals that are held at once
 _BURN_IN = 16  # effective proposals before each chain's first draw
@@ -81,8 +83,10 @@ def sample_independently(
     model: Model, space: Space, optimum: Optimum, length: Length, rng: np.random.Generator
 ) -> Run | None:
     """Draws that pass the convergence checks and a Pareto-k check, or None."""
-    flow, efficiency = _learn(space, Flow(laplace_proposal(space, optimum)), rng)
-    for _ in range(_ATTEMPTS):
+    shares = _LIGHT_STUDENT_SHARES if space.light else _STUDENT_SHARES
+    flow, efficiency = _learn(space, Flow(laplace_proposal(space, optimum), shares[0]), rng)
+    for share in shares:
+        flow = replace(flow, student_share=share)
         if efficiency < _LEAST_EFFICIENCY:
             break
         stride = max(round((_LIGHT_THINNING if space.light else _THINNING) / efficiency), 1)

@@ -17,6 +17,7 @@ from bayesphon.inference.space import Space, energy_and_gradient, evaluate_one, 
 from bayesphon.model import Model, as_model, float64
 
 _ROUGH = 1e-3  # nats that a rough search may leave
+_ROUGH_STEPS = 60
 _LOST_IN_ROUNDING = 1e-10  # a relative gain that a line search may fail to see
 _NOISE = 1e-14  # a gain below this share of the starting energy is too small to show in a gradient
 _WHOLE_STEPS = 4
@@ -218,6 +219,7 @@ def _land(space: Space, x: np.ndarray, rough: bool) -> Optimum:
     path: list[Point] = []
     for _ in range(_MOST_SADDLES):
         method = Newton(partial(_curvature, space, rough), point.x, _ROUGH if rough else 0.0)
+        method.most_steps = _ROUGH_STEPS if rough else method.most_steps
         point, step, arrived, way = descend(problem, point, method)
         path += way
         if not (arrived or _is_unseen(point, step)):

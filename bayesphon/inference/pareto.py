@@ -9,26 +9,26 @@ import numpy as np
 from scipy.special import softmax
 
 _FINITE_VARIANCE = 0.5  # ratios with a larger Pareto k have no standard error
-_BOUNDED = 10.0  # times their mean. Ratios that stay below this have no tail, and its shape then means nothing
+_BOUNDED = 1 / 400  # where no ratio is this share of their sum there is no tail, and its shape means nothing
 _PRIOR_DRAWS = 10  # the estimate is drawn towards 0.5 as if by this many
 _LEAST_NODES = 30
 
 
 class Tail(NamedTuple):
     pareto_k: float
-    largest_ratio: float  # over the mean
+    largest_share: float
 
     @property
     def is_light(self) -> bool:
-        return self.pareto_k < _FINITE_VARIANCE or self.largest_ratio < _BOUNDED
+        return self.pareto_k < _FINITE_VARIANCE or self.largest_share < _BOUNDED
 
     def figures(self) -> dict[str, float]:
-        """Of a light tail: its Pareto k, if it has one that means anything, and its largest ratio."""
+        """Of a light tail: its Pareto k, if it has one that means anything, and the largest ratio's share."""
         return {name: value for name, value in self._asdict().items() if name != "pareto_k" or value < _FINITE_VARIANCE}
 
 
 def tail_of(log_ratios: np.ndarray) -> Tail:
-    return Tail(pareto_k(log_ratios), float(softmax(log_ratios).max() * len(log_ratios)))
+    return Tail(pareto_k(log_ratios), float(softmax(log_ratios).max()))
 
 
 @np.errstate(all="ignore")

@@ -16,7 +16,7 @@ from bayesphon import limits
 from bayesphon.compiling import compiled_hastily, make_room
 from bayesphon.distributions import unwrap
 from bayesphon.errors import InputError
-from bayesphon.inference.space import Site, Space, box_of, energy_and_gradient, is_latent, tracing
+from bayesphon.inference.space import Site, Space, box_of, energy_and_gradient, is_latent, steps_of, tracing
 from bayesphon.model import Model, as_argument, fingerprint
 
 # In a model with more parameters than this, a site with that many is taken for effects unless it says otherwise.
@@ -41,7 +41,7 @@ def lay_out(model: Model, *, for_sampling: bool) -> Space:
     _, lower_again, upper_again, _ = jax.device_get(_probe(fn, 0.5))
     moves = (lower != lower_again) | (upper != upper_again)  # a bound that depends on another parameter is no wall
     lower, upper = np.where(moves, -np.inf, lower), np.where(moves, np.inf, upper)
-    steps = _probe.trace(fn, 0.0).jaxpr.eqns
+    steps = steps_of(_probe.trace(fn, 0.0).jaxpr)
     widest = max(int(observed), len(lower), *(getattr(made.aval, "size", 0) for step in steps for made in step.outvars))
     sites, order = _effects_last(sites, for_sampling)
     return Space(jax.device_put(fn), lower[order], upper[order], float(for_sampling), sites, widest)

@@ -139,7 +139,8 @@ def rough_hessian(space: Space, x: np.ndarray) -> np.ndarray:
     steps = 1e-6 * (1 + np.abs(x))
     steps = np.where(x + steps > space.upper, -steps, steps)[: space.dense]
     points = [x, *(x + steps[:, None] * np.eye(space.dense, space.size))]
-    here, *moved = in_threads(lambda y: energy_and_gradient(space, y)[1][: space.dense], points)
+    each: Any = map if space.light else in_threads
+    here, *moved = each(lambda y: energy_and_gradient(space, y)[1][: space.dense], points)
     matrix = (np.array(moved) - here) / steps[:, None]
     return (matrix + matrix.T) / 2
 
@@ -185,16 +186,18 @@ def _evaluate(space: Space, xs: jax.Array) -> Evaluation:
         return Evaluation(jnp.where(jnp.isnan(density), -jnp.inf, density), _reported(trace))
 
     # Batches of factorisations wait on XLA's own threads, and two such calls at once can wait on each other for ever.
-    return jax.lax.map(one, xs) if _factorises(one.trace(xs[0]).jaxpr) else jax.vmap(one)(xs)
+    if any(step.primitive.name in _FACTORISATIONS for step in steps_of(one.trace(xs[0]).jaxpr)):
+        return jax.lax.map(one, xs)
+    return jax.vmap(one)(xs)
 
 
-def _factorises(program: Any) -> bool:
-    """Whether a jaxpr, or one inside it, calls on LAPACK."""
+def steps_of(program: Any) -> Iterator[Any]:
+    """The equations of a jaxpr, and of those inside it."""
     for step in program.eqns:
-        inner = [part for part in jax.tree.leaves(step.params) if hasattr(part, "eqns")]
-        if step.primitive.name in _FACTORISATIONS or any(map(_factorises, inner)):
-            return True
-    return False
+        yield step
+        for part in jax.tree.leaves(step.params):
+            if hasattr(part, "eqns"):
+                yield from steps_of(part)
 
 
 @compiled

@@ -21,24 +21,32 @@ class Multinomial:
     counts: np.ndarray
 
     def observe(self, log_p: jax.Array) -> None:
-        numpyro.factor("frequencies", jnp.vdot(self.counts, log_p))
+        numpyro.factor("frequencies", self.log_likelihood(log_p, self.sample_noise()))
+
+    def sample_noise(self) -> Any:
+        """Inside a NumPyro model: the likelihood's own parameters."""
+        return None
+
+    def log_likelihood(self, log_p: jax.Array, noise: Any) -> jax.Array:
+        return jnp.vdot(self.counts, log_p)
 
 
 @register_dataclass
 @dataclass(frozen=True)
-class DirichletMultinomial:
+class DirichletMultinomial(Multinomial):
     """Each tableau's rates are Dirichlet, with the grammar's probabilities as their mean."""
 
-    counts: np.ndarray
     totals: np.ndarray  # [tableau]
     cells: np.ndarray  # the outcomes whose counts can be other than 0 and 1
 
-    def observe(self, log_p: jax.Array) -> None:
-        spread = numpyro.deterministic("item_spread", sample_spreads("item", 1)[0])
-        log_total = jnp.log(concentration(spread))
+    def sample_noise(self) -> jax.Array:
+        return numpyro.deterministic("item_spread", sample_spreads("item", 1)[0])
+
+    def log_likelihood(self, log_p: jax.Array, noise: jax.Array) -> jax.Array:
+        log_total = jnp.log(concentration(noise))
         first_answers = jnp.vdot(1.0 * (self.counts > 0), log_total + log_p)
         later_answers = log_rising_from_second(log_total + log_p[self.cells], self.counts[self.cells]).sum()
-        numpyro.factor("frequencies", first_answers + later_answers - log_rising(log_total, self.totals).sum())
+        return first_answers + later_answers - log_rising(log_total, self.totals).sum()
 
 
 def concentration(spread: Any) -> Any:
@@ -54,21 +62,25 @@ def log_rising(log_start: Any, count: Any) -> Any:
 def log_rising_from_second(log_start: Any, count: Any) -> Any:
     """The same without its first factor, which is the start. It is 0 for counts of 0 and 1."""
     library = jnp if isinstance(log_start, jax.Array) else np
-    start = library.exp(log_start)
-    return _log_gamma_ratio(start + library.where(count > 0, count, 1.0), start + 1, library)
+    return _log_gamma_ratio(library.exp(log_start) + 1, library.where(count > 0, count - 1.0, 0.0), library)
 
 
-def _log_gamma_ratio(top: Any, bottom: Any, library: Any) -> Any:
-    """log Γ(top) / Γ(bottom) to about 1e-7, by Stirling's series. JAX's own, with its gradient, is far slower."""
+def _log_gamma_ratio(x: Any, gap: Any, library: Any) -> Any:
+    """log Γ(x + gap) / Γ(x) to about 1e-7, by Stirling's series. JAX's own, with its gradient, is far slower.
 
-    def stirling(x: Any) -> Any:
-        inverse = 1 / x
-        return (x - 0.5) * library.log(x) - x + inverse * (1 / 12 - inverse**2 * (1 / 360 - inverse**2 / 1260))
+    No two large terms cancel, so the curvature can be had by differences however large x is.
+    """
 
-    def rising(x: Any) -> Any:
-        return x * (x + 1) * (x + 2) * (x + 3)
+    def series(y: Any) -> Any:
+        inverse = 1 / y
+        return inverse * (1 / 12 - inverse**2 * (1 / 360 - inverse**2 / 1260))
 
-    return stirling(top + 4) - stirling(bottom + 4) - library.log(rising(top) / rising(bottom))
+    def rising(y: Any) -> Any:
+        return y * (y + 1) * (y + 2) * (y + 3)
+
+    low = x + 4  # where the series is accurate
+    leading = (low + gap - 0.5) * library.log1p(gap / low) + gap * (library.log(low) - 1)
+    return leading + series(low + gap) - series(low) - library.log(rising(x + gap) / rising(x))
 
 
 def log_dirichlet_rates(

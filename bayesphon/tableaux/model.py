@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import numpy as np
@@ -16,8 +16,10 @@ from bayesphon.files.columns import as_list
 from bayesphon.model import Model
 from bayesphon.priors import Prior, WeightPrior, bind
 from bayesphon.priors.binding import Independent
+from bayesphon.tableaux.blocks import Blocks
 from bayesphon.tableaux.counts import DirichletMultinomial, Multinomial
 from bayesphon.tableaux.data import Tableaux
+from bayesphon.tableaux.design import Design, Parameters
 from bayesphon.tableaux.escaping import escaping_terms
 from bayesphon.tableaux.family import MAXENT, Family
 from bayesphon.tableaux.identification import Identification, contrasts, identify
@@ -45,6 +47,14 @@ class Weights(Protocol):
 class Responses(Protocol):
     def observe(self, log_p: jax.Array) -> None:
         """Inside a NumPyro model: add the likelihood, given each outcome's log probability."""
+
+
+class _Whole(NamedTuple):
+    design: Design
+    responses: Responses
+
+    def observe(self, parameters: Parameters) -> None:
+        self.responses.observe(self.design.log_probabilities(parameters))
 
 
 class GrammarModel:
@@ -161,14 +171,17 @@ def assemble(
     """A labelled NumPyro model from its parts."""
     tableaux = layout.tableaux
     used = np.ones(len(tableaux.constraints)) if used is None else used
-    function = Partial(_grammar_and_speakers, weights, used, speakers, responses)
+    data: _Whole | Blocks = _Whole(layout.design, responses)
+    if isinstance(responses, Multinomial) and Blocks.suit(layout.design):
+        data = Blocks.of(layout.design, responses)
+    function = Partial(_grammar_and_speakers, weights, used, speakers, data)
     starts = HIDDEN_STARTS if tableaux.has_hidden else 1
     return weights.label(Model(function, *site_labels(layout), starts=starts, observations=tableaux.observations))
 
 
-def _grammar_and_speakers(weights: Weights, used: np.ndarray, speakers: Speakers, responses: Responses) -> jax.Array:
+def _grammar_and_speakers(weights: Weights, used: np.ndarray, speakers: Speakers, data: _Whole | Blocks) -> jax.Array:
     population = weights.sample()
-    responses.observe(speakers.sample(population * used))
+    data.observe(speakers.sample(population * used))
     return population
 
 

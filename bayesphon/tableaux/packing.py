@@ -52,6 +52,10 @@ class Runs:
             columns = list(values.reshape(-1, self.length).T)
             top = jax.lax.stop_gradient(functools.reduce(jnp.maximum, columns))
             return top + jnp.log(sum(jnp.exp(column - top) for column in columns))
+        if self.length:
+            runs = values.reshape(-1, self.length)
+            top = jax.lax.stop_gradient(runs).max(axis=1)
+            return top + jnp.log(jnp.exp(runs - top[:, None]).sum(axis=1))
         top = jax.ops.segment_max(jax.lax.stop_gradient(values), self.index, self.count, indices_are_sorted=True)
         total = jax.ops.segment_sum(jnp.exp(values - top[self.index]), self.index, self.count, indices_are_sorted=True)
         return top + jnp.log(total)
@@ -72,7 +76,11 @@ class Candidates:
 
     def penalties(self, weights: Any) -> Any:
         """Each row's weighted violations, for [constraint] weights or, in NumPy, [constraint, draw] ones."""
-        if self.violations.dtype != np.int8 or not isinstance(weights, jax.Array):
+        if (
+            self.violations.dtype != np.int8
+            or self.violations.size <= _CACHE_CELLS
+            or not isinstance(weights, jax.Array)
+        ):
             return self.violations @ weights
         # Bytes are widened a cache-sized block at a time, in both passes.
         penalty = jax.checkpoint(lambda row: row.astype(weights.dtype) @ weights, prevent_cse=False)

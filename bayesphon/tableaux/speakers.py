@@ -15,7 +15,7 @@ from scipy.linalg import helmert
 from bayesphon.distributions import WeightNormal
 from bayesphon.effects import Effects, Guess, report
 from bayesphon.model import static
-from bayesphon.tableaux.design import Design, Parameters
+from bayesphon.tableaux.design import Parameters
 from bayesphon.tableaux.layout import Layout, numbered
 from bayesphon.tableaux.pilot import Pilot
 
@@ -58,9 +58,8 @@ class _Items:
 @register_dataclass
 @dataclass(frozen=True)
 class Speakers:
-    """A design, with the priors on everything in it but the population's weights."""
+    """The priors on everything in a design but the population's weights."""
 
-    design: Design
     slope_prior: WeightNormal | None
     groups: tuple[_Group, ...]
     items: _Items | None
@@ -72,7 +71,7 @@ class Speakers:
         sds = np.array([slope.sd for slope in variation.slopes])
         slope_prior = WeightNormal(0.0, (np.inf if flat else SLOPE_SD) / sds, None) if len(sds) else None
         if not (variation.groupings or variation.has_item_effects):
-            return cls(layout.design, slope_prior, (), None)
+            return cls(slope_prior, (), None)
         constraints = len(layout.tableaux.constraints)
         scale = 1 / np.append(np.ones(constraints), sds)
         pilot = Pilot(layout.design, counts, scale)
@@ -82,10 +81,10 @@ class Speakers:
             effects = Effects.of(numbered("group", number), scale[terms], pilot.for_grouping(number, terms))
             groups.append(_Group(effects, tuple(grouping.slopes)))
         items = _items(layout, pilot) if variation.has_item_effects else None
-        return cls(layout.design, slope_prior, tuple(groups), items)
+        return cls(slope_prior, tuple(groups), items)
 
-    def sample(self, weights: jax.Array) -> jax.Array:
-        """Inside a NumPyro model: log P of each outcome, given the population's weights."""
+    def sample(self, weights: jax.Array) -> Parameters:
+        """Inside a NumPyro model: all that harmonies depend on, given the population's weights."""
         slopes = None
         if self.slope_prior is not None:
             slopes = numpyro.sample("slope", self.slope_prior.to_event(1), infer={"effects": False})
@@ -98,7 +97,7 @@ class Speakers:
             deviations.append(_deviations(group, number, weights, slopes, population.ravel()))
             population = population + deviations[-1].mean(axis=0)
         item_effects = None if self.items is None else self.items.sample(population.ravel())
-        return self.design.log_probabilities(Parameters(weights, slopes, tuple(deviations), item_effects))
+        return Parameters(weights, slopes, tuple(deviations), item_effects)
 
 
 def _deviations(
