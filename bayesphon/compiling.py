@@ -8,25 +8,32 @@ from typing import Any
 import jax
 
 _MOST_MODELS = 12
-# Up to JAX 0.10 the older code generator can be chosen, which takes half as long. Later versions refuse the option.
-_OPTIONS: dict[str, Any] = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+# Up to JAX 0.10 the older code generator can be chosen, which is done in half the time. Later versions refuse the option.
+_QUICK: dict[str, Any] = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
 _FUNCTIONS: list[Any] = []
 _MODELS: set[Hashable] = set()
 _ROOM = threading.Lock()
 
 
-def compiled(function: Callable[..., Any], *, hastily: bool = False) -> Any:
-    """`jax.jit`, for a function that is called from Python and not from compiled code.
-
-    Compiled `hastily`, it is ready in a third of the time and runs at a third of the speed.
-    """
-    jitted = jax.jit(function, compiler_options=_OPTIONS | ({"xla_backend_optimization_level": 0} if hastily else {}))
-    _FUNCTIONS.append(jitted)
-    return jitted
+def compiled(function: Callable[..., Any]) -> Any:
+    """`jax.jit`, for a function that is called from Python and not from compiled code."""
+    return _registered(function, _QUICK)
 
 
 def compiled_hastily(function: Callable[..., Any]) -> Any:
-    return compiled(function, hastily=True)
+    """Ready in a third of the time, and runs at a third of the speed."""
+    return _registered(function, _QUICK | {"xla_backend_optimization_level": 0})
+
+
+def compiled_thoroughly(function: Callable[..., Any]) -> Any:
+    """For long loops."""
+    return _registered(function, {})
+
+
+def _registered(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    jitted = jax.jit(function, compiler_options=options)
+    _FUNCTIONS.append(jitted)
+    return jitted
 
 
 def make_room(model: Callable[[], Any]) -> None:

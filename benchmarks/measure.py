@@ -8,20 +8,25 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
+ROOT = Path(__file__).parents[1]
+DATA = ROOT.parent / "shared" / "data"
 _SCRATCH = tempfile.TemporaryDirectory()
 WORK = Path(_SCRATCH.name)
 
 
-def command(label: str, *words: object, module: str = "bayesphon") -> None:
-    """Run a command in a new process, and print its wall time and peak memory."""
+def command(label: str, *words: object, module: str = "bayesphon", folder: Path = ROOT) -> float:
+    """Run a command in a new process, on the code in a folder. Prints its memory, and returns its wall time."""
     start = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-m", module, *map(str, words)], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", module, *map(str, words)], cwd=folder, stdout=subprocess.DEVNULL
+    ) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{label}: the command failed")
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    print(f"{label:58} {time.perf_counter() - start:9.2f} s {megabytes:7.0f} MB", flush=True)
+    seconds = time.perf_counter() - start
+    print(f"{label:58} {seconds:9.2f} s {megabytes:7.0f} MB", flush=True)
+    return seconds
 
 
 def out(name: str) -> list[object]:

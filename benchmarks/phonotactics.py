@@ -56,12 +56,17 @@ def main() -> None:
         "map",
         *out("map"),
     )
-    command("weigh, nuts", "weigh", grammar, lexicon, *FEATURES, *out("nuts"))
+    command("weigh, sampled", "weigh", grammar, lexicon, *FEATURES, *out("sampled"))
     command("generate 100,000 words", "generate", WORK / "map", "--count", 100_000, "--no-report", *out("words"))
     (WORK / "words.txt").write_text("\n".join(bp.load(WORK / "words").summary()["word"]))
     command("score 100,000 words", "score", grammar, WORK / "words.txt", *FEATURES, "--no-report", *out("scores"))
     command(
-        "score 100,000 words, with intervals", "score", WORK / "nuts", WORK / "words.txt", "--no-report", *out("scores")
+        "score 100,000 words, with intervals",
+        "score",
+        WORK / "sampled",
+        WORK / "words.txt",
+        "--no-report",
+        *out("scores"),
     )
     hobble = ["--groups", FOLDER / "groups.csv", "--hobble", "unnatural"]
     command(

@@ -1,4 +1,4 @@
-"""Fits to 2,000 and 20,000 inputs of 10 candidates and 50 constraints, beside SciPy's L-BFGS-B."""
+"""MAP fits to 2,000 and 20,000 inputs of 10 candidates and 50 constraints, beside SciPy's L-BFGS-B."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 import bayesphon as bp
-from benchmarks.measure import DATA, WORK, call, command, out
+from benchmarks.measure import WORK, call, command, out
 
 
 def simulate(inputs: int) -> tuple[np.ndarray, np.ndarray]:
@@ -34,18 +34,9 @@ def main() -> None:
     command("--help", "--help")
     for inputs in (2000, 20_000):
         simulate(inputs)
-        for method in ("map", "nuts"):
-            command(
-                f"fit, {inputs} inputs, {method}",
-                "fit",
-                WORK / f"{inputs}.csv",
-                "--method",
-                method,
-                "--no-report",
-                *out("fit"),
-            )
-    persian = DATA / "tableaux/persian_by_participant.csv"
-    command("fit, Persian by participant", "fit", persian, "--by", "participant", *out("fit"))
+        command(
+            f"fit, {inputs} inputs, map", "fit", WORK / f"{inputs}.csv", "--method", "map", "--no-report", *out("fit")
+        )
     tableaux = bp.read_tableaux(WORK / "2000.csv")
     call("repeated MAP fit", lambda: bp.fit(tableaux, method="map"), 9)
     call("NumPy and SciPy, weights only", lambda: baseline(*arrays))

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpyro.infer.hmc_util import IntegratorState, build_tree
 
-from bayesphon.compiling import compiled
+from bayesphon.compiling import compiled, compiled_thoroughly
 from bayesphon.inference.basins import Modes
 from bayesphon.inference.metric import Metric
 from bayesphon.inference.space import Space, energy
@@ -55,8 +55,12 @@ def start_tuning(step: float) -> Tuning:
     return Tuning(*np.array([np.log(step), np.log(step), 0.0, 0.0, np.log(2 * step)]))
 
 
-@compiled
-def run_block(
+def run_block(space: Space, *arguments: Any) -> tuple[State, Tuning, Draws]:
+    """`_block`, compiled with as much care as the model's size repays."""
+    return (_light_block if space.light else _heavy_block)(space, *arguments)
+
+
+def _block(
     space: Space,
     metric: Metric,
     modes: Modes | None,
@@ -107,6 +111,10 @@ def run_block(
     counts = jnp.zeros(BLOCK, int)
     empty = Draws(vectors, numbers, vectors, jnp.zeros(BLOCK, bool), counts, counts, numbers)
     return jax.lax.fori_loop(0, iterations, iterate, (here, tuning, empty))
+
+
+_light_block = compiled(_block)
+_heavy_block = compiled_thoroughly(_block)
 
 
 class _Flight(NamedTuple):

@@ -49,7 +49,7 @@ class Independent:
                 "be unique. Use such priors, or the posterior learner."
             )
         columns = [
-            (part.mu, part.sigma, jnp.full(part.batch_shape, -np.inf) if part.low is None else part.low)
+            (part.mu, part.sigma, np.full(part.batch_shape, -np.inf) if part.low is None else part.low)
             for part in self.parts
         ]
         mu, sigma, low = (self._join(values) for values in zip(*columns, strict=True))
@@ -89,7 +89,8 @@ class Independent:
         return model
 
     def _join(self, values: Sequence[jax.Array]) -> jax.Array:
-        return jnp.concatenate(values)[np.argsort(np.concatenate(self.positions))]
+        library: Any = jnp if any(isinstance(part, jax.Array) for part in values) else np  # JAX would compile
+        return library.concatenate(values)[np.argsort(np.concatenate(self.positions))]
 
 
 @register_dataclass

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _MOST_CELLS = 10_000_000  # observations times draws; past this, the groups have only some of the draws
 _LEAST_DRAWS = 25  # from each chain
 _BATCH_CELLS = 500_000
+_LEAST_BATCH = 10  # draws
 _STREAM = 3  # of the seed's random numbers
 
 Values = Mapping[str, np.ndarray]  # sites, each [draw, ...]
@@ -42,7 +43,7 @@ def add_pointwise(tree: "DataTree", pointwise: Pointwise, seed: int) -> "DataTre
     values = {name: array.to_numpy().reshape(-1, *array.shape[2:]) for name, array in posterior.data_vars.items()}
 
     counted = pointwise.observed.dtype.kind == "i"
-    batch = max(_BATCH_CELLS // size, 1)
+    batch = max(_BATCH_CELLS // size, _LEAST_BATCH)
 
     def evaluate(start: int) -> tuple[np.ndarray, np.ndarray | None]:
         some = {name: draws[start : start + batch] for name, draws in values.items()}

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
@@ -10,6 +12,9 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 import bayesphon as bp
+from bayesphon import compiling
+from bayesphon.inference import extending
+from bayesphon.inference.diagnostics import check
 from tests.helpers import frame, grid, log_half_normal, log_p
 
 VIOLATIONS = np.array([[[0, 0], [1, 1]], [[1, 0], [0, 1]]])
@@ -26,11 +31,12 @@ def test_one_weight_on_its_bound():
     assert bp.fit(toy, dist.HalfNormal(1.0)).facts["log_evidence"] == pytest.approx(-7.545, abs=0.03)
 
 
-def test_evidence_and_means_agree_with_quadrature_and_errors_with_the_spread_over_seeds():
+@pytest.mark.parametrize("sampler", ["auto", "nuts"])
+def test_evidence_and_means_agree_with_quadrature_and_errors_with_the_spread_over_seeds(sampler):
     points, volume = grid(6, 6, points=600)
     density = np.sum(COUNTS * log_p(VIOLATIONS, points), axis=(1, 2)) + log_half_normal(points, 2.0)
     model = model_of(frame(VIOLATIONS, COUNTS), bp.normal(0, 2))
-    posteriors = [bp.sample(model, seed=seed) for seed in range(20)]
+    posteriors = [bp.sample(model, seed=seed, sampler=sampler) for seed in range(20)]
     z = [(e.log_evidence - logsumexp(density) - volume) / e.se for e in (p.evidence() for p in posteriors)]
     assert abs(np.mean(z)) < 3 / np.sqrt(20)
     assert 0.55 < np.std(z) < 1.6
@@ -77,7 +83,8 @@ def test_separate_modes_get_their_true_shares_and_one_evidence():
         x = numpyro.sample("x", dist.Normal(0.5, 1.5))
         numpyro.sample("y", dist.Normal(x**2, 0.05), obs=4.0)
 
-    posterior, x = bp.sample(bp.Model(body, starts=10)), np.linspace(-3, 3, 60_001)
+    posterior, x = bp.sample(body), np.linspace(-3, 3, 60_001)
+    assert posterior.sampler == "nuts"
     density = stats.norm(0.5, 1.5).pdf(x) * stats.norm(x**2, 0.05).pdf(4)
     assert (posterior.draws("x") > 0).mean() == pytest.approx(density[x > 0].sum() / density.sum(), abs=0.05)
     assert posterior.evidence().log_evidence == pytest.approx(np.log(density.sum() * 1e-4), abs=0.05)
@@ -102,11 +109,125 @@ def test_evidence_about_different_observations_is_not_compared():
 
 
 def test_chains_spread_over_several_devices():
-    code = (
-        "import jax; jax.config.update('jax_num_cpu_devices', 2)\n"
-        "import bayesphon as bp, numpyro, numpyro.distributions as d\n"
-        "print(jax.local_device_count(), bp.sample(lambda: numpyro.sample('x', d.Normal(3.0))).summary['mean'][0])"
-    )
-    devices, mean = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.split()
-    assert int(devices) == 2
+    code = """
+import jax
+jax.config.update("jax_num_cpu_devices", 2)
+import bayesphon as bp, numpyro, numpyro.distributions as dist
+from bayesphon.inference import chains
+
+used, run_block = set(), chains.run_block
+
+def watched(*arguments):
+    result = run_block(*arguments)
+    if arguments[-1]:
+        used.update(device.id for device in result[2].x.devices())
+    return result
+
+chains.run_block = watched
+print(bp.sample(lambda: numpyro.sample("x", dist.Normal(3.0)), sampler="nuts").summary["mean"][0], *sorted(used))
+"""
+    mean, *devices = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.split()
+    assert devices == [b"0", b"1"]
     assert float(mean) == pytest.approx(3, abs=0.15)
+
+
+def test_a_divergence_restarts_with_a_shorter_step_and_is_reported():
+    """A soft cliff, which steps that suit the rest of the posterior run into."""
+
+    def body():
+        x = numpyro.sample("x", dist.Normal())
+        numpyro.factor("cliff", -jnp.exp(6 * (x - 1.8)))
+
+    posterior = bp.sample(body, sampler="nuts")
+    figures, statistics = posterior.diagnostics(), posterior.to_datatree()["sample_stats"]
+    assert figures["restarts"] > 0
+    assert figures["mean_tree_depth"] == pytest.approx(statistics["tree_depth"].mean())
+    assert (statistics["energy"] + statistics["lp"]).mean() == pytest.approx(0.5, abs=0.1)  # the kinetic energy
+    x = np.linspace(-6, 4, 10_001)
+    density = softmax(-(x**2) / 2 - np.exp(6 * (x - 1.8)))
+    assert posterior.summary["mean"][0] == pytest.approx(density @ x, abs=0.1)
+
+
+def test_divergences_that_do_not_stop_are_an_error(monkeypatch):
+    monkeypatch.setattr(extending, "MAX_RESTARTS", 1)
+    with pytest.raises(bp.ConvergenceError, match="still diverges.*top"):
+        bp.sample(below_a_ceiling, sampler="nuts")
+
+
+def below_a_ceiling():
+    numpyro.sample("y", dist.Uniform(0, numpyro.sample("top", dist.HalfNormal(10.0))), obs=np.array([1.0, 4, 9, 2]))
+
+
+def test_observed_values_must_lie_in_their_support():
+    posterior, top = bp.sample(below_a_ceiling), np.linspace(9, 60, 51_001)
+    density = stats.halfnorm(0, 10).pdf(top) / top**4
+    assert posterior.draws("top").min() >= 9
+    assert posterior.evidence().log_evidence == pytest.approx(np.log(density.sum() * 1e-3), abs=0.03)
+
+
+def test_values_on_the_edge_of_the_support_or_masked_are_allowed_and_others_are_not():
+    def body(values, seen):
+        waits = dist.Exponential(numpyro.sample("rate", dist.Exponential())).expand([3]).mask(seen).to_event(1)
+        numpyro.sample("waits", waits, obs=values)
+
+    values = np.array([0.0, 2.0, -1.0])
+    assert bp.find_mode(Partial(body, values, values >= 0)).values["rate"] == pytest.approx(2 / 3)
+    with pytest.raises(bp.InputError, match="data lie within"):
+        bp.find_mode(Partial(body, values, np.full(3, True)))
+
+
+def test_factors_are_compared_only_if_they_are_about_the_same_data():
+    def body(sd, heads):
+        log_odds = numpyro.sample("log_odds", dist.Normal(0.0, sd))
+        numpyro.factor("coins", heads * log_odds - 10 * jnp.logaddexp(0, log_odds))
+
+    settings = {"narrow": (1.0, 7.0), "wide": (3.0, 7.0), "other": (1.0, 2.0)}
+    evidences = {name: bp.sample(Partial(body, *values)).evidence() for name, values in settings.items()}
+    with pytest.raises(bp.InputError, match="'other' and 'narrow' were fitted to different observations"):
+        bp.rank(evidences)
+    del evidences["other"]
+    assert bp.rank(evidences)["hypothesis"].tolist() == ["narrow", "wide"]
+
+
+def test_a_centred_hierarchy_is_not_started_in_the_neck_of_its_funnel():
+    y = np.random.default_rng(0).normal(0, 3, 9)
+
+    def body():
+        own = dist.Normal(0.0, numpyro.sample("tau", dist.HalfNormal(5.0))).expand(y.shape).to_event(1)
+        numpyro.sample("y", dist.Normal(numpyro.sample("own", own), 0.7), obs=y)
+
+    posterior, tau = bp.sample(body, sampler="nuts"), np.linspace(0, 20, 2001)
+    density = stats.halfnorm(0, 5).logpdf(tau) + stats.norm(0, np.hypot(tau, 0.7)).logpdf(y[:, None]).sum(axis=0)
+    assert posterior.to_datatree()["sample_stats"]["n_steps"].mean() < 16
+    assert posterior.summary["mean"][0] == pytest.approx(softmax(density) @ tau, rel=0.04)
+
+
+def test_the_search_goes_on_until_the_heavy_modes_recur():
+    """Nine modes, from two starting points."""
+
+    def body():
+        x = numpyro.sample("x", dist.Normal().expand([2]).to_event(1))
+        numpyro.factor("wells", -50 * jnp.sum((x**3 - 1.5 * x) ** 2))
+
+    x = np.linspace(-3, 3, 6001)
+    exact = 2 * (logsumexp(stats.norm.logpdf(x) - 50 * (x**3 - 1.5 * x) ** 2) + np.log(1e-3))
+    assert bp.sample(bp.Model(body, starts=2)).evidence().log_evidence == pytest.approx(exact, abs=0.08)
+
+
+def test_chains_that_disagree_only_on_a_watched_series_have_not_converged():
+    draws = np.random.default_rng(0).normal(size=(4, 1000))
+    summary, failed = check(bp.Model(None), {"x": draws}, {"time in mode 1": 0 * draws + np.c_[[0, 1, 1, 1]]})
+    assert summary["parameter"].tolist() == ["x"]
+    assert failed["parameter"].tolist() == ["the time in mode 1"]
+
+
+def test_only_our_own_compilations_are_released(monkeypatch):
+    traced = []
+    users = jax.jit(lambda x: traced.append("user's") or x + 1)
+    ours = compiling.compiled(lambda x: traced.append("ours") or x + 1)
+    monkeypatch.setattr(compiling, "_FUNCTIONS", [ours])
+    for _ in range(2):
+        assert users(1) == ours(1) == 2
+        for size in range(13):
+            compiling.make_room(Partial(np.sum, np.zeros(size)))
+    assert traced == ["user's", "ours", "ours"]
