@@ -39,8 +39,6 @@ class Automaton:
     by_block: Part
     by_profile: Part
     profile: np.ndarray  # [block, width]: which set of long constraints the state has armed
-    sort: np.ndarray  # [block, segment]: segments of one sort violate the same long constraints throughout the block
-    example: np.ndarray  # [block, sort]: one segment of each
     successor: np.ndarray  # [block, segment]
     start: np.ndarray  # [block, width]: 1 for the state after the initial boundary
     initial: np.ndarray  # [constraint]: violations by the initial boundary itself
@@ -90,25 +88,9 @@ def build_with_memory(
     profile = pd.factorize(np.array([row.tobytes() for row in np.packbits(arms, axis=1)], object))[0]
     distinct = np.unique(profile, return_index=True)[1]
     parts = part(~long, bits[::width, arming[~long]]), part(long, arms[distinct])
-    sorts = _sorts(arms.reshape(len(blocks), width, -1).any(axis=1), last[long, :-1])
-    automaton = Automaton(*parts, profile.reshape(-1, width), *sorts, successor, at_start, initial.astype(float))
+    automaton = Automaton(*parts, profile.reshape(-1, width), successor, at_start, initial.astype(float))
     remembered = bits[:, first[len(constraints)] : -1].reshape(len(states), len(kinds), depth)
     return automaton, np.concatenate([remembered, np.ones((len(states), 1, depth), bool)], axis=1).argmax(axis=1)
-
-
-def _sorts(armed: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number each block's segments by which of its [block, constraint] armed constraints they would complete."""
-    # Sums of random 80-bit tags stand for sets of constraints. They are exact in floating point.
-    tags = np.random.default_rng(0).integers(2**40, size=(2, 1, len(last))).astype(float)
-    sums = (armed * tags) @ last.astype(float)
-    order = np.lexsort(sums, axis=1)
-    ordered = np.take_along_axis(sums, order[None], axis=2)
-    numbers = np.cumsum(np.diff(ordered, prepend=-1).any(axis=0), axis=1) - 1
-    sort = np.empty(order.shape, np.int32)
-    np.put_along_axis(sort, order, numbers, axis=1)
-    example = np.zeros((len(armed), numbers.max() + 1), np.int32)
-    np.put_along_axis(example, numbers, order, axis=1)
-    return sort, example
 
 
 def _varies_in_block(tier: str, sets: tuple[int, ...]) -> bool:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy import sparse
 
 from bayesphon.phonotactics.automaton import Automaton
 
@@ -21,20 +22,12 @@ class _Forward(NamedTuple):
     """An edge's weight, exp(-cost), is its block's factor times its state's own."""
 
     shared: Array  # [block, segment]
-    own: Array  # [block, width, sort]
+    own: Array  # [block, width, segment]
     ends: Array  # [block, width]
     alpha: Array  # [length, block, width], each summing to 1
-    gathered: Array  # [length, block, sort]: alpha · own
     scale: Array  # [length]
     ending: Array  # [length]: alpha · ends
     log_z: Array  # [length]
-
-
-class _Backward(NamedTuple):
-    forward: _Forward
-    onward: Array  # [length, block, segment]: what follows an edge, times its block's factor
-    by_sort: Array  # [length, block, sort]: the same, added up
-    final: Array  # [block, width]: the expected counts of the final boundary's edges
 
 
 def edge_costs(automaton: Automaton, weights: Array) -> Array:
@@ -50,30 +43,24 @@ def log_partitions(automaton: Automaton, weights: Array, longest: int) -> Array:
 
 def edge_counts(automaton: Automaton, weights: Array, by_length: Array) -> Array:
     """How often words of those lengths are expected to take each edge, as [block, width, symbol]."""
-    xp = _library(weights)
-    forward, onward, _, final = _backward(automaton, weights, by_length)
-    own = xp.take_along_axis(forward.own, automaton.sort[:, None], axis=2)
-    inner = own * xp.einsum("tbw,tbx->bwx", forward.alpha, onward, optimize=True)
-    return xp.concatenate([inner, final[..., None]], axis=2)
+    _, inner, final = _backward(automaton, weights, by_length)
+    return _library(weights).concatenate([inner, final[..., None]], axis=2)
 
 
 def expectations(automaton: Automaton, weights: Array, by_length: Array) -> tuple[Array, Array]:
     """Σ count · log Z over lengths, and each constraint's expected violations in that many words."""
-    xp = _library(weights)
-    forward, onward, by_sort, final = _backward(automaton, weights, by_length)
-    profiles = len(automaton.by_profile.armed)
-    segments = automaton.sort.shape[1]
+    total, inner, final = _backward(automaton, weights, by_length)
 
-    gathered = forward.gathered.reshape(len(onward), -1)[:, _sort_cells(automaton)]
-    by_block = xp.column_stack([(gathered * onward).sum(axis=0), final.sum(axis=1)])
-    inner = forward.own * xp.einsum("tbw,tbx->bwx", forward.alpha, by_sort, optimize=True)
-    on_examples = _add_up(inner.ravel(), _own_cells(automaton).ravel(), profiles * segments).reshape(profiles, -1)
-    by_profile = xp.column_stack([on_examples, _add_up(final.ravel(), automaton.profile.ravel(), profiles)])
+    def by_profile(counts: Array) -> Array:
+        return _add_up(
+            counts.reshape(-1, *counts.shape[2:]), automaton.profile.ravel(), len(automaton.by_profile.armed)
+        )
 
     expected = automaton.initial * by_length.sum()
-    for part, taken in ((automaton.by_block, by_block), (automaton.by_profile, by_profile)):
+    for part, gather in ((automaton.by_block, lambda counts: counts.sum(axis=1)), (automaton.by_profile, by_profile)):
+        taken = _library(weights).column_stack([gather(inner), gather(final)])
         expected += _add_up((part.armed * (taken @ part.last.T)).sum(axis=0), part.index, len(weights))
-    return _total(forward, by_length), expected
+    return total, expected
 
 
 @jax.custom_jvp
@@ -92,17 +79,6 @@ def _costs(automaton: Automaton, weights: Array) -> list[Array]:
     return [part.armed @ (weights[part.index, None] * part.last) for part in (automaton.by_block, automaton.by_profile)]
 
 
-def _sort_cells(automaton: Automaton) -> Array:
-    """For each [block, segment], its place in a flat [block, sort] array."""
-    blocks, sorts = automaton.example.shape
-    return automaton.sort + sorts * np.arange(blocks, dtype=np.int32)[:, None]
-
-
-def _own_cells(automaton: Automaton) -> Array:
-    """For each [block, width, sort], its place in a flat [profile, segment] array."""
-    return automaton.profile[..., None] * automaton.sort.shape[1] + automaton.example[:, None]
-
-
 def _total(forward: _Forward, by_length: Array) -> Array:
     return by_length @ _library(forward.log_z).where(by_length > 0, forward.log_z, 0.0)
 
@@ -114,39 +90,36 @@ def _forward(automaton: Automaton, weights: Array, steps: int) -> _Forward:
     end_costs = by_block[:, -1:] + by_profile[:, -1][automaton.profile]
     # What every edge costs is taken out before exp, and each step is rescaled, so long bad words do not underflow.
     least = by_block[:, :-1].min(), by_profile[:, :-1].min(), end_costs.min()
-    shared = xp.exp(least[0] - by_block[:, :-1])
-    own = xp.exp(least[1] - by_profile[:, :-1]).ravel()[_own_cells(automaton)]
-    cells = _sort_cells(automaton)
+    shared, own = xp.exp(least[0] - by_block[:, :-1]), xp.exp(least[1] - by_profile[:, :-1])[automaton.profile]
     ends = xp.exp(least[2] - end_costs)
 
     def step(alpha: Array, _: Array) -> tuple[Array, tuple]:
-        gathered = (alpha[:, None] @ own)[:, 0]
-        flow = shared * gathered.ravel()[cells]
+        flow = shared * (alpha[:, None] @ own)[:, 0]
         arrived = _add_up(flow.ravel(), automaton.successor.ravel(), alpha.size)
         scale = arrived.sum()
-        return arrived.reshape(alpha.shape) / scale, (alpha, gathered, scale)
+        return arrived.reshape(alpha.shape) / scale, (alpha, scale)
 
-    alpha, gathered, scale = _scan(step, automaton.start, xp.zeros(steps))
+    alpha, scale = _scan(step, automaton.start, xp.zeros(steps))
     ending = alpha.reshape(steps, -1) @ ends.ravel()
     growth = xp.log(scale) - least[0] - least[1]
     log_z = xp.cumsum(growth) - growth + xp.log(ending) - least[2] - automaton.initial @ weights
-    return _Forward(shared, own, ends, alpha, gathered, scale, ending, log_z)
+    return _Forward(shared, own, ends, alpha, scale, ending, log_z)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _backward(automaton: Automaton, weights: Array, by_length: Array) -> _Backward:
-    xp = _library(weights)
-    forward = _forward(automaton, weights, len(by_length))
+def _backward(automaton: Automaton, weights: Array, by_length: Array) -> tuple[Array, Array, Array]:
+    """Σ count · log Z, and the expected counts of the segments' edges and of the final boundary's."""
+    xp, forward = _library(weights), _forward(automaton, weights, len(by_length))
     pull = xp.where(by_length > 0, by_length / forward.ending, 0.0)
-    cells = _sort_cells(automaton).ravel()
 
     def step(beta: Array, at: Array) -> tuple[Array, tuple]:
         onward = forward.shared * (beta.ravel() / at[0])[automaton.successor]
-        by_sort = _add_up(onward.ravel(), cells, automaton.example.size).reshape(automaton.example.shape)
-        return at[1] * forward.ends + (forward.own @ by_sort[..., None])[..., 0], (onward, by_sort)
+        return at[1] * forward.ends + (forward.own @ onward[..., None])[..., 0], (onward,)
 
-    onward, by_sort = _scan(step, xp.zeros_like(forward.ends), xp.column_stack([forward.scale, pull])[::-1])
-    return _Backward(forward, onward[::-1], by_sort[::-1], forward.ends * xp.tensordot(pull, forward.alpha, 1))
+    (onward,) = _scan(step, xp.zeros_like(forward.ends), xp.column_stack([forward.scale, pull])[::-1])
+    inner = forward.own * xp.einsum("tbw,tbx->bwx", forward.alpha[::-1], onward, optimize=True)
+    final = forward.ends * xp.tensordot(pull, forward.alpha, 1)
+    return _total(forward, by_length), inner, final
 
 
 def _library(array: Array) -> Any:
@@ -168,4 +141,6 @@ def _add_up(values: Array, segments: Array, count: int) -> Array:
     """`jax.ops.segment_sum`."""
     if _library(values) is jnp:
         return jax.ops.segment_sum(values, segments, count, mode="promise_in_bounds")
-    return np.bincount(segments, values, count)
+    if values.ndim == 1:
+        return np.bincount(segments, values, count)
+    return sparse.csc_array((np.ones(len(values)), segments, np.arange(len(values) + 1)), (count, len(values))) @ values
