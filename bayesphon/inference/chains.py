@@ -18,6 +18,9 @@ _SETTLED = 2.5  # warm-up ends early once no direction's variance changes by mor
 _CROWDED = 1.1  # a standard normal in n dimensions takes steps of about 1.4 / n^(1/4)
 _DENSE_STEP = 0.5
 _MOST_HASTE = 2.0
+_TARGET = 0.85
+_BOLD_TARGET = 0.78
+_QUARTER_TURN = np.pi / 2
 
 
 def worker_count(chains: int) -> int:
@@ -34,6 +37,7 @@ class Chains:
         self._spaces = [copies[chain % len(devices)] for chain in range(count)]
         self._tuning = [start_tuning(0.5)] * count
         self._modes: Modes | None = None
+        self.span = 0.0  # of every trajectory; or 0 for NUTS to choose
         self.metric = Metric.around(np.zeros(space.size), np.eye(space.dense))
         self._compiled: Future | None = None
 
@@ -56,13 +60,27 @@ class Chains:
     def step_size(self) -> float:
         return float(np.exp(np.mean([tuning.log_step_average for tuning in self._tuning])))
 
-    def warm_up(self, target: float) -> None:
-        """Adapt the metric and the step size."""
+    def warm_up(self, *, may_fix_span: bool) -> None:
+        """Adapt the metric and the step size.
+
+        On a standard normal NUTS goes half way round an orbit, which changes a draw's sign and hardly its size. A
+        quarter of the way changes both, and the checks are on both. So that length may be fixed: at once if the
+        mode's curvature covers every coordinate, and otherwise as soon as NUTS's own trajectories are short.
+        """
+        self.span = _QUARTER_TURN if may_fix_span and not self.space.has_effects else 0.0
         for window in _WINDOWS:
-            if self.adapt(self.run(window, "warming up", target)) < _SETTLED:
+            draws = self.run(window, "warming up", self._target)
+            if may_fix_span and draws.n_steps[:, -BLOCK:].mean() * self.step_size < 2 * np.pi:
+                self.span = _QUARTER_TURN
+            if self.adapt(draws) < _SETTLED:
                 break
         self._hasten_dense()
-        self.tune(target)
+        self.tune(self._target)
+
+    @property
+    def _target(self) -> float:
+        """The acceptance rate. Many effects keep the steps short by their number alone, and not by any sharp curve."""
+        return _BOLD_TARGET if self.span or self.space.has_many_effects else _TARGET
 
     def _hasten_dense(self) -> None:
         """Where it is only the number of effects that keeps steps short, the dense coordinates can take longer ones."""
@@ -123,7 +141,7 @@ class Chains:
 
     @float64
     def _block(self, chain: int, here: State, target: float, key: np.ndarray, iterations: int) -> tuple:
-        state = self._spaces[chain], self.metric, self._modes, here, self._tuning[chain]
+        state = self._spaces[chain], self.metric, self._modes, here, self._tuning[chain], self.span
         return jax.device_get(run_block(*state, target, key, iterations))
 
     @staticmethod

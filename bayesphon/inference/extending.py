@@ -14,15 +14,12 @@ from bayesphon.inference.chains import Chains, join
 from bayesphon.inference.diagnostics import MAX_R_HAT, MIN_ESS, check
 from bayesphon.inference.nuts import BLOCK, MAX_DEPTH, Draws
 from bayesphon.inference.runs import Length, Run
-from bayesphon.inference.space import Space, evaluate
+from bayesphon.inference.space import Space, site_values
 from bayesphon.model import Model
 
-NAME = "nuts"
 MAX_RESTARTS = 10  # each shortens the step by `_SHRINK`; past this, trajectories would outgrow NUTS's tree
 _SHRINK = 0.6
-_TARGET = 0.85
-_TARGET_WITH_EFFECTS = 0.78  # many effects keep the steps short by their number alone, and not by any sharp curve
-_MANY_PARAMETERS = 200
+_POOR_ESS_SHARE = 0.08  # with fewer effective draws than this, fixed trajectories give way to NUTS
 _WATCHED_SHARE = 0.02  # the chains must agree on how long they stay in each mode that has this share of the draws
 
 
@@ -32,11 +29,14 @@ class _Attempt(NamedTuple):
     summary: pd.DataFrame | None  # None after a divergence, when the draws are not to be kept
 
 
-def sample_by_nuts(model: Model, state: Chains, basins: list[Basin], length: Length) -> Run:
-    """After a divergence the draws are discarded, and the step is shortened."""
+def sample_by_nuts(model: Model, state: Chains, basins: list[Basin], length: Length, *, only: bool) -> Run:
+    """After a divergence the draws are discarded, and the step is shortened.
+
+    Unless it must be `only` NUTS, trajectories of a fixed length are tried on a large model that is about normal.
+    """
     space = state.space
     state.start(basins)
-    state.warm_up(_TARGET_WITH_EFFECTS if _has_many_effects(space) else _TARGET)
+    state.warm_up(may_fix_span=not (only or space.light))
     for restarts in range(MAX_RESTARTS + 1):
         kept, values, summary = _extend(model, state, length)
         if summary is not None:
@@ -54,15 +54,15 @@ def _finished(state: Chains, kept: Draws, values: dict[str, np.ndarray], summary
     sample = NutsSample(state.space, state.metric, kept.x, kept.log_density, kept.score, mode, state.step_size)
     figures = {
         "restarts": restarts,
-        "mean_tree_depth": float(kept.tree_depth.mean()),
-        "at_max_tree_depth": int(np.sum(kept.tree_depth >= MAX_DEPTH)),
+        "mean_steps": float(kept.n_steps.mean()),
+        "step_size": state.step_size,
     }
-    statistics = {name: getattr(kept, name) for name in ("energy", "tree_depth", "n_steps")}
-    return Run(NAME, sample, values, summary, figures, statistics, partial(bridge, sample))
-
-
-def _has_many_effects(space: Space) -> bool:
-    return space.has_effects and space.size > _MANY_PARAMETERS
+    statistics = {"energy": kept.energy, "n_steps": kept.n_steps}
+    if not state.span:
+        statistics["tree_depth"] = kept.tree_depth
+        figures["mean_tree_depth"] = float(kept.tree_depth.mean())
+        figures["at_max_tree_depth"] = int(np.sum(kept.tree_depth >= MAX_DEPTH))
+    return Run("hmc" if state.span else "nuts", sample, values, summary, figures, statistics, partial(bridge, sample))
 
 
 def _extend(model: Model, state: Chains, length: Length) -> _Attempt:
@@ -73,7 +73,7 @@ def _extend(model: Model, state: Chains, length: Length) -> _Attempt:
     goal = length.least
     stride = 1
     # With many effects, long chains are thinned as they grow, which bounds the memory and the time to check them.
-    most_kept = 2 * length.least if _has_many_effects(space) else np.inf
+    most_kept = 2 * length.least if space.has_many_effects else np.inf
     while True:
         while goal > most_kept * stride:
             parts = [_every(join(parts), 0, 2)]
@@ -87,11 +87,14 @@ def _extend(model: Model, state: Chains, length: Length) -> _Attempt:
         progress.advance("checking convergence")
         parts = [join(parts)]
         x = parts[0].x
-        flat = evaluate(space, x.reshape(-1, space.size)).sites or {"coordinates": x.reshape(-1, space.size)}
+        flat = site_values(space, x.reshape(-1, space.size)) or {"coordinates": x.reshape(-1, space.size)}
         values = {name: value.reshape(*x.shape[:2], *value.shape[1:]) for name, value in flat.items()}
         summary, failed = check(model, values, _watched(state, parts[0]))
         if failed.empty:
             return _Attempt(parts[0], values, summary)
+        if state.span and (failed["ess"].min() < _POOR_ESS_SHARE * x.shape[0] * x.shape[1] or total >= length.most):
+            state.warm_up(may_fix_span=False)
+            return _extend(model, state, length)
         if total >= length.most:
             raise ConvergenceError(
                 f"Sampling had not converged after {total:,} draws a chain. {listing(failed['parameter'])} reached "

@@ -36,6 +36,7 @@ _LARGEST_ROUND = 6144
 _TEACHING_SHARE = 0.15  # ratios are tempered until this share of a round counts
 _GOOD = 0.55  # an efficiency is the share of proposals that count, once they are weighted
 _LEAST_EFFICIENCY = 0.08  # below this NUTS is quicker
+_HOPELESS = 0.02  # with many parameters
 _PROGRESS = 1.15  # learning ends after two rounds that raise the efficiency by less
 _THINNING = 0.8  # effective proposals for each draw that is kept
 _LIGHT_THINNING = 2.0  # the same, where they cost next to nothing
@@ -76,6 +77,10 @@ class _Walk(NamedTuple):
 def may_serve(space: Space) -> bool:
     """Whether a model is small enough for the fast path to be worth trying."""
     return space.size <= (_FEW_PARAMETERS if space.has_effects else _MOST_PARAMETERS)
+
+
+def is_promising(space: Space) -> bool:
+    return space.size <= _FEW_PARAMETERS
 
 
 @np.errstate(all="ignore")  # far in the proposal's tails, models overflow
@@ -137,12 +142,12 @@ def _learn(space: Space, flow: Flow, rng: np.random.Generator) -> _Learned:
     best = _Learned(flow, 0.0)
     count = _FIRST_ROUND
     idle = 0
-    for done in range(_ROUNDS if space.size <= _FEW_PARAMETERS else _ROUNDS_FOR_MANY):
+    for done in range(_ROUNDS if is_promising(space) else _ROUNDS_FOR_MANY):
         progress.advance("shaping the proposal")
         drawn = flow.sample(count, rng)
         log_ratios = _ratios(log_densities(space, drawn.x), drawn.log_density)
         efficiency = _efficiency(log_ratios)
-        if not efficiency:
+        if efficiency <= (0 if is_promising(space) else _HOPELESS):
             break
         idle = idle + 1 if best.efficiency > _LEAST_EFFICIENCY and efficiency < _PROGRESS * best.efficiency else 0
         if efficiency > best.efficiency:

@@ -3,6 +3,7 @@
 The metric is an argument, so adapting it compiles nothing. Reflection follows Neal (2011, section 5.5.1).
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -17,6 +18,8 @@ from bayesphon.inference.space import Space, energy
 
 BLOCK = 25  # iterations between returns to Python, for progress and for Ctrl-C
 MAX_DEPTH = 10
+_DIVERGENCE = 1000.0  # in nats
+_JITTER = 0.3
 _JUMPS = 8  # tried in each iteration, if there are several modes
 _MAX_BOUNCES = 200  # a step that hits more walls than this is far too long, and counts as a divergence
 
@@ -66,11 +69,15 @@ def _block(
     modes: Modes | None,
     here: State,
     tuning: Tuning,
+    span: float,
     target: float,
     key: jax.Array,
     iterations: int,
 ) -> tuple[State, Tuning, Draws]:
-    """Advance one chain. A `target` acceptance rate above 0 tunes the step size; 0 holds it at its average."""
+    """Advance one chain. A `target` acceptance rate above 0 tunes the step size; 0 holds it at its average.
+
+    With a `span` above 0 it is plain Hamiltonian Monte Carlo: each tree is a single stride of about that length.
+    """
 
     def position(z: jax.Array) -> jax.Array:
         return jnp.clip(metric.position(z), space.lower, space.upper)
@@ -79,31 +86,43 @@ def _block(
         value, gradient = jax.value_and_grad(energy, argnums=1)(space, position(z))
         return value, metric.pulled_back(gradient)
 
-    def leapfrog(step: jax.Array, _: jax.Array, state: tuple) -> tuple:
+    def leapfrog(step: jax.Array, state: tuple) -> tuple:
         z, r, _, gradient = state
         z, r, stuck = _drift(space, metric, z, r - step / 2 * gradient, step)
         value, gradient = potential(z)
         return z, r - step / 2 * gradient, jnp.where(stuck, jnp.inf, value), gradient
 
+    def stride(leaps: jax.Array, step: jax.Array, _: jax.Array, state: tuple) -> tuple:
+        def leap(_: int, state: tuple) -> tuple:
+            z, r, value, gradient = leapfrog(step, state)
+            return z, r, jnp.where(state[2] < ceiling, value, jnp.inf), gradient  # a divergence is not forgotten
+
+        ceiling = state[2] + state[1] @ state[1] / 2 + _DIVERGENCE
+        return jax.lax.fori_loop(0, leaps, leap, tuple(state))
+
     def iterate(i: int, carry: tuple) -> tuple:
         here, tuning, draws = carry
-        jump_key, momentum_key, tree_key = jax.random.split(jax.random.fold_in(key, i), 3)
+        jump_key, span_key, momentum_key, tree_key = jax.random.split(jax.random.fold_in(key, i), 4)
         if modes is not None:
             z = metric.whitened(_jump(space, modes, position(here.z), here.energy, jump_key))
             here = State(z, *potential(z))
+        step = jnp.exp(jnp.where(target > 0, tuning.log_step, tuning.log_step_average))
+        length = span * jax.random.uniform(span_key, minval=1 - _JITTER, maxval=1 + _JITTER)
+        leaps = jnp.clip(jnp.round(length / step), 1, 2**MAX_DEPTH).astype(int)
         tree = build_tree(
-            leapfrog,
+            partial(stride, leaps),
             lambda _, r: r @ r / 2,
             IntegratorState(here.z, jax.random.normal(momentum_key, here.z.shape), here.energy, here.gradient),
             jnp.ones_like(here.z),
-            jnp.exp(jnp.where(target > 0, tuning.log_step, tuning.log_step_average)),
+            step,
             tree_key,
-            max_tree_depth=MAX_DEPTH,
+            max_delta_energy=_DIVERGENCE,
+            max_tree_depth=(jnp.where(span > 0, 1, MAX_DEPTH), MAX_DEPTH),
         )
         here = State(tree.z_proposal, tree.z_proposal_pe, tree.z_proposal_grad)
         acceptance = tree.sum_accept_probs / tree.num_proposals
         tuning = jax.tree.map(lambda a, b: jnp.where(target > 0, a, b), _tune(tuning, target - acceptance), tuning)
-        statistics = tree.diverging, tree.num_proposals, tree.depth, tree.z_proposal_energy
+        statistics = tree.diverging, leaps * tree.num_proposals, tree.depth, tree.z_proposal_energy
         new = Draws(position(here.z), -here.energy, -here.gradient, *statistics)
         return here, tuning, jax.tree.map(lambda column, value: column.at[i].set(value), draws, new)
 

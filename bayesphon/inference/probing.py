@@ -41,7 +41,8 @@ def lay_out(model: Model, *, for_sampling: bool) -> Space:
     _, lower_again, upper_again, _ = jax.device_get(_probe(fn, 0.5))
     moves = (lower != lower_again) | (upper != upper_again)  # a bound that depends on another parameter is no wall
     lower, upper = np.where(moves, -np.inf, lower), np.where(moves, np.inf, upper)
-    steps = steps_of(_probe.trace(fn, 0.0).jaxpr)
+    # Data that are only widened from bytes are shared by all the draws in a batch.
+    steps = (step for step in steps_of(_probe.trace(fn, 0.0).jaxpr) if step.primitive.name != "convert_element_type")
     widest = max(int(observed), len(lower), *(getattr(made.aval, "size", 0) for step in steps for made in step.outvars))
     sites, order = _effects_last(sites, for_sampling)
     return Space(jax.device_put(fn), lower[order], upper[order], float(for_sampling), sites, widest)

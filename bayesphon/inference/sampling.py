@@ -16,7 +16,7 @@ from bayesphon.inference.bridging import MAX_ERROR
 from bayesphon.inference.chains import Chains, worker_count
 from bayesphon.inference.evidence import Evidence
 from bayesphon.inference.extending import sample_by_nuts
-from bayesphon.inference.independence import may_serve, sample_independently
+from bayesphon.inference.independence import is_promising, may_serve, sample_independently
 from bayesphon.inference.mode import check_seed
 from bayesphon.inference.probing import build_space, lay_out, observations_of, with_walls
 from bayesphon.inference.reweighting import evidence_ratio, marginal_density
@@ -67,7 +67,7 @@ class Posterior:
 
     @property
     def sampler(self) -> str:
-        """Which ran: "independence" (the fast path) or "nuts"."""
+        """Which ran: "independence" (the fast path), "hmc" or "nuts"."""
         return self._run.sampler
 
     def diagnostics(self) -> dict[str, Any]:
@@ -169,8 +169,8 @@ def sample(
         chains: At least 2.
         draws: The least number to keep from each chain. By default 1,000, or 500 from 40 parameters up.
         max_draws: The most that a chain may be extended to.
-        sampler: "auto" tries independence Metropolis, which is exact and much quicker, and turns to NUTS if that
-            fails those checks or a Pareto-k check. "nuts" is always NUTS.
+        sampler: "auto" tries independence Metropolis, which must also pass a Pareto-k check; then on large models
+            Hamiltonian Monte Carlo of a fixed length; and then NUTS. All are exact. "nuts" is always NUTS.
 
     Raises:
         ConvergenceError: The checks still fail at `max_draws`, or divergences outlast ten shortenings of the step.
@@ -188,12 +188,12 @@ def sample(
         length = Length(chains, least, max(max_draws, least))
         state = Chains(space, chains, rng, pool)
         try_fast = sampler == "auto" and may_serve(space)
-        if not try_fast:
+        if not (try_fast and is_promising(space)):
             state.prepare()
         basins = find_basins(model, space, rng)
         compiling.result()
         run = None
         if try_fast and len(basins) == 1:
             run = sample_independently(model, space, basins[0].optimum, length, rng)
-        run = run or sample_by_nuts(model, state, basins, length)
+        run = run or sample_by_nuts(model, state, basins, length, only=sampler == "nuts")
     return Posterior(model, run.values, run.summary, run, seed, max_draws)

@@ -29,8 +29,9 @@ from bayesphon.threads import in_chunks, in_threads
 
 _LIGHT = 2000  # a model with no larger array costs more to compile than to run
 _CACHED_CELLS = 300_000  # draws times the largest array, for batches that stay in the processor's cache
-_MOST_CELLS = 8_000_000  # the same, for the memory
-_BATCHES = (16, 256)  # fewer draws at once make slow matrix products, and more gain nothing
+_LARGEST_BATCH = 256
+_MANY_PARAMETERS = 200
+_SITES_BATCH = 32
 _FACTORISATIONS = frozenset(
     ["cholesky", "triangular_solve", "custom_linear_solve", "tridiagonal_solve", "lu", "qr", "svd", "eig", "eigh"]
 )
@@ -83,6 +84,10 @@ class Space:
     def has_effects(self) -> bool:
         return self.dense < self.size
 
+    @property
+    def has_many_effects(self) -> bool:
+        return self.has_effects and self.size > _MANY_PARAMETERS
+
     def completed(self, dense: np.ndarray) -> np.ndarray:
         """A whole vector from its dense coordinates. The effects alternate between 1 and -1, a typical size."""
         return np.append(dense, np.resize([1.0, -1.0], self.size - self.dense))
@@ -98,7 +103,7 @@ class Space:
     @property
     def batch(self) -> int:
         """How many draws are evaluated at once."""
-        return max(min(int(np.clip(_CACHED_CELLS // self.widest, *_BATCHES)), _MOST_CELLS // self.widest), 1)
+        return int(np.clip(_CACHED_CELLS // self.widest, 1, _LARGEST_BATCH))
 
     def start(self, rng: np.random.Generator | None = None, reach: float = 2.0) -> np.ndarray:
         """A point inside the walls: a fixed one, or a random one."""
@@ -156,6 +161,13 @@ def evaluate(space: Space, xs: np.ndarray) -> Evaluation:
     return in_chunks(lambda chunk: _evaluate(space, chunk), xs, size=space.batch)
 
 
+def site_values(space: Space, xs: np.ndarray) -> dict[str, np.ndarray]:
+    """The reported sites alone."""
+    if space.light:
+        return evaluate(space, xs).sites
+    return in_chunks(lambda chunk: _site_values(space, chunk), xs, size=_SITES_BATCH)
+
+
 def log_densities(space: Space, xs: np.ndarray) -> np.ndarray:
     return in_chunks(lambda chunk: _evaluate(space, chunk).log_density, xs, size=space.batch)
 
@@ -174,6 +186,11 @@ def prior_draws(fn: Callable[[], Any], keys: jax.Array) -> dict[str, jax.Array]:
             return _reported(numpyro.handlers.trace(numpyro.handlers.seed(fn, key)).get_trace())
 
     return jax.lax.map(draw, keys)
+
+
+@compiled
+def _site_values(space: Space, xs: jax.Array) -> dict[str, jax.Array]:
+    return jax.lax.map(lambda x: _reported(_run(space, x)[1]), xs)
 
 
 @compiled

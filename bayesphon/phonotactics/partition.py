@@ -59,7 +59,7 @@ def expectations(automaton: Automaton, weights: Array, by_length: Array) -> tupl
     expected = automaton.initial * by_length.sum()
     for part, gather in ((automaton.by_block, lambda counts: counts.sum(axis=1)), (automaton.by_profile, by_profile)):
         taken = _library(weights).column_stack([gather(inner), gather(final)])
-        expected += _add_up((part.armed * (taken @ part.last.T)).sum(axis=0), part.index, len(weights))
+        expected += _add_up(((part.armed.T @ taken) * part.last).sum(axis=1), part.index, len(weights))
     return total, expected
 
 
