@@ -8,7 +8,7 @@ from typing import Any
 import jax
 
 _MOST_MODELS = 12
-# Up to JAX 0.10 the older code generator can be chosen, which is done in half the time. Later versions refuse the option.
+# Up to JAX 0.10 the older code generator can be chosen, which takes half as long. Later versions refuse the option.
 _QUICK: dict[str, Any] = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
 _FUNCTIONS: list[Any] = []
 _MODELS: set[Hashable] = set()

@@ -1,7 +1,7 @@
 """Simulation-based calibration (Talts, Betancourt, Simpson, Vehtari and Gelman 2018) of each built-in model.
 
-Parameters are drawn from the prior and data from them, by plain NumPy. If the posterior is right, the share of its draws
-that lie below a true value is uniform. Give names to run only some: `python -m benchmarks.calibration pooled gcm`.
+Parameters are drawn from the prior and data from them, by plain NumPy. If the posterior is right, the share of its
+draws that lie below a true value is uniform. Give names, such as `pooled gcm`, to run only those.
 """
 
 import sys

@@ -136,7 +136,11 @@ def gcm(rng: np.random.Generator) -> Simulated:
     labels = list("abcde")
     stimuli = pd.DataFrame({"x": [0, 0, 1, 1, 0.5], "y": [0.0, 2, 1, 3, 5]}, labels)
     x = ((stimuli - stimuli.mean()) / stimuli.std(ddof=0)).to_numpy()
-    truth = {"scale": rng.lognormal(np.log(2)), "attention": rng.dirichlet([2] * 2), "bias": rng.dirichlet([2] * 5)}
+    truth: dict[str, Any] = {
+        "scale": rng.lognormal(np.log(2)),
+        "attention": rng.dirichlet([2] * 2),
+        "bias": rng.dirichlet([2] * 5),
+    }
     p = truth["bias"] * np.exp(-truth["scale"] * np.sqrt((x[:, None] - x) ** 2 @ truth["attention"]))
     counts = pd.DataFrame(rng.multinomial(100, p / p.sum(axis=1, keepdims=True)), labels, labels)
     return Simulated(bp.GCM(counts, stimuli).model(), truth)

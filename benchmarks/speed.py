@@ -1,4 +1,4 @@
-"""Whole commands, beside the same ones in release 0.1.0. Give names to run only some: `... speed wug weigh`."""
+"""Whole commands, beside the same ones in release 0.1.0. Give names, such as `wug weigh`, to run only those."""
 
 import shutil
 import subprocess

@@ -60,7 +60,7 @@ class Fit(Result):
             )
             several = f"{count} distinct modes (see modes.csv). {what}; no single set of weights tells the whole story."
             said.append(
-                f"A search from {self.facts['starts']} starting points found {'one mode.' if count == 1 else several}"
+                f"A search from at least {self.facts['starts']} starting points found {'one mode.' if count == 1 else several}"
             )
         return said
 

@@ -8,15 +8,16 @@ from scipy.special import softmax
 
 from bayesphon import progress
 from bayesphon.errors import ConvergenceError
-from bayesphon.inference.mode import Optimum, optimum_from, search
+from bayesphon.inference.mode import Optimum, needs_more_starts, optimum_from, search
 from bayesphon.inference.quadratic import inverse_root
-from bayesphon.inference.space import Space, rough_hessian
+from bayesphon.inference.space import Space, energy_and_gradient, rough_hessian
 from bayesphon.model import Model
 
 _NEGLIGIBLE = 10.0  # a mode with this many nats less mass than the heaviest is left out
 _RECURRENCES = 3
 _RARE_SHARE = 0.02  # of the mass may lie in modes that were reached less often than that
 _MOST_STARTS = 3000
+_LEVEL = 0.5  # optima between which the density dips by fewer nats lie on one ridge
 _RUNG = 3.0  # points on the way down are tried at energies that are this factor apart
 
 
@@ -57,8 +58,9 @@ class Basin:
     def log_mass(self) -> float:
         return self.log_volume - self.optimum.point.energy
 
-    def holds(self, x: np.ndarray) -> bool:
-        return bool(np.linalg.norm(self.inverse_root @ (x - self.optimum.point.x)) <= 1)
+    def distance(self, x: np.ndarray) -> float:
+        """In standard deviations."""
+        return float(np.linalg.norm(self.inverse_root @ (x - self.optimum.point.x)))
 
 
 def find_basins(model: Model, space: Space, rng: np.random.Generator) -> list[Basin]:
@@ -75,7 +77,7 @@ def find_basins(model: Model, space: Space, rng: np.random.Generator) -> list[Ba
     if not modes:
         first = min((basin.optimum.path[0] for basin in basins), key=lambda point: point.energy)
         return [Basin.around(space, basins[0].optimum._replace(point=first, hessian=np.eye(space.dense)))]
-    while len(modes) > 1 and _rare_share(modes) > _RARE_SHARE:
+    while needs_more_starts([mode.visits for mode in modes]) or (len(modes) > 1 and _rare_share(modes) > _RARE_SHARE):
         if starts >= _MOST_STARTS:
             raise ConvergenceError(
                 f"The posterior has too many modes to sample: after {starts:,} starting points, new ones that matter "
@@ -96,11 +98,18 @@ def as_modes(basins: list[Basin]) -> Modes:
 
 
 def _add(basins: list[Basin], space: Space, optimum: Optimum) -> None:
-    known = next((basin for basin in basins if basin.holds(optimum.point.x)), None)
-    if known is None:
-        basins.append(Basin.around(space, optimum))
+    nearest = min(basins, key=lambda basin: basin.distance(optimum.point.x), default=None)
+    if nearest and (nearest.distance(optimum.point.x) <= 1 or _share_a_ridge(space, nearest.optimum, optimum)):
+        nearest.visits += 1
     else:
-        known.visits += 1
+        basins.append(Basin.around(space, optimum))
+
+
+def _share_a_ridge(space: Space, one: Optimum, other: Optimum) -> bool:
+    if abs(one.point.energy - other.point.energy) > _LEVEL:
+        return False
+    between = np.linspace(one.point.x, other.point.x, 5)[1:-1]
+    return all(energy_and_gradient(space, space.completed(x))[0] < one.point.energy + _LEVEL for x in between)
 
 
 def _rare_share(basins: list[Basin]) -> float:

@@ -107,7 +107,7 @@ def _extend(
     model: Model, space: Space, flow: Flow, length: Length, stride: int, rng: np.random.Generator
 ) -> Run | _Offers:
     """Lengthen the chains until they pass. If they do not, return what was proposed, to learn from."""
-    walks = []
+    walks: list[_Walk] = []
     drawn = 0
     for _ in range(_EXTENSIONS + 1):
         more = min(length.least // 2 if walks else length.least, length.most - drawn)
@@ -181,7 +181,7 @@ def _walk(space: Space, flow: Flow, chains: int, draws: int, stride: int, rng: n
     """Run the chains one after another, keeping every so many states."""
     steps = stride * (_BURN_IN + draws)  # of each chain
     total = steps * chains
-    kept = []
+    kept: list[_Points] = []
     offers = []
     accepted = 0
     here = None

@@ -26,6 +26,9 @@ _CURVED = 1e-8  # a scaled Hessian with a smaller eigenvalue gives steps that ar
 _MOST_SADDLES = 20
 _FEW = 12  # with no more parameters, Newton's steps from the start cost less than compiling L-BFGS
 _REACHES = np.repeat([2.0, 4.0, 8.0, 16.0], 20)  # of the random starts that are tried in turn, until one is possible
+_LEAST_STARTS = 60  # once there are several modes
+_ENOUGH_STARTS = 1000
+_UNSEEN = 0.05  # the chance that one more start finds a new mode
 _SAME_MODE = 1e-3  # optima closer than this in every reported value are one
 
 
@@ -65,10 +68,13 @@ def find_mode(model: Model | Callable[[], Any], *, seed: int = 0) -> Mode:
 
 @float64
 def find_modes(model: Model | Callable[[], Any], *, seed: int = 0) -> list[Mode]:
-    """The distinct modes that are reached from `model.starts` starting points, highest first."""
+    """The distinct modes that are reached from `model.starts` starting points, or more if they differ. Highest first."""
     model = as_model(model)
     space = build_space(model, for_sampling=False)
-    optima = search(model, space, np.random.default_rng(check_seed(seed)))
+    rng = np.random.default_rng(check_seed(seed))
+    optima = search(model, space, rng)
+    if space.proper:
+        optima = _search_on(space, optima, rng)
     labels = np.array(space.labels(model))
     settled = [optimum for optimum in optima if not optimum.unsettled.any()]
     if not settled or settled[0].point.energy > optima[0].point.energy + 1e-6:
@@ -114,6 +120,37 @@ def search(model: Model, space: Space, rng: np.random.Generator, *, rough: bool 
     if (away := found[0][1]).any():
         raise _at_infinity(np.array(space.labels(model))[: space.dense][away])
     return [optimum for optimum, away in found if not away.any()]
+
+
+def needs_more_starts(visits: Sequence[int]) -> bool:
+    """Whether, from how often each mode was reached, another start is still likely to find a new one (Good 1953)."""
+    starts = sum(visits)
+    unseen = sum(count == 1 for count in visits) / starts
+    return len(visits) > 1 and starts < _ENOUGH_STARTS and (starts < _LEAST_STARTS or unseen > _UNSEEN)
+
+
+def _search_on(space: Space, optima: list[Optimum], rng: np.random.Generator) -> list[Optimum]:
+    """If the optima differ in height, add those that further starts lead to, until few heights are new."""
+    heights: list[float] = []
+    visits: list[int] = []
+
+    def is_new(optimum: Optimum) -> bool:
+        near = np.flatnonzero(np.abs(np.array(heights) - optimum.point.energy) < 10 * _ROUGH)
+        if len(near):
+            visits[near[0]] += 1
+            return False
+        heights.append(optimum.point.energy)
+        visits.append(1)
+        return True
+
+    for optimum in optima:
+        is_new(optimum)
+    found = list(optima)
+    while needs_more_starts(visits):
+        progress.advance(f"finding the modes, {len(visits)} so far", sum(visits))
+        if is_new(rough := optimum_from(space, rng)):
+            found.append(_land(space, rough.point.x, rough=False))
+    return sorted(found, key=lambda optimum: optimum.point.energy)
 
 
 def optimum_from(space: Space, rng: np.random.Generator) -> Optimum:

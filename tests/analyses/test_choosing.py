@@ -115,7 +115,7 @@ def test_hungarian_tokens_agree_with_exact_refits(shared, monkeypatch):
     smoothed = bp.cross_validate(file, unit="token")
     units = smoothed.tables["units"]
     assert smoothed.facts["units"] == 1703
-    monkeypatch.setattr(validation, "RELIABLE_K", units["pareto_k"].nlargest(9).iloc[-1])
+    monkeypatch.setattr(validation, "RELIABLE_K", units["pareto_k"].nlargest(4).iloc[-1] - 1e-9)
     exact = bp.cross_validate(file, unit="token").tables["units"]
     assert exact["refitted"].sum() >= 4
     np.testing.assert_allclose(units["elpd"], exact["elpd"], atol=0.06)

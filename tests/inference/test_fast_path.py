@@ -51,7 +51,7 @@ def test_a_funnel_falls_back_to_nuts(monkeypatch):
         numpyro.sample("x", dist.Normal(0.0, width).expand([9]).to_event(1))
 
     monkeypatch.setattr("bayesphon.inference.extending.MAX_RESTARTS", 0)
-    with pytest.raises(bp.ConvergenceError, match="diverges|not converged"):
+    with pytest.raises(bp.ConvergenceError, match=r"diverges|not converged"):
         bp.sample(body, max_draws=1000)
 
 

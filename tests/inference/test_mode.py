@@ -11,7 +11,7 @@ from hypothesis import given, settings, strategies as st
 from scipy.optimize import linprog, minimize
 
 import bayesphon as bp
-from bayesphon.inference import space
+from bayesphon import compiling
 from tests.helpers import frame, log_p
 
 
@@ -88,7 +88,7 @@ def test_a_saddle_is_left_and_both_modes_are_found():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_compilations_do_not_pile_up(monkeypatch):
-    monkeypatch.setattr(space, "_MOST_COMPILED", 1)
+    monkeypatch.setattr(compiling, "_MOST_MODELS", 1)
     maps = []
     for _ in range(4):
         bp.find_mode(lambda: numpyro.sample("x", dist.Gamma(3.0, 2.0)))

@@ -150,7 +150,7 @@ def test_a_divergence_restarts_with_a_shorter_step_and_is_reported():
 
 def test_divergences_that_do_not_stop_are_an_error(monkeypatch):
     monkeypatch.setattr(extending, "MAX_RESTARTS", 1)
-    with pytest.raises(bp.ConvergenceError, match="still diverges.*top"):
+    with pytest.raises(bp.ConvergenceError, match=r"still diverges.*top"):
         bp.sample(below_a_ceiling, sampler="nuts")
 
 
@@ -199,7 +199,7 @@ def test_a_centred_hierarchy_is_not_started_in_the_neck_of_its_funnel():
     posterior, tau = bp.sample(body, sampler="nuts"), np.linspace(0, 20, 2001)
     density = stats.halfnorm(0, 5).logpdf(tau) + stats.norm(0, np.hypot(tau, 0.7)).logpdf(y[:, None]).sum(axis=0)
     assert posterior.to_datatree()["sample_stats"]["n_steps"].mean() < 16
-    assert posterior.summary["mean"][0] == pytest.approx(softmax(density) @ tau, rel=0.04)
+    assert posterior.draws("tau").mean() == pytest.approx(softmax(density) @ tau, rel=0.04)
 
 
 def test_the_search_goes_on_until_the_heavy_modes_recur():
