@@ -178,7 +178,7 @@ SIMULATIONS: dict[str, Callable[[np.random.Generator], Simulated]] = {
     "pooled": pooled,
     "dirichlet": dirichlet_items,
     "3 participants": partial(participants_and_items, people=3),
-    "20 participants": partial(participants_and_items, people=20),
+    "90 participants": partial(participants_and_items, people=90),
     "hidden": hidden_structure,
     "wug": wug_test,
     "learner": learner,

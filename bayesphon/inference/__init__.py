@@ -1,4 +1,4 @@
-"""MAP, NUTS and evidence for any NumPyro model. Nothing here knows any phonology."""
+"""MAP, sampling and evidence for any NumPyro model. Nothing here knows any phonology."""
 
 from bayesphon.inference.evidence import Evidence, rank
 from bayesphon.inference.mode import Mode, find_mode, find_modes

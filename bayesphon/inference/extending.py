@@ -1,4 +1,4 @@
-"""NUTS that goes on until it has converged, or fails."""
+"""Hamiltonian sampling that goes on until it has converged, or fails."""
 
 from functools import partial
 from typing import NamedTuple

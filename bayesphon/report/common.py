@@ -23,9 +23,20 @@ READING = (
     "difference in log evidence, here against the best: a gap of 1 is modest, 3 strong and 5 very strong. "
     "The probabilities assume that exactly one of these hypotheses is true, and that all were equally likely."
 )
-CHECKS = (
+_CHECKS = (
     f"Every parameter has R-hat at most {MAX_R_HAT} (the chains agree) and an effective sample size of at least "
-    f"{MIN_ESS}, and no draw diverged. A fit that misses these checks gives no report."
+    f"{MIN_ESS}. A fit that misses these checks gives no report."
+)
+_SAMPLERS = {
+    "independence": (
+        "The sampler 'independence' is Metropolis with independent proposals, which is exact. Its importance ratios "
+        "have a light tail: a Pareto k under 0.5, or else none that is 1/400 of their sum."
+    ),
+    "hmc": "The sampler 'hmc' is Hamiltonian Monte Carlo with trajectories of a fixed length.",
+    "nuts": "The sampler 'nuts' is the No-U-Turn sampler.",
+}
+_RESTARTS = (
+    "No kept draw diverged. A restart is a run that was discarded for a divergence, and made with shorter steps."
 )
 _SPREADS = (
     "A spread is a standard deviation: of one weight from person to person, or of the log odds between two candidates "
@@ -104,8 +115,20 @@ def diagnostics_section(result: Result) -> Section:
             "Diagnostics",
             ["The optimum was checked: no weight can move, within its bounds, so as to improve the fit."],
         )
-    figures = Table(pd.DataFrame([result.facts["diagnostics"]]))
-    return Section("Diagnostics", [CHECKS, figures, trace_picture(result.posterior)])
+    runs = pd.DataFrame([result.facts["diagnostics"]])
+    return Section("Diagnostics", [*checks(runs), trace_picture(result.posterior)])
+
+
+def checks(runs: pd.DataFrame, name: str = "") -> list[Part]:
+    """What some runs of the samplers were held to, and their figures."""
+    samplers = set(runs.get("sampler", ["nuts"]))  # format 1 had no other
+    said = [_CHECKS, *(text for sampler, text in _SAMPLERS.items() if sampler in samplers)]
+    unused = ["node", "divergences"]
+    if samplers == {"independence"}:
+        unused.append("restarts")
+    else:
+        said.append(_RESTARTS)
+    return [" ".join(said), Table(runs.drop(columns=unused, errors="ignore"), name)]
 
 
 def trace_picture(tree: "DataTree") -> Picture:

@@ -7,8 +7,8 @@ from bayesphon.analyses.agreement import pooled
 from bayesphon.analyses.evidence_table import Comparison, sensitivity_table
 from bayesphon.report import plots
 from bayesphon.report.common import (
-    CHECKS,
     READING,
+    checks,
     flat,
     parameters_sections,
     trace_picture,
@@ -35,8 +35,8 @@ def sections(result: Comparison) -> list[Section]:
     runs = tables["diagnostics"]
     assert result.posterior is not None
     trace = trace_picture(result.posterior[runs["node"][runs["min_ess"].idxmin()]])
-    checks = Section("Diagnostics", [CHECKS, Table(runs.drop(columns="node"), "diagnostics"), trace])
-    return [*found, *variation_sections(result), *parameters_sections(result), checks]
+    diagnostics = Section("Diagnostics", [*checks(runs, "diagnostics"), trace])
+    return [*found, *variation_sections(result), *parameters_sections(result), diagnostics]
 
 
 def _by_condition(result: Comparison) -> list[Table]:

@@ -32,6 +32,9 @@ def forest(draws: Mapping[str, np.ndarray], labels: Sequence[str], axis: str) ->
     axes.grid(axis="x", color="#e6e9ee")
     axes.set_axisbelow(True)
     if len(draws) > 1:
+        axes.hlines(
+            np.arange(1, len(labels)) - 0.5, 0, 1, "#e6e9ee", transform=axes.get_yaxis_transform(), linewidth=0.8
+        )
         figure.legend(handles, short(draws), loc="outside upper center", ncols=min(len(draws), 6))
     return figure
 

@@ -2,10 +2,12 @@ import jax
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
+from numpyro.handlers import substitute
 from scipy.optimize import minimize
 
 import bayesphon as bp
-from bayesphon.behavior.learner import Task, learn
+from bayesphon.behavior.learner import MapLearners, Task, learn
+from bayesphon.priors import bind
 from bayesphon.tableaux.layout import Layout
 from tests.helpers import frame, log_p
 
@@ -51,3 +53,15 @@ def test_gradients_agree_with_finite_differences_also_on_the_bound():
             assert np.asarray(jacobian(theta, *rest)) == pytest.approx(np.transpose(steps), rel=2e-3, abs=2e-4)
             on_bound += int(np.sum(np.asarray(weights(theta, *rest)) == 0))
     assert on_bound >= 3
+
+
+def test_weights_between_the_solved_exposures_are_the_learners_own():
+    _, counts, design, mu, sigma = problem(1)
+    names = [f"C{k}" for k in range(6)]
+    prior = bind(dict(zip(names, map(bp.normal, mu, sigma), strict=True)), names, sigma=1.0).joint
+    logs = np.random.default_rng(0).uniform(0, np.log(1e4), 50)
+    with jax.enable_x64(True):
+        learners = MapLearners.of(prior, design, counts.reshape(1, -1), (1, 1e4))
+        looked_up = jax.vmap(lambda log: substitute(learners.sample, {"_log_exposure": log[None]})()[0])(logs)
+        solved = [solve(Task(design, counts.ravel() * np.exp(log), mu, sigma, np.zeros(6)), mu) for log in logs]
+    np.testing.assert_allclose(looked_up, solved, atol=1e-4)

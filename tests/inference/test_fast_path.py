@@ -5,7 +5,8 @@ import numpyro.distributions as dist
 import pytest
 from arviz_stats.base import array_stats
 from hypothesis import given, strategies as st
-from scipy.special import logsumexp, softmax
+from scipy import stats
+from scipy.special import gammaln, logsumexp, softmax
 
 import bayesphon as bp
 from bayesphon.inference.flow import Flow
@@ -94,3 +95,20 @@ def test_the_pareto_k_is_arvizs(seed, shape):
     log_ratios = shape * np.random.default_rng(seed).exponential(size=2000)
     assert pareto_k(log_ratios) == pytest.approx(float(array_stats.psislw(-log_ratios[None], axis=-1)[1][0]), abs=0.02)
     assert tail_of(log_ratios).is_light == (shape < 0.5) or 0.2 < shape < 0.9
+
+
+def test_many_skewed_parameters_with_much_data_are_sampled_by_hmc():
+    """Seventy Poisson rates, each with forty counts."""
+    counts = np.random.default_rng(0).poisson(0.05, (40, 70))
+
+    def body():
+        rates = numpyro.sample("rate", dist.Gamma(3.0, 1.0).expand([70]).to_event(1))
+        numpyro.sample("counts", dist.Poisson(rates), obs=counts)
+
+    posterior = bp.sample(body)
+    shape = 3 + counts.sum(axis=0)
+    exact = np.sum(gammaln(shape) - gammaln(3) - shape * np.log(41)) - gammaln(counts + 1).sum()
+    assert posterior.sampler == "hmc"
+    assert posterior.evidence().log_evidence == pytest.approx(exact, abs=0.3)
+    ranks = stats.gamma(shape, scale=1 / 41).cdf(posterior.draws("rate"))
+    assert np.quantile(ranks, [0.025, 0.5, 0.975]) == pytest.approx([0.025, 0.5, 0.975], abs=0.008)

@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import numpyro.distributions as dist
 import pandas as pd
 import pytest
+from jax.tree_util import Partial
 from scipy import stats
 
 import bayesphon as bp
 from models import wilson2006_perception as wilson
+from tests.helpers import EXAMPLES
 
 LABELS = list("abcde")
 STIMULI = pd.DataFrame({"x": [0, 0, 1, 1, 0.5], "y": [0.0, 2, 1, 3, 5]}, LABELS)
@@ -114,3 +118,11 @@ def test_margins_are_no_sounds(lines):
 def test_a_number_of_trials_that_includes_missed_ones_is_refused():
     with pytest.raises(bp.InputError, match=r"line 2, column 4.*totals"):
         bp.read_confusions([",p,t,trials", "p,80,15,100", "t,12,70,100"])
+
+
+def test_the_best_order_on_one_dimension_is_found_whatever_the_seed():
+    """Of 120 orders, each reached from about 1% of starts, four hold the mass."""
+    model = bp.GCM(EXAMPLES / "confusions/confusions.csv", dimensions=1).model()
+    model = replace(model, fn=Partial(model.fn))
+    assert bp.sample(model, seed=3).evidence().log_evidence == pytest.approx(-96.1, abs=0.1)
+    assert np.ptp([bp.find_mode(model, seed=seed).log_density for seed in range(2)]) < 1e-3
