@@ -59,9 +59,8 @@ class Fit(Result):
                 "The weights are the best one's" if self.posterior is None else "The draws and the evidence cover all"
             )
             several = f"{count} distinct modes (see modes.csv). {what}; no single set of weights tells the whole story."
-            said.append(
-                f"A search from at least {self.facts['starts']} starting points found {'one mode.' if count == 1 else several}"
-            )
+            found = "one mode." if count == 1 else several
+            said.append(f"A search from at least {self.facts['starts']} starting points found {found}")
         return said
 
     @property

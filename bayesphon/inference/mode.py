@@ -68,7 +68,7 @@ def find_mode(model: Model | Callable[[], Any], *, seed: int = 0) -> Mode:
 
 @float64
 def find_modes(model: Model | Callable[[], Any], *, seed: int = 0) -> list[Mode]:
-    """The distinct modes that are reached from `model.starts` starting points, or more if they differ. Highest first."""
+    """The distinct modes, highest first, from `model.starts` starting points, or from more if those disagree."""
     model = as_model(model)
     space = build_space(model, for_sampling=False)
     rng = np.random.default_rng(check_seed(seed))
