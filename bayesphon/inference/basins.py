@@ -127,7 +127,7 @@ def _is_neck(space: Space, basin: Basin) -> bool:
         if point.energy - basin.optimum.point.energy < height:
             continue
         height = _RUNG * (point.energy - basin.optimum.point.energy)
-        matrix = np.nan_to_num(rough_hessian(space, space.completed(point.x)), posinf=0.0, neginf=0.0)
+        matrix = rough_hessian(space, space.completed(point.x))
         here = Basin.around(space, basin.optimum._replace(point=point, hessian=matrix))
         if here.log_mass > basin.log_mass + _NEGLIGIBLE:
             return True

@@ -282,7 +282,7 @@ def _is_unseen(point: Point, step: np.ndarray) -> bool:
 def _curvature(space: Space, rough: bool, x: np.ndarray) -> np.ndarray:
     """Differences of gradients, unless the Hessian is so near singular that their error could matter."""
     if space.proper or space.has_effects:
-        matrix = np.nan_to_num(rough_hessian(space, space.completed(x)), posinf=0.0, neginf=0.0)
+        matrix = rough_hessian(space, space.completed(x))
         if rough or space.has_effects or np.abs(spectrum(matrix)[1]).min() > 1e-4:
             return matrix
     return np.nan_to_num(hessian(space, x), posinf=0.0, neginf=0.0)

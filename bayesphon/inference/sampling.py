@@ -97,9 +97,9 @@ class Posterior:
         progress.advance("weighing the evidence")
         observations = self.model.observations or observations_of(self._run.sample.space.fn)
         value, error = self._run.log_evidence(np.random.default_rng([self._seed, 1]))
-        chains, draws = self._run.sample.log_density.shape
         if error <= MAX_ERROR:
             return Evidence(value, error, observations)
+        chains, draws = self._run.sample.log_density.shape
         if draws < self._max_draws and not self._run.sample.space.has_effects:  # those had longer annealing instead
             more = min(3 * draws, self._max_draws)
             options = Sampling(seed=self._seed, chains=chains, draws=more, max_draws=self._max_draws, sampler="nuts")

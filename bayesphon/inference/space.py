@@ -140,14 +140,14 @@ def hessian(space: Space, x: np.ndarray) -> np.ndarray:
 
 
 def rough_hessian(space: Space, x: np.ndarray) -> np.ndarray:
-    """The dense coordinates' Hessian by differences of gradients. It has about five digits, and compiles nothing."""
+    """The dense coordinates' Hessian by differences of gradients. It has about five digits, or 0 where undefined."""
     steps = 1e-6 * (1 + np.abs(x))
     steps = np.where(x + steps > space.upper, -steps, steps)[: space.dense]
     points = [x, *(x + steps[:, None] * np.eye(space.dense, space.size))]
     each: Any = map if space.light else in_threads
     here, *moved = each(lambda y: energy_and_gradient(space, y)[1][: space.dense], points)
     matrix = (np.array(moved) - here) / steps[:, None]
-    return (matrix + matrix.T) / 2
+    return np.nan_to_num((matrix + matrix.T) / 2, posinf=0.0, neginf=0.0)
 
 
 class Evaluation(NamedTuple):
