@@ -18,6 +18,7 @@ from bayesphon.model import Model, as_model, float64
 
 _ROUGH = 1e-3  # nats that a rough search may leave
 _ROUGH_STEPS = 60
+_SAME_HEIGHT = 10 * _ROUGH
 _LOST_IN_ROUNDING = 1e-10  # a relative gain that a line search may fail to see
 _NOISE = 1e-14  # a gain below this share of the starting energy is too small to show in a gradient
 _WHOLE_STEPS = 4
@@ -135,7 +136,7 @@ def _search_on(space: Space, optima: list[Optimum], rng: np.random.Generator) ->
     visits: list[int] = []
 
     def is_new(optimum: Optimum) -> bool:
-        near = np.flatnonzero(np.abs(np.array(heights) - optimum.point.energy) < 10 * _ROUGH)
+        near = np.flatnonzero(np.abs(np.array(heights) - optimum.point.energy) < _SAME_HEIGHT)
         if len(near):
             visits[near[0]] += 1
             return False
@@ -254,9 +255,9 @@ def _land(space: Space, x: np.ndarray, rough: bool) -> Optimum:
     problem = _problem(space)
     point = problem.at(x)
     path: list[Point] = []
+    curvature = partial(_curvature, space, rough)
     for _ in range(_MOST_SADDLES):
-        method = Newton(partial(_curvature, space, rough), point.x, _ROUGH if rough else 0.0)
-        method.most_steps = _ROUGH_STEPS if rough else method.most_steps
+        method = Newton(curvature, point.x, _ROUGH, _ROUGH_STEPS) if rough else Newton(curvature, point.x, 0.0)
         point, step, arrived, way = descend(problem, point, method)
         path += way
         if not (arrived or _is_unseen(point, step)):

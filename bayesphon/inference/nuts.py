@@ -94,10 +94,12 @@ def _block(
 
     def stride(leaps: jax.Array, step: jax.Array, _: jax.Array, state: tuple) -> tuple:
         def leap(_: int, state: tuple) -> tuple:
+            diverged = ~(IntegratorState(*state).potential_energy < ceiling)
             z, r, value, gradient = leapfrog(step, state)
-            return z, r, jnp.where(state[2] < ceiling, value, jnp.inf), gradient  # a divergence is not forgotten
+            return z, r, jnp.where(diverged, jnp.inf, value), gradient  # a divergence is not forgotten
 
-        ceiling = state[2] + state[1] @ state[1] / 2 + _DIVERGENCE
+        start = IntegratorState(*state)
+        ceiling = start.potential_energy + start.r @ start.r / 2 + _DIVERGENCE
         return jax.lax.fori_loop(0, leaps, leap, tuple(state))
 
     def iterate(i: int, carry: tuple) -> tuple:

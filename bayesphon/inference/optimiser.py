@@ -137,12 +137,14 @@ class LimitedMemory:
 class Newton:
     """Newton's steps, which land exactly on bounds. `matrix` is the latest Hessian."""
 
-    most_steps = 200
     _PROGRESS = 100  # a Hessian is dear, so it is kept while each step shrinks what is left by this factor
     _LEAST_MOVE = 1e-7
     _LEAST_GAIN = 1e-16  # relative to the energy
 
-    def __init__(self, hessian: Callable[[np.ndarray], np.ndarray], x: np.ndarray, tolerance: float) -> None:
+    def __init__(
+        self, hessian: Callable[[np.ndarray], np.ndarray], x: np.ndarray, tolerance: float, most_steps: int = 200
+    ) -> None:
+        self.most_steps = most_steps
         self._hessian = hessian
         self._tolerance = tolerance
         self._last_gain = np.inf

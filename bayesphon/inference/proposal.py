@@ -148,7 +148,11 @@ def _tails(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nda
 def log_mass(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Of a standard normal between a and b."""
     _, near, far = _tails(a, b)
-    return near + np.log(-np.expm1(far - near))
+    return _log_difference(near, far)
+
+
+def _log_difference(log_larger: np.ndarray, log_smaller: np.ndarray) -> np.ndarray:
+    return log_larger + np.log(-np.expm1(log_smaller - log_larger))
 
 
 def _same_quantile(z: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -157,7 +161,7 @@ def _same_quantile(z: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.ndar
     below = near + log_ndtr(sign * z)
     if np.isfinite(far).any():
         below = np.logaddexp(below, far + log_ndtr(-sign * z))
-    return np.clip(sign * ndtri_exp(below), a, b), near + np.log(-np.expm1(far - near))
+    return np.clip(sign * ndtri_exp(below), a, b), _log_difference(near, far)
 
 
 def _log_density(

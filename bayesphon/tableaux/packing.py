@@ -41,13 +41,17 @@ class Runs:
         """Within each run, for a JAX vector or a NumPy array with rows first."""
         if self.length == 1:
             return values
-        if not isinstance(values, jax.Array) and self.length and values.ndim > 1:
+        return self._traced_logsumexp(values) if isinstance(values, jax.Array) else self._numpy_logsumexp(values)
+
+    def _numpy_logsumexp(self, values: np.ndarray) -> np.ndarray:
+        if self.length and values.ndim > 1:
             runs = values.reshape(self.count, self.length, -1)
-            highest = runs.max(axis=1, keepdims=True)
-            return highest[:, 0] + np.log(np.exp(runs - highest).sum(axis=1))
-        if not isinstance(values, jax.Array):
-            top: Any = np.maximum.reduceat(values, self.starts)
-            return top + np.log(np.add.reduceat(np.exp(values - top[self.index]), self.starts))
+            top = runs.max(axis=1)
+            return top + np.log(np.exp(runs - top[:, None]).sum(axis=1))
+        top = np.maximum.reduceat(values, self.starts)
+        return top + np.log(np.add.reduceat(np.exp(values - top[self.index]), self.starts))
+
+    def _traced_logsumexp(self, values: jax.Array) -> jax.Array:
         if 0 < self.length <= _UNROLLED:
             columns = list(values.reshape(-1, self.length).T)
             top = jax.lax.stop_gradient(functools.reduce(jnp.maximum, columns))
