@@ -1,7 +1,7 @@
 """Work shared between the cores. Compiled functions and NumPy's loops let other threads run."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -25,6 +25,15 @@ def in_threads(function: Callable[[Any], T], inputs: Iterable[Any]) -> list[T]:
         with ThreadPoolExecutor(cores()) as pool:
             results += pool.map(float64(function), others)
     return results
+
+
+def side_by_side(function: Callable[[Any], T], inputs: Sequence[Any]) -> list[T]:
+    """Map NumPy's work over a few inputs at once. The first is this thread's own."""
+    if len(inputs) == 1 or cores() == 1:
+        return list(map(function, inputs))
+    with ThreadPoolExecutor(len(inputs) - 1) as pool:
+        others = pool.map(function, inputs[1:])
+        return [function(inputs[0]), *others]
 
 
 def in_chunks(function: Callable[..., Any], *arrays: np.ndarray, size: int) -> Any:

@@ -31,6 +31,18 @@ class Criterion(ABC):
     def bound(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """A function that is at least 0, and subadditive: summed over cells, it bounds every union of those cells."""
 
+    @abstractmethod
+    def drift(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """How far each cell's expected count has risen, in a measure that adds up over cells for `widened`."""
+
+    @abstractmethod
+    def widened(self, bound: np.ndarray, drift: np.ndarray) -> np.ndarray:
+        """The most that a bound can have become after a drift."""
+
+    def guess(self, bound: np.ndarray) -> np.ndarray:
+        """A rough merit, which decides only what is tried first."""
+        return bound
+
     def needed(self, merit: np.ndarray) -> np.ndarray:
         """The least `bound` that counts with this merit can have."""
         return merit
@@ -61,6 +73,20 @@ class Gain(Criterion):
         total += 1e-20
         gap /= total
         return gap
+
+    def drift(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        rise = np.sqrt(after)
+        rise -= np.sqrt(before)
+        np.maximum(rise, 0, out=rise)
+        rise *= rise
+        return rise
+
+    def widened(self, bound: np.ndarray, drift: np.ndarray) -> np.ndarray:
+        """The bound's root rises at most √2 times as fast as E's. Minkowski's inequality adds up the cells."""
+        root = np.sqrt(2 * drift)
+        root += np.sqrt(bound)
+        root *= root
+        return root
 
     def costs(
         self, shares: np.ndarray, features: np.ndarray, longest: int, tiers: int
@@ -114,6 +140,15 @@ class Accuracy(Criterion):
         gap = self.threshold * expected
         gap -= observed
         return np.maximum(gap, 0, out=gap)
+
+    def drift(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        return np.maximum(after - before, 0)
+
+    def widened(self, bound: np.ndarray, drift: np.ndarray) -> np.ndarray:
+        return bound + self.threshold * drift
+
+    def guess(self, bound: np.ndarray) -> np.ndarray:
+        return np.zeros_like(bound)
 
     def needed(self, merit: np.ndarray) -> np.ndarray:
         """The upper limit on O always exceeds O by at least as much as it does at O = 0."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesphon.errors import InputError
 from bayesphon.induction.criteria import Criterion, poisson_weight
+from bayesphon.induction.expected import *
 from bayesphon.induction.search import Search
 from bayesphon.induction.spaces import TierSpace
 from bayesphon.phonotactics import Constraint, Words
@@ -57,8 +58,13 @@ class Learner:
     def step(self, state: State) -> State | None:
         """The state after one more constraint, or None if no candidate is good enough."""
         self._taken = {*state.constraints, *state.dropped}
-        grammar = state.constraints, state.solution.weights, self.lexicon.by_length
-        expected = [space.expected(*grammar) for space in self._search.spaces]
+        chart, by_length, weights = self.lexicon.chart, self.lexicon.by_length, state.solution.weights
+        probes = [s.probe for s in self._search.spaces]
+        expected = remembered_grams(chart, state.constraints, weights, by_length, [p for p in probes if p.tier == 'default' or p.depth <= 1])
+        for p in probes:
+            if p.tier not in expected:
+                a = build(chart, state.constraints)
+                expected[p.tier] = labelled_grams(chart, a, forward(a, weights, len(by_length)), by_length, p)
         for stage in range(state.stage, len(self.stages)):
             if found := self._search.best(self.stages[stage], expected):
                 break

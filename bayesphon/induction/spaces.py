@@ -1,18 +1,19 @@
-"""The candidates on each tier, and exact observed and expected n-gram counts to judge them by."""
+"""The candidates on each tier, and the observed n-gram counts to judge them by."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
+from scipy import sparse
 
 from bayesphon import limits
 from bayesphon.errors import InputError
 from bayesphon.phonotactics import Chart, Constraint, Words
-from bayesphon.phonotactics.automaton import build_with_memory
+from bayesphon.phonotactics.automaton import Probe
 from bayesphon.phonotactics.chart import DEFAULT_TIER
 from bayesphon.phonotactics.counting import ngrams
-from bayesphon.phonotactics.partition import edge_counts
 
 DEFAULT_SIZE = 3
+_LIMITED_LENGTH = 3
 
 
 class TierSpace:
@@ -33,53 +34,56 @@ class TierSpace:
         limited = limitation is not None and tier == DEFAULT_TIER
         self.listed = np.array([not limited or members in (limitation or ()) for members in self.sets], bool)
 
+        self._restricted = self.is_complement.any() or not self.listed.all()
+
+        kinds = _kinds(self.chart, tier, self.sets)
+        self.probe = Probe(tier, kinds, self.longest - 1)
+        self._kind_of = self.chart.matrix(kinds).argmax(axis=0)
         symbols = self.chart.matrix(self.sets)
-        visible = np.flatnonzero(self.chart.matrix([self.chart.tiers[tier].members])[0])
-        membership, kind = np.unique(symbols[:, visible], axis=1, return_inverse=True)
-        self.membership = membership.astype(float)  # [class, kind]
-        self.shares = symbols.sum(axis=1) / len(visible)
-        self._kinds = [sum(1 << int(i) for i in visible[kind.ravel() == k]) for k in range(membership.shape[1])]
-        self._kind_of = self.chart.matrix(self._kinds).T.astype(float)  # [symbol, kind]
+        self.membership = symbols[:, self.chart.matrix(kinds).argmax(axis=1)].astype(np.float32)  # [class, kind]
+        self.transposed = np.ascontiguousarray(self.membership.T)
+        self.sparse_membership = sparse.csr_array(self.membership)
+        self.shares = symbols.sum(axis=1) / self.chart.tiers[tier].members.bit_count()
         self._check_size()
         self.observed = [self._count(lexicon, length) for length in range(1, self.longest + 1)]
 
-    def constraint(self, classes: Sequence[int]) -> Constraint:
-        sets, matrices = tuple(self.sets[i] for i in classes), tuple(self.descriptions[i] for i in classes)
+    def constraint(self, classes: Iterable[int]) -> Constraint:
+        sets, matrices = zip(*((self.sets[i], self.descriptions[i]) for i in classes), strict=True)
         return Constraint(self.tier, sets, matrices, self.chart)
 
-    def expected(
-        self, constraints: Sequence[Constraint], weights: np.ndarray, by_length: np.ndarray
-    ) -> list[np.ndarray]:
-        """Under a grammar, the expected count of every sequence of 1, 2, ... kinds."""
-        count, depth = len(self._kinds), self.longest - 1
-        automaton, memory = build_with_memory(self.chart, constraints, self.tier, self._kinds, depth)
-        taken = edge_counts(automaton, weights, by_length).reshape(len(memory), -1)
-        history = memory @ (count + 1) ** np.arange(depth)
-        columns = [np.bincount(history, column, (count + 1) ** depth) for column in (taken @ self._kind_of).T]
-        grams = np.stack(columns, axis=-1).reshape(*[count + 1] * depth, count)
-        found: list[np.ndarray] = []
-        for length in range(self.longest, 0, -1):
-            found.insert(0, grams[(slice(count),) * (length - 1)])
-            grams = grams.sum(axis=0)
-        found[0] = found[0] + by_length.sum() * self._kind_of[-1]  # the initial boundary takes no edge
-        return found
+    def clear_forbidden(self, heads: np.ndarray, values: np.ndarray) -> None:
+        """Zero the [head, last class] values of sequences with two complements, or that the limitation rules out."""
+        if self._restricted:
+            allowed = self.is_complement[heads].sum(axis=1, keepdims=True) + self.is_complement <= 1
+            if heads.shape[1] + 1 >= _LIMITED_LENGTH:
+                allowed &= self.listed[heads].any(axis=1, keepdims=True) | self.listed
+            values *= allowed
 
     def _count(self, lexicon: Words, length: int) -> np.ndarray:
         grams, word = ngrams(lexicon, self.tier, length)
-        shape = (len(self._kinds),) * length
-        cells = np.ravel_multi_index(tuple(self._kind_of.argmax(axis=1)[grams].T), shape)
+        shape = (len(self.probe.kinds),) * length
+        cells = np.ravel_multi_index(tuple(self._kind_of[grams].T), shape)
         return np.bincount(cells, lexicon.counts[word], int(np.prod(shape))).reshape(shape)
 
     def _check_size(self) -> None:
         others = int(self.is_complement.sum())
         natural, size = len(self.sets) - others, self.longest
         candidates = natural**size + size * others * natural ** (size - 1)
-        if candidates > limits.SEARCH_CANDIDATES or (len(self._kinds) + 1) ** size > limits.AUTOMATON_EDGES:
+        if candidates > limits.SEARCH_CANDIDATES or (len(self.probe.kinds) + 1) ** size > limits.AUTOMATON_EDGES:
             raise InputError(
-                f"The tier '{self.tier}' has {len(self.sets):,} classes over {len(self._kinds)} distinct symbols, "
+                f"The tier '{self.tier}' has {len(self.sets):,} classes over {len(self.probe.kinds)} distinct symbols, "
                 "which "
                 f"make {candidates:,} candidates of {size} matrices. The limits are {limits.SEARCH_CANDIDATES:,} "
                 f"candidates and {limits.AUTOMATON_EDGES:,} sequences of symbols. Lower --max-size, "
                 f"{'leave out --complements, ' if others else ''}remove features from the chart, or list fewer "
                 "features for the tier."
             )
+
+
+def _kinds(chart: Chart, tier: str, classes: Sequence[int]) -> tuple[int, ...]:
+    """The sets of a tier's segments that no class separates, and last the boundary."""
+    kinds: dict[bytes, int] = {}
+    for segment, column in enumerate(chart.matrix(classes).T[:-1]):
+        if chart.tiers[tier].members >> segment & 1:
+            kinds[column.tobytes()] = kinds.get(column.tobytes(), 0) | 1 << segment
+    return (*kinds.values(), chart.boundary)

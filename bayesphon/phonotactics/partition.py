@@ -13,60 +13,68 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
-from bayesphon.phonotactics.automaton import Automaton
+from bayesphon.phonotactics.automaton import Automaton, Part
 
 Array = Any  # NumPy's or JAX's
 
 
-class _Forward(NamedTuple):
-    """An edge's weight, exp(-cost), is its block's factor times its state's own."""
+class Factors(NamedTuple):
+    """An edge's weight, exp(-cost), is its group's and memory's factor times its profile's, times exp(-`least`)."""
 
-    shared: Array  # [block, segment]
-    own: Array  # [block, width, segment]
-    ends: Array  # [block, width]
-    alpha: Array  # [length, block, width], each summing to 1
+    shared: Array  # [tile, height, segment]
+    own: Array  # [tile, width, segment]
+    ends: Array  # [tile, height, width]
+    least: Array
+    least_end: Array
+
+
+class Forward(NamedTuple):
+    """The weights of all beginnings of words."""
+
+    factors: Factors
+    alpha: Array  # [length, tile, height, width], each summing to 1
+    spread: Array  # [length, tile, height, segment]: alpha times `own`
     scale: Array  # [length]
     ending: Array  # [length]: alpha · ends
     log_z: Array  # [length]
 
+    def pull(self, by_length: Array) -> Array:
+        """For each length, what turns the weight of ending there into a number of words."""
+        return _library(self.ending).where(by_length > 0, by_length / self.ending, 0.0)
 
-def edge_costs(automaton: Automaton, weights: Array) -> Array:
-    """The penalty for each symbol in each state, as [block, width, symbol]."""
-    by_block, by_profile = _costs(automaton, weights)
-    return by_block[:, None] + by_profile[automaton.profile]
+    def total(self, by_length: Array) -> Array:
+        """Σ count · log Z."""
+        return by_length @ _library(self.log_z).where(by_length > 0, self.log_z, 0.0)
+
+
+class Traffic(NamedTuple):
+    """How often each symbol is expected to follow."""
+
+    by_row: Array  # [tile, width, symbol]
+    by_memory: Array  # [memory, symbol]
 
 
 def log_partitions(automaton: Automaton, weights: Array, longest: int) -> Array:
     """log Z for words of 0, 1, ..., `longest` segments."""
-    return _forward(automaton, weights, longest + 1).log_z
-
-
-def edge_counts(automaton: Automaton, weights: Array, by_length: Array) -> Array:
-    """How often words of those lengths are expected to take each edge, as [block, width, symbol]."""
-    _, inner, final = _backward(automaton, weights, by_length)
-    return _library(weights).concatenate([inner, final[..., None]], axis=2)
+    return forward(automaton, weights, longest + 1).log_z
 
 
 def expectations(automaton: Automaton, weights: Array, by_length: Array) -> tuple[Array, Array]:
     """Σ count · log Z over lengths, and each constraint's expected violations in that many words."""
-    total, inner, final = _backward(automaton, weights, by_length)
-
-    def by_profile(counts: Array) -> Array:
-        return _add_up(
-            counts.reshape(-1, *counts.shape[2:]), automaton.profile.ravel(), len(automaton.by_profile.armed)
-        )
-
+    scan = forward(automaton, weights, len(by_length))
+    taken = traffic(automaton, scan, by_length)
+    by_group = _by_part(automaton.by_group, taken.by_row.sum(axis=1))
+    by_profile = _by_part(automaton.by_profile, taken.by_row)
     expected = automaton.initial * by_length.sum()
-    for part, gather in ((automaton.by_block, lambda counts: counts.sum(axis=1)), (automaton.by_profile, by_profile)):
-        taken = _library(weights).column_stack([gather(inner), gather(final)])
-        expected += _add_up(((part.armed.T @ taken) * part.last).sum(axis=1), part.index, len(weights))
-    return total, expected
+    for part, counts in zip(_parts(automaton), (by_group, taken.by_memory, by_profile), strict=True):
+        expected += add_up(((part.armed.T @ counts) * part.last).sum(axis=1), part.index, len(weights))
+    return scan.total(by_length), expected
 
 
 @jax.custom_jvp
 def log_normaliser(automaton: Automaton, weights: jax.Array, by_length: jax.Array) -> jax.Array:
     """Σ count · log Z over lengths. Its gradient, minus the expected violations, comes from the backward scan."""
-    return _total(_forward(automaton, weights, len(by_length)), by_length)
+    return forward(automaton, weights, len(by_length)).total(by_length)
 
 
 @log_normaliser.defjvp
@@ -75,72 +83,100 @@ def _log_normaliser_jvp(primals: tuple, tangents: tuple) -> tuple[jax.Array, jax
     return total, -expected @ tangents[1]
 
 
-def _costs(automaton: Automaton, weights: Array) -> list[Array]:
-    return [part.armed @ (weights[part.index, None] * part.last) for part in (automaton.by_block, automaton.by_profile)]
-
-
-def _total(forward: _Forward, by_length: Array) -> Array:
-    return by_length @ _library(forward.log_z).where(by_length > 0, forward.log_z, 0.0)
+def factors(automaton: Automaton, weights: Array) -> Factors:
+    """What every edge costs is taken out before exp, so that heavy weights do not underflow."""
+    xp = _library(weights)
+    by_group, by_memory, by_profile = (
+        part.armed @ (weights[part.index, None] * part.last) for part in _parts(automaton)
+    )
+    by_line = by_group[automaton.by_group.rows][:, None] + by_memory[automaton.by_memory.rows]
+    end_costs = by_line[..., -1:] + by_profile[:, -1][automaton.by_profile.rows][:, None]
+    least_shared = by_line[..., :-1].min()
+    least_own = by_profile[:, :-1].min()
+    least_end = end_costs.min()
+    shared = xp.exp(least_shared - by_line[..., :-1])
+    own = xp.exp(least_own - by_profile[:, :-1])[automaton.by_profile.rows]
+    return Factors(shared, own, xp.exp(least_end - end_costs), least_shared + least_own, least_end)
 
 
 @np.errstate(divide="ignore", invalid="ignore")  # absurd weights give a result that is not finite, which callers check
-def _forward(automaton: Automaton, weights: Array, steps: int) -> _Forward:
+def forward(automaton: Automaton, weights: Array, steps: int) -> Forward:
+    """Each step is rescaled, so that long words do not underflow."""
     xp = _library(weights)
-    by_block, by_profile = _costs(automaton, weights)
-    end_costs = by_block[:, -1:] + by_profile[:, -1][automaton.profile]
-    # What every edge costs is taken out before exp, and each step is rescaled, so long bad words do not underflow.
-    least = by_block[:, :-1].min(), by_profile[:, :-1].min(), end_costs.min()
-    shared, own = xp.exp(least[0] - by_block[:, :-1]), xp.exp(least[1] - by_profile[:, :-1])[automaton.profile]
-    ends = xp.exp(least[2] - end_costs)
+    edges = factors(automaton, weights)
 
     def step(alpha: Array, _: Array) -> tuple[Array, tuple]:
-        flow = shared * (alpha[:, None] @ own)[:, 0]
-        arrived = _add_up(flow.ravel(), automaton.successor.ravel(), alpha.size)
+        spread = alpha @ edges.own
+        arrived = add_up((edges.shared * spread).ravel(), automaton.successor.ravel(), alpha.size)
         scale = arrived.sum()
-        return arrived.reshape(alpha.shape) / scale, (alpha, scale)
+        arrived *= 1 / scale
+        return arrived.reshape(alpha.shape), (alpha, spread, scale)
 
-    alpha, scale = _scan(step, automaton.start, xp.zeros(steps))
-    ending = alpha.reshape(steps, -1) @ ends.ravel()
-    growth = xp.log(scale) - least[0] - least[1]
-    log_z = xp.cumsum(growth) - growth + xp.log(ending) - least[2] - automaton.initial @ weights
-    return _Forward(shared, own, ends, alpha, scale, ending, log_z)
+    alpha, spread, scale = _scan(step, automaton.start, xp.zeros(steps))
+    ending = alpha.reshape(steps, -1) @ edges.ends.ravel()
+    growth = xp.log(scale) - edges.least
+    log_z = xp.cumsum(growth) - growth + xp.log(ending) - edges.least_end - automaton.initial @ weights
+    return Forward(edges, alpha, spread, scale, ending, log_z)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _backward(automaton: Automaton, weights: Array, by_length: Array) -> tuple[Array, Array, Array]:
-    """Σ count · log Z, and the expected counts of the segments' edges and of the final boundary's."""
-    xp, forward = _library(weights), _forward(automaton, weights, len(by_length))
-    pull = xp.where(by_length > 0, by_length / forward.ending, 0.0)
+def traffic(automaton: Automaton, scan: Forward, by_length: Array) -> Traffic:
+    """The backward scan, for words of these lengths."""
+    xp = _library(scan.alpha)
+    edges = scan.factors
+    pull = scan.pull(by_length)
+    backwards = edges.own.swapaxes(1, 2)
 
     def step(beta: Array, at: Array) -> tuple[Array, tuple]:
-        onward = forward.shared * (beta.ravel() / at[0])[automaton.successor]
-        return at[1] * forward.ends + (forward.own @ onward[..., None])[..., 0], (onward,)
+        onward = beta.ravel()[automaton.successor]
+        onward *= edges.shared
+        beta = onward @ backwards
+        beta += at[0] * edges.ends
+        beta *= at[1]
+        return beta, (onward,)
 
-    (onward,) = _scan(step, xp.zeros_like(forward.ends), xp.column_stack([forward.scale, pull])[::-1])
-    inner = forward.own * xp.einsum("tbw,tbx->bwx", forward.alpha[::-1], onward, optimize=True)
-    final = forward.ends * xp.tensordot(pull, forward.alpha, 1)
-    return _total(forward, by_length), inner, final
-
-
-def _library(array: Array) -> Any:
-    return jnp if isinstance(array, jax.Array) else np
-
-
-def _scan(step: Callable[[Array, Array], tuple[Array, tuple]], state: Array, inputs: Array) -> tuple:
-    """The stacked outputs of `jax.lax.scan`."""
-    if _library(inputs) is jnp:
-        return jax.lax.scan(step, state, inputs)[1]
-    outputs = []
-    for value in inputs:
-        state, output = step(state, value)
-        outputs.append(output)
-    return tuple(map(np.stack, zip(*outputs, strict=True)))
+    rescale = xp.append(1.0, 1 / scan.scale[:-1])
+    (onward,) = _scan(step, xp.zeros_like(edges.ends), xp.column_stack([pull, rescale]), reverse=True)
+    final = edges.ends * xp.tensordot(pull, scan.alpha, 1)
+    inner = edges.own * xp.einsum("tbhw,tbhx->bwx", scan.alpha, onward, optimize=True)
+    by_row = xp.concatenate([inner, final.sum(axis=1)[..., None]], axis=2)
+    if len(automaton.by_memory.armed) == 1:
+        return Traffic(by_row, by_row.sum(axis=(0, 1))[None])
+    by_line = xp.einsum("tbhx,tbhx->bhx", scan.spread, onward)
+    by_line = xp.concatenate([by_line, final.sum(axis=2, keepdims=True)], axis=2)
+    return Traffic(by_row, _by_part(automaton.by_memory, by_line))
 
 
-def _add_up(values: Array, segments: Array, count: int) -> Array:
+def add_up(values: Array, segments: Array, count: int) -> Array:
     """`jax.ops.segment_sum`."""
     if _library(values) is jnp:
         return jax.ops.segment_sum(values, segments, count, mode="promise_in_bounds")
     if values.ndim == 1:
         return np.bincount(segments, values, count)
     return sparse.csc_array((np.ones(len(values)), segments, np.arange(len(values) + 1)), (count, len(values))) @ values
+
+
+def _parts(automaton: Automaton) -> tuple[Part, Part, Part]:
+    return automaton.by_group, automaton.by_memory, automaton.by_profile
+
+
+def _by_part(part: Part, counts: Array) -> Array:
+    """Counts that are laid out as the part's `rows`, added up for each row."""
+    return add_up(counts.reshape(-1, counts.shape[-1]), part.rows.ravel(), len(part.armed))
+
+
+def _library(array: Array) -> Any:
+    return jnp if isinstance(array, jax.Array) else np
+
+
+def _scan(step: Callable[[Array, Array], tuple[Array, tuple]], state: Array, inputs: Array, reverse: bool = False) -> Any:
+    """The stacked outputs of `jax.lax.scan`."""
+    if _library(inputs) is jnp:
+        return jax.lax.scan(step, state, inputs, reverse=reverse)[1]
+    stacks: list[np.ndarray] = []
+    for position in range(len(inputs))[:: -1 if reverse else 1]:
+        state, outputs = step(state, inputs[position])
+        stacks = stacks or [np.empty((len(inputs), *np.shape(output))) for output in outputs]
+        for stack, output in zip(stacks, outputs, strict=True):
+            stack[position] = output
+    return stacks
