@@ -117,8 +117,7 @@ class Evidence(Gain):
     def costs(
         self, shares: np.ndarray, features: np.ndarray, longest: int, tiers: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        sizes, which, counts = np.unique(features, return_inverse=True, return_counts=True)
-        return np.log(len(sizes) * counts[which]), np.full(longest, np.log(longest * tiers))
+        return class_prices(features), np.full(longest, np.log(longest * tiers))
 
 
 class Accuracy(Criterion):
@@ -168,6 +167,12 @@ def stages(name: str, sigma: float) -> Sequence[Criterion]:
         "accuracy": [Accuracy(threshold) for threshold in ACCURACY_SCHEDULE],
     }
     return named[name]
+
+
+def class_prices(features: np.ndarray) -> np.ndarray:
+    """The nats that it takes to name each class: first its number of features, then one of those with so many."""
+    sizes, which, counts = np.unique(features, return_inverse=True, return_counts=True)
+    return np.log(len(sizes) * counts[which])
 
 
 def poisson_weight(observed: np.ndarray, expected: np.ndarray, sigma: float) -> np.ndarray:

@@ -6,18 +6,70 @@ multiply the states, so the grammar's own automaton carries a *label* instead: f
 and backwards for the kind after it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from bayesphon.phonotactics import Chart, Constraint
-from bayesphon.phonotactics.automaton import Automaton, Probe, build_with_probes
+from bayesphon import limits
+from bayesphon.phonotactics import Chart, Constraint, Words
+from bayesphon.phonotactics.automaton import Automaton, AutomatonLimitError, Probe, build, build_with_probes
 from bayesphon.phonotactics.chart import DEFAULT_TIER
 from bayesphon.phonotactics.partition import Forward, add_up, forward, traffic
 
 Grams = list[np.ndarray]  # the counts of sequences of 1, 2, ... kinds. The last kind is the boundary
+
+
+class Expectations:
+    """The expected counts that a search needs, each by the quicker way. The default tier's probe comes first."""
+
+    def __init__(self, lexicon: Words, probes: Sequence[Probe]) -> None:
+        self._chart = lexicon.chart
+        self._by_length = lexicon.by_length
+        self._remembered = [probe for probe in probes if probe.tier == DEFAULT_TIER]
+        self._labelled = []
+        for probe in probes[len(self._remembered) :]:
+            if probe.depth <= 1 and can_remember(self._chart, [*self._remembered, probe]):
+                self._remembered.append(probe)
+            else:
+                self._labelled.append(probe)
+
+    def check_room(self, constraints: Sequence[Constraint]) -> None:
+        """Refuse a grammar that would leave the default tier no room to go on."""
+        if build_with_probes(self._chart, constraints, self._remembered)[0].successor.size > limits.LEARNING_MOVES:
+            raise AutomatonLimitError
+
+    def grams(self, constraints: Sequence[Constraint], weights: np.ndarray, tiers: Collection[str]) -> dict[str, Grams]:
+        """For those of the tiers that are within the limits."""
+        remembered = [probe for probe in self._remembered if probe.tier in tiers]
+        labelled = [probe for probe in self._labelled if probe.tier in tiers]
+
+        def by_memory() -> dict[str, Grams]:
+            try:
+                return remembered_grams(self._chart, constraints, weights, self._by_length, remembered)
+            except AutomatonLimitError:
+                return {}
+
+        def by_labels() -> dict[str, Grams]:
+            automaton = build(self._chart, constraints)
+            scan = forward(automaton, weights, len(self._by_length))
+            size = max(automaton.successor.size, automaton.start.size)
+            return {
+                probe.tier: labelled_grams(self._chart, automaton, scan, self._by_length, probe)
+                for probe in labelled
+                if size * len(probe.kinds) ** max(probe.depth - 1, 1) <= limits.AUTOMATON_EDGES
+            }
+
+        return by_memory() | (by_labels() if labelled else {})
+
+
+def can_remember(chart: Chart, probes: Sequence[Probe]) -> bool:
+    """Whether an automaton that remembers all this is small enough to be used at every step."""
+    try:
+        return build_with_probes(chart, (), probes)[0].successor.size <= limits.FOUND_TIER_MOVES
+    except AutomatonLimitError:
+        return False
 
 
 def remembered_grams(

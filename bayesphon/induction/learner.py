@@ -1,6 +1,7 @@
 """The greedy loop: add the best candidate, refit every weight, and drop what has become redundant."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,11 +10,12 @@ import numpy as np
 
 from bayesphon.errors import InputError
 from bayesphon.induction.criteria import Criterion, poisson_weight
-from bayesphon.induction.expected import *
-from bayesphon.induction.search import Search
+from bayesphon.induction.expected import Expectations
+from bayesphon.induction.search import Candidate, Search
 from bayesphon.induction.spaces import TierSpace
 from bayesphon.phonotactics import Constraint, Words
-from bayesphon.phonotactics.automaton import build
+from bayesphon.phonotactics.automaton import AutomatonLimitError, build
+from bayesphon.phonotactics.chart import DEFAULT_TIER
 from bayesphon.phonotactics.counting import violations
 from bayesphon.phonotactics.refitting import Problem, Solution, refit
 
@@ -30,6 +32,7 @@ class State:
     solution: Solution
     given: int  # how many of the constraints were given, and so are never dropped
     dropped: tuple[Constraint, ...] = ()  # these are never tried again, so learning ends
+    closed: tuple[str, ...] = ()  # tiers that the automaton has no more room for
     stage: int = 0
     history: tuple[dict[str, Any], ...] = ()
 
@@ -46,6 +49,7 @@ class Learner:
         self.lexicon, self.stages, self.sigma = lexicon, stages, sigma
         self._taken: set[Constraint] = set()
         self._cost = functools.lru_cache(maxsize=200_000)(functools.partial(_checked, cost)) if cost else lambda _: 0.0
+        self._expectations = Expectations(lexicon, [space.probe for space in spaces])
         self._search = Search(
             spaces, lambda constraint: np.inf if constraint in self._taken else self._cost(constraint)
         )
@@ -56,27 +60,21 @@ class Learner:
         return _record(state, "start", None, 0.0, 0.0, np.nan)
 
     def step(self, state: State) -> State | None:
-        """The state after one more constraint, or None if no candidate is good enough."""
+        """The state after one more constraint, or one more closed tier. None if no candidate is good enough."""
         self._taken = {*state.constraints, *state.dropped}
-        chart, by_length, weights = self.lexicon.chart, self.lexicon.by_length, state.solution.weights
-        probes = [s.probe for s in self._search.spaces]
-        expected = remembered_grams(chart, state.constraints, weights, by_length, [p for p in probes if p.tier == 'default' or p.depth <= 1])
-        for p in probes:
-            if p.tier not in expected:
-                a = build(chart, state.constraints)
-                expected[p.tier] = labelled_grams(chart, a, forward(a, weights, len(by_length)), by_length, p)
+        tiers = [space.tier for space in self._search.spaces if space.tier not in state.closed]
+        expected = self._expectations.grams(state.constraints, state.solution.weights, tiers)
+        if unaffordable := [tier for tier in tiers if tier not in expected]:
+            return replace(state, closed=(*state.closed, *unaffordable))
         for stage in range(state.stage, len(self.stages)):
             if found := self._search.best(self.stages[stage], expected):
                 break
         else:
             return None
-        constraints, observed = (*state.constraints, found.constraint), np.append(state.observed, found.observed)
-        start = np.append(state.solution.weights, poisson_weight(observed[-1:], np.array([found.expected]), self.sigma))
-        curvature = np.pad(state.solution.curvature, (0, 1))
-        curvature[-1, -1] = 1.0
-        solution = self._refit(constraints, observed, start, curvature)
-        state = replace(state, constraints=constraints, observed=observed, solution=solution, stage=stage)
-        state = _record(state, "added", found.constraint, found.observed, found.expected, found.score)
+        try:
+            state = self._add(replace(state, stage=stage), found)
+        except AutomatonLimitError:
+            return replace(state, closed=(*state.closed, found.constraint.tier))
         while (position := self._redundant(state)) is not None:
             state = self._drop(state, position)
         return state
@@ -86,6 +84,23 @@ class Learner:
         return self._refit(
             state.constraints, state.observed, state.solution.weights, state.solution.curvature, _FINAL_TOLERANCE
         )
+
+    def gain(self, state: State, whole: Solution, tier: str) -> float:
+        """The log-likelihood that is lost when a tier's constraints go and the other weights are fitted again."""
+        keep = np.array([constraint.tier != tier for constraint in state.constraints], bool)
+        return whole.log_likelihood - self._with_only(replace(state, solution=whole), keep).solution.log_likelihood
+
+    def _add(self, state: State, found: Candidate) -> State:
+        constraints = (*state.constraints, found.constraint)
+        if found.constraint.tier != DEFAULT_TIER:
+            self._expectations.check_room(constraints)
+        observed = np.append(state.observed, found.observed)
+        start = np.append(state.solution.weights, poisson_weight(observed[-1:], np.array([found.expected]), self.sigma))
+        curvature = np.pad(state.solution.curvature, (0, 1))
+        curvature[-1, -1] = 1.0
+        solution = self._refit(constraints, observed, start, curvature)
+        state = replace(state, constraints=constraints, observed=observed, solution=solution)
+        return _record(state, "added", found.constraint, found.observed, found.expected, found.score)
 
     def _refit(
         self,
@@ -111,12 +126,16 @@ class Learner:
         return state.given + int(margin.argmin()) if margin.min(initial=0) < 0 else None
 
     def _drop(self, state: State, position: int) -> State:
-        keep, gone, old = np.arange(len(state.constraints)) != position, state.constraints[position], state.solution
-        constraints = tuple(constraint for constraint in state.constraints if constraint != gone)
-        solution = self._refit(constraints, state.observed[keep], old.weights[keep], old.curvature[np.ix_(keep, keep)])
-        smaller = replace(state, constraints=constraints, observed=state.observed[keep], solution=solution)
+        gone = state.constraints[position]
+        smaller = self._with_only(state, np.arange(len(state.constraints)) != position)
         smaller = replace(smaller, dropped=(*state.dropped, gone))
-        return _record(smaller, "dropped", gone, state.observed[position], old.expected[position], np.nan)
+        return _record(smaller, "dropped", gone, state.observed[position], state.solution.expected[position], np.nan)
+
+    def _with_only(self, state: State, keep: np.ndarray) -> State:
+        old = state.solution
+        constraints = tuple(itertools.compress(state.constraints, keep))
+        solution = self._refit(constraints, state.observed[keep], old.weights[keep], old.curvature[np.ix_(keep, keep)])
+        return replace(state, constraints=constraints, observed=state.observed[keep], solution=solution)
 
 
 def _record(

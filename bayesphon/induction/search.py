@@ -7,6 +7,7 @@ first classes is kept for the next search, widened by how far their expected cou
 float32, with a margin for rounding; whatever survives is scored in float64.
 """
 
+import functools
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -54,6 +55,7 @@ class Search:
         self.spaces = spaces
         self._penalty = penalty
         self._memories: dict[str, _Memory] = {}
+        self.cost = functools.cache(self._cost)
 
     def best(self, criterion: Criterion, expected: Mapping[str, Grams]) -> Candidate | None:
         """The highest-scoring candidate that is enough, on the tiers whose expected counts are given."""
@@ -67,7 +69,7 @@ class Search:
                 break
         return race.winner
 
-    def cost(self, criterion: Criterion, constraint: Constraint) -> float:
+    def _cost(self, criterion: Criterion, constraint: Constraint) -> float:
         """What a candidate's merit must pay for."""
         space = next(space for space in self.spaces if space.tier == constraint.tier)
         by_class, by_length = criterion.costs(space.shares, space.features, space.longest, len(self.spaces))

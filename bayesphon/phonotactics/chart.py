@@ -4,7 +4,7 @@ A set of symbols is an integer whose bit i is segment i. The bit after the last 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -28,17 +28,24 @@ class Tier:
     features: tuple[str, ...]
     length: int | None
     least_length: int = 1
+    transparent: int = 0  # segments that have the selector's values, and are left out
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """A feature chart and its tiers. `values` maps "+voice" and the like to sets of symbols."""
+    """A feature chart and its tiers.
+
+    Attributes:
+        values: The set of symbols for "+voice" and the like.
+        ipa: Whether words may spell the segments in any way that IPA allows, with spaces or without.
+    """
 
     segments: tuple[str, ...]
     features: tuple[str, ...]  # ending with word_boundary
     values: dict[str, int]
     tiers: dict[str, Tier]
     source: str
+    ipa: bool = False
 
     def __repr__(self) -> str:
         return (
@@ -52,6 +59,10 @@ class Chart:
 
     def named(self, source: str) -> "Chart":
         return replace(self, source=source)
+
+    def with_tiers(self, tiers: Iterable[Tier]) -> "Chart":
+        """The chart with these tiers as well."""
+        return replace(self, tiers=self.tiers | {tier.name: tier for tier in tiers})
 
     def agrees_with(self, other: "Chart") -> bool:
         """Whether the segments and features are the same, and so is every tier that this chart defines."""
@@ -125,6 +136,17 @@ class Chart:
         for segment, column in zip(self.segments, self.matrix(list(self.values.values())).T, strict=False):
             groups.setdefault(column.tobytes(), []).append(segment)
         return [group for group in groups.values() if len(group) > 1]
+
+
+def new_chart(segments: Sequence[str], values: Mapping[str, int], source: str, *, ipa: bool) -> Chart:
+    """A chart with the default tier alone. A feature that has only one of its values is privative."""
+    boundary = 1 << len(segments)
+    features = tuple(dict.fromkeys(value[1:] for value in values))
+    complete = {sign + name: values.get(sign + name, 0) for name in features for sign in "+-"}
+    complete |= {"+" + BOUNDARY_FEATURE: boundary, "-" + BOUNDARY_FEATURE: boundary - 1}
+    names = (*features, BOUNDARY_FEATURE)
+    default = Tier(DEFAULT_TIER, "", 2 * boundary - 1, names, None)
+    return Chart(tuple(segments), names, complete, {DEFAULT_TIER: default}, source, ipa)
 
 
 def check_chart(chart: object) -> None:

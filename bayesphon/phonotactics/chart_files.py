@@ -1,17 +1,18 @@
 """The UCLA Phonotactic Learner's features and projections files."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 
 from bayesphon import limits
-from bayesphon.errors import InputError, counted, listing
+from bayesphon.errors import InputError, counted, listing, suggestion
 from bayesphon.files import Grid, Source, read_grid, read_lines, split_lines
 from bayesphon.files.matrices import read_matrix
 from bayesphon.files.writing import escape
-from bayesphon.phonotactics.chart import BOUNDARY_FEATURE, BOUNDARY_FEATURES, DEFAULT_TIER, MINUSES, Chart, Tier
+from bayesphon.phonotactics.chart import BOUNDARY_FEATURES, DEFAULT_TIER, MINUSES, Chart, Tier, new_chart
 
+_IPA_CORNER = "IPA spellings"  # heads the segments of a chart that was built from IPA
+_EXCEPT = re.compile(r"\sexcept\s*:", re.I)
 _BOUNDARY_ROWS = ("#", "<#", "#>")
 _FAMILIAR_FEATURE = re.compile(
     r"syl+(abic)?|cons(onantal)?|son(orant)?|voi(c|ce|ced)?|cont(inuant)?|nas(al)?|approx(imant)?|vocalic|voc|stress|"
@@ -46,13 +47,10 @@ def read_features(source: Source, tiers: Source | None = None) -> Chart:
         cells = np.array([cell.translate(MINUSES) for cell in table.text(name)])
         table.refuse(real & ~np.isin(cells, ["+", "-", "0", ""]), name, "'{}' is not a value. Write +, - or 0.")
         values |= {sign + name: sum(1 << int(i) for i in np.flatnonzero(cells[real] == sign)) for sign in "+-"}
-    boundary, names = 1 << len(segments), (*features, BOUNDARY_FEATURE)
-    values |= {"+" + BOUNDARY_FEATURE: boundary, "-" + BOUNDARY_FEATURE: boundary - 1}
-    default = Tier(DEFAULT_TIER, "", 2 * boundary - 1, names, None)
-    chart = Chart(segments, names, values, {DEFAULT_TIER: default}, grid.name)
+    chart = new_chart(segments, values, grid.name, ipa=matrix.corner == _IPA_CORNER)
     contents = f"{counted(len(segments), 'segment')}, {counted(len(features), 'feature')}: {listing(features, 4)}"
     grid.origin.announce(contents, *table.omissions())
-    return chart if tiers is None else replace(chart, tiers=chart.tiers | _read_tiers(tiers, chart))
+    return chart if tiers is None else chart.with_tiers(_read_tiers(tiers, chart).values())
 
 
 def _cells(grid: Grid) -> Grid:
@@ -71,7 +69,9 @@ def _read_tiers(source: Source, chart: Chart) -> dict[str, Tier]:
     origin, lines = read_lines(source)
     tiers: dict[str, Tier] = {}
     for number, line in enumerate(lines, 1):
-        place, line = f"{origin.name}, line {number}", line.replace('"', "").strip()
+        place = f"{origin.name}, line {number}"
+        line, *exceptions = _EXCEPT.split(line, 1)
+        line = line.replace('"', "").strip()
         if not line:
             continue
         match = _TIER.fullmatch(line)
@@ -89,24 +89,35 @@ def _read_tiers(source: Source, chart: Chart) -> dict[str, Tier]:
             raise InputError(f"{place}: the least length, {least}, must come before a greatest that is no smaller.")
         label = DEFAULT_TIER if label.casefold() == DEFAULT_TIER else label
         selecting = [] if selector.casefold() == "any" else chart.parse_values(selector.strip("[]"), place)
-        members = chart.having(selecting) | chart.boundary
+        transparent = _transparent("".join(exceptions), chart.having(selecting), chart, place)
+        members = chart.having(selecting) & ~transparent | chart.boundary
         if label in tiers:
             raise InputError(f"{place}: the tier '{label}' is defined twice. Keep one.")
-        if label == DEFAULT_TIER and selecting:
+        if label == DEFAULT_TIER and (selecting or transparent):
             raise InputError(f"{place}: the default tier holds every segment. Give this one another name.")
         if members == chart.boundary:
             raise InputError(f"{place}: no segment is [{selector}], so the tier is empty. Check the values.")
         listed = allowed.split(",") if "," in allowed or allowed in chart.features else allowed.split()
         features = [] if allowed.casefold() == "all" else [chart.feature(f.strip(), place) for f in listed if f.strip()]
         usable = tuple(dict.fromkeys(features)) or chart.features
-        tiers[label] = Tier(label, ",".join(selecting), members, usable, most, least)
+        tiers[label] = Tier(label, ",".join(selecting), members, usable, most, least, transparent)
     origin.announce(f"{counted(len(tiers), 'tier')}: {listing(tiers)}")
     return tiers
 
 
-def _grams(tier: Tier) -> str:
+def _transparent(text: str, selected: int, chart: Chart, place: str) -> int:
+    """The segments that a tier leaves out."""
+    members = {segment: 1 << i for i, segment in enumerate(chart.segments) if selected >> i & 1}
+    listed = {name if name in members else name.strip(',"') for name in text.split()} - {""}
+    for name in sorted(listed - set(members)):
+        raise InputError(f"{place}: '{name}' cannot be left out, since the tier lacks it. {suggestion(name, members)}")
+    return sum(members[name] for name in listed)
+
+
+def _ending(tier: Tier, chart: Chart) -> str:
     least = f"{tier.least_length}-" if tier.least_length > 1 else ""
-    return f"  Grams: {least}{tier.length}" if tier.length else ""
+    grams = f"  Grams: {least}{tier.length}" if tier.length else ""
+    return grams + (f"  Except: {' '.join(chart.symbols(tier.transparent))}" if tier.transparent else "")
 
 
 def chart_texts(chart: Chart) -> dict[str, str]:
@@ -114,9 +125,10 @@ def chart_texts(chart: Chart) -> dict[str, str]:
     features = chart.features[:-1]
     plus, minus = (chart.matrix([chart.values[sign + name] for name in features]).T for sign in "+-")
     rows = zip(chart.segments, np.select([plus, minus], ["+", "-"], "0"), strict=False)
-    lines = ["\t" + "\t".join(features), *("\t".join([escape(segment), *values]) for segment, values in rows)]
+    header = "\t".join([_IPA_CORNER if chart.ipa else "", *features])
+    lines = [header, *("\t".join([escape(segment), *values]) for segment, values in rows)]
     tiers = [
-        f"{tier.name} {tier.selector or 'any'} : {', '.join(tier.features)}" + _grams(tier)
+        f"{tier.name} {tier.selector or 'any'} : {', '.join(tier.features)}" + _ending(tier, chart)
         for tier in chart.tiers.values()
         if tier.name != DEFAULT_TIER or tier.length or tier.features != chart.features
     ]

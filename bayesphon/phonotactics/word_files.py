@@ -14,9 +14,12 @@ from bayesphon.files import Grid, Source, Table, split_lines
 from bayesphon.files.grid import MISSING, counts_rows, counts_upwards
 from bayesphon.files.headers import header_key, is_index_name, is_marked_ignored
 from bayesphon.files.reading import Text, read_source
+from bayesphon.phonotactics.ipa.sounds import has_ipa_letters, reads_as_ipa
 
 WORD_COLUMN = {"word": ["words", "transcription", "form", "ipa", "segments", "pronunciation"]}
 _COUNT = re.compile(r"(raw|word|corpus|lexical|type|token)?(counts?|freq(uenc(y|ies))?)|n|f|n?tokens|occurrences")
+_IPA_HEADERS = ("ipa", "transcription", "pronunciation", "segments")
+_SPECIAL = 0.1  # a column is plainly IPA if this share of its cells have symbols that spelling lacks
 _SAMPLE = 200  # rows that show which column has the words
 
 
@@ -27,8 +30,11 @@ def segmenter(segments: Collection[str]) -> Callable[[str], list[str]]:
     return lambda word: word.replace(".", " ").split()
 
 
-def word_table(source: Source, segments: Collection[str], *, counted: bool = False) -> Table:
-    """A table with the column `word` and, if `counted`, perhaps `count`. The UCLA learner's files have no header."""
+def word_table(source: Source, segments: Collection[str], *, counted: bool = False, ipa: bool = False) -> Table:
+    """A table with the column `word` and, if `counted`, perhaps `count`. The UCLA learner's files have no header.
+
+    With `ipa`, the words may be any IPA, whatever the `segments`.
+    """
     grid = _cells(_joined(source, counted), segments)
     table = grid.find_table(["word"], WORD_COLUMN)
     headed = table is not None and _share_known(grid.row(0)[:1], segments) < 1
@@ -36,7 +42,8 @@ def word_table(source: Source, segments: Collection[str], *, counted: bool = Fal
         table = grid.below(-1, [f"column {number + 1}" for number in range(grid.codes.shape[1])])
     else:
         table = table.checked()
-    words = _word_column(table, segments, "word" if headed else table.header[0])
+    usual = "word" if headed else table.header[0]
+    words = _ipa_column(table, usual) if ipa else _word_column(table, segments, usual)
     if not headed:
         return _with_usual_names(table, words, counted)
     table = table.renamed({"word": "spelling", words: "word"})
@@ -98,13 +105,33 @@ def _share_known(words: Iterable[str], segments: Collection[str]) -> float:
 
 def _word_column(table: Table, segments: Collection[str], usual: str) -> str:
     """The usual column, unless it has spellings and another has their segments."""
-    sample = np.linspace(0, len(table) - 1, min(len(table), _SAMPLE)).astype(int)
+    sample = _sample(table)
     shares = {name: _share_known(table.text(name)[sample], segments) for name in table.header if name}
     best = max(shares, key=shares.__getitem__)
     if shares[best] <= shares[usual] or shares[usual] > 0.5:
         return _spaced_column(table, sample, usual) if not shares[best] else usual
     # A column of labels such as "a" and "b" may consist of segments too.
     return best if any(len(segmenter(segments)(word)) > 1 for word in table.text(best)[sample]) else usual
+
+
+def _ipa_column(table: Table, usual: str) -> str:
+    """Spellings and labels in Latin letters can be read as IPA too, so the column that is most plainly IPA is taken."""
+    sample = _sample(table)
+    ranks = {}
+    for name in filter(None, table.header):
+        cells = table.text(name)[sample]
+        readable = np.mean(list(map(reads_as_ipa, cells))) > 0.5
+        varied = len(set(cells)) > len(set(table.text(usual)[sample])) / 2
+        if readable and varied:
+            spaced = np.mean([" " in cell for cell in cells]) > 0.5
+            named = header_key(table.written.get(name, name)) in _IPA_HEADERS
+            special = np.mean(list(map(has_ipa_letters, cells))) > _SPECIAL
+            ranks[name] = (named, spaced, special, name == usual)
+    return max(ranks, key=ranks.__getitem__) if ranks else _spaced_column(table, sample, usual)
+
+
+def _sample(table: Table) -> np.ndarray:
+    return np.linspace(0, len(table) - 1, min(len(table), _SAMPLE)).astype(int)
 
 
 def _spaced_column(table: Table, sample: np.ndarray, usual: str) -> str:

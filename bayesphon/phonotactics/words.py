@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,9 +10,12 @@ import pandas as pd
 
 from bayesphon import limits
 from bayesphon.errors import InputError, counted
-from bayesphon.files import Source
+from bayesphon.files import Source, Table
 from bayesphon.model import fingerprint
 from bayesphon.phonotactics.chart import Chart, check_chart
+from bayesphon.phonotactics.ipa import sounds
+from bayesphon.phonotactics.ipa.checks import Entries
+from bayesphon.phonotactics.ipa.inventory import Inventory, take_inventory
 from bayesphon.phonotactics.unknown_segments import refuse_unknown
 from bayesphon.phonotactics.word_files import read_counts, segmenter, word_table
 
@@ -40,6 +43,17 @@ class Words:
         """The total count of words of 0, 1, 2, ... segments."""
         return np.bincount(self.lengths, self.counts)
 
+    def subset(self, keep: np.ndarray) -> "Words":
+        """The words for which `keep` is true."""
+        return replace(
+            self,
+            spellings=self.spellings[keep],
+            symbols=self.symbols[np.repeat(keep, self.lengths)],
+            lengths=self.lengths[keep],
+            counts=self.counts[keep],
+            annotations=self.annotations[keep].reset_index(drop=True) if len(self.annotations) else self.annotations,
+        )
+
     def require_counts(self) -> None:
         """Refuse relative frequencies, where the number of words matters."""
         if self.counts.max() <= 1 and (self.counts % 1).any():
@@ -61,16 +75,39 @@ def read_lexicon(source: Source | Words, chart: Chart) -> Words:
     check_chart(chart)
     if isinstance(source, Words):
         return _on(source, chart)
-    table = word_table(source, chart.segments, counted=True)
+    table = word_table(source, chart.segments, counted=True, ipa=chart.ipa)
+    entries, counts = _entries(table)
+    return _announced(table, encode(entries.words, chart, entries.source, entries.place, counts=counts))
+
+
+def read_ipa_lexicon(source: Source, *, lenient: bool = False) -> tuple[Words, Inventory]:
+    """Read a lexicon as `read_lexicon` does, over a chart that is built for it."""
+    table = word_table(source, (), counted=True, ipa=True)
+    entries, counts = _entries(table)
+    inventory = take_inventory(entries, lenient=lenient)
+    words = encode(inventory.words, inventory.chart, entries.source, entries.place, counts=counts)
+    return _announced(table, words), inventory
+
+
+def _entries(table: Table) -> tuple[Entries, np.ndarray]:
+    """The distinct words of a lexicon as they are typed, and their counts."""
     counts = read_counts(table)
     if not counts.any():
         raise InputError(f"{table.grid.name}: every count is 0, so there is nothing to learn from.")
     kept = np.flatnonzero(counts)
     codes, spellings = pd.factorize(table.text("word", required=True)[kept])
     rows = kept[np.unique(codes, return_index=True)[1]]
-    totals = np.bincount(codes, counts[kept])
-    words = encode(spellings, chart, table.grid.name, lambda i: table.place(int(rows[i])), counts=totals)
-    table.announce(f"{counted(len(words), 'word')}, with a total count of {totals.sum():,.10g}", ("word", "count"))
+    entries = Entries(spellings.tolist(), lambda i: table.place(int(rows[i])), table.grid.name)
+    return entries, np.bincount(codes, counts[kept])
+
+
+def _announced(table: Table, words: Words) -> Words:
+    """Words that were typed in different ways become one."""
+    codes, distinct = pd.factorize(words.spellings)
+    if len(distinct) < len(words):
+        words = replace(words.subset(~pd.Index(codes).duplicated()), counts=np.bincount(codes, words.counts))
+    total = words.counts.sum()
+    table.announce(f"{counted(len(words), 'word')}, with a total count of {total:,.10g}", ("word", "count"))
     return words
 
 
@@ -78,7 +115,7 @@ def read_words(source: Source | Words, chart: Chart) -> Words:
     """Read test words, in order. What follows a word after a tab, or its row's other columns, is kept."""
     if isinstance(source, Words):
         return _on(source, chart)
-    table = word_table(source, chart.segments)
+    table = word_table(source, chart.segments, ipa=chart.ipa)
     others = {name: table.text(name) for name in table.header if name not in ("", "word") and table.text(name).any()}
     spellings = table.text("word", required=True)
     words = encode(spellings, chart, table.grid.name, table.place, annotations=pd.DataFrame(others))
@@ -97,7 +134,8 @@ def encode(
 ) -> Words:
     """Number the segments of words. `place(i)` says where word i was found."""
     limits.check_limit(source, "words", len(spellings), limits.WORDS, "List each word once, with a count.")
-    split = list(map(segmenter(chart.segments), spellings))
+    cutter = sounds.segmenter if chart.ipa else segmenter
+    split = list(map(cutter(chart.segments), spellings))
     lengths = np.fromiter(map(len, split), int, len(split))
     longest = int(lengths.argmax())
     limits.check_limit(place(longest), "segments", lengths[longest], limits.WORD_LENGTH, "Put one word on a line.")
@@ -117,5 +155,7 @@ def _on(words: Words, chart: Chart) -> Words:
     """The same words, numbered by another chart if need be."""
     if words.chart is chart:
         return words
+    if words.chart.segments == chart.segments:
+        return replace(words, chart=chart)
     place = lambda i: f"{words.source}, word {i + 1}"  # noqa: E731
     return encode(words.spellings, chart, words.source, place, counts=words.counts, annotations=words.annotations)

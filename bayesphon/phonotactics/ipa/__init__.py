@@ -1,0 +1,1 @@
+"""Words in IPA: their segments, and a feature chart for them."""
