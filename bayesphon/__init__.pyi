@@ -1,4 +1,6 @@
+from .analyses.charting import ChartResult as ChartResult, make_chart as make_chart
 from .analyses.comparing import compare as compare, learning_curve as learning_curve
+from .analyses.evaluating import Evaluation as Evaluation, evaluate as evaluate
 from .analyses.evidence_table import Comparison as Comparison
 from .analyses.fitting import Fit as Fit, fit as fit
 from .analyses.learning import learn as learn
@@ -12,7 +14,7 @@ from .analyses.predicting import (
 from .analyses.rating import RatingsFit as RatingsFit, fit_ratings as fit_ratings
 from .analyses.scoring import Scores as Scores, generate as generate, score as score
 from .analyses.selecting import Selection as Selection, compare_constraints as compare_constraints
-from .analyses.syllabifying import syllabify as syllabify
+from .analyses.syllabifying import Syllables as Syllables, syllabify as syllabify
 from .analyses.validating import Validation as Validation, cross_validate as cross_validate, normal_grid as normal_grid
 from .analyses.weighing import (
     PhonotacticFit as PhonotacticFit,

@@ -1,35 +1,55 @@
 """Learning a phonotactic grammar from a lexicon."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from bayesphon import limits, progress
+from bayesphon.analyses.evaluating import evaluation_tables, hold_out
+from bayesphon.analyses.tier_findings import tier_table
 from bayesphon.analyses.weighing import PhonotacticFit, WordSource, assemble
 from bayesphon.errors import InputError, check_choice
 from bayesphon.files import Source
 from bayesphon.induction.checkpoints import read_checkpoint, write_checkpoint
-from bayesphon.induction.criteria import stages
-from bayesphon.induction.learner import Learner
+from bayesphon.induction.criteria import USUAL_SIGMAS, stages
+from bayesphon.induction.learner import Learner, State
 from bayesphon.induction.spaces import TierSpace
+from bayesphon.induction.tiers import FoundTier, find_tiers
 from bayesphon.model import fingerprint
-from bayesphon.phonotactics import Chart, Constraint, Grammar, read_grammar, read_lexicon
+from bayesphon.phonotactics import Chart, Constraint, Grammar, Words, read_grammar, read_lexicon
+from bayesphon.phonotactics.chart import DEFAULT_TIER
 from bayesphon.phonotactics.chart_files import chart_texts
+from bayesphon.phonotactics.frequencies import read_counts_as
 from bayesphon.phonotactics.grammar_files import read_limitation
-from bayesphon.phonotactics.models import DEFAULT_SIGMA, Likelihood
+from bayesphon.phonotactics.models import Likelihood
+from bayesphon.phonotactics.words import read_ipa_lexicon
 from bayesphon.priors import normal
 from bayesphon.priors.named import describe
 
-CRITERIA = ("evidence", "gain", "accuracy")
+_SOURCE = "the learned grammar"
+
+
+class _Lexicon(NamedTuple):
+    """The words, and what reading them adds to a result."""
+
+    words: Words
+    facts: dict[str, Any]
+    tables: dict[str, pd.DataFrame]
 
 
 def learn(
     lexicon: WordSource,
-    chart: Chart,
+    chart: Chart | None = None,
     *,
+    learn_tiers: bool | None = None,
+    counts: str = "auto",
+    holdout: float | None = None,
     criterion: str = "evidence",
     max_constraints: int | None = None,
     max_size: int | None = None,
@@ -37,59 +57,137 @@ def learn(
     start: Source | Grammar | None = None,
     limitation: Source | None = None,
     cost: Callable[[Constraint], float] | None = None,
-    sigma: float = DEFAULT_SIGMA,
+    sigma: float | None = None,
+    seed: int = 0,
     checkpoint: str | os.PathLike[str] | None = None,
     resume: bool = False,
 ) -> PhonotacticFit:
-    """Find constraints one at a time, each the best of all candidates on all tiers, and weigh them by MAP.
+    """Find tiers; then constraints one at a time, each the best of all candidates on all tiers; and weigh them by MAP.
 
     Args:
         lexicon: From `read_lexicon`, or anything that it reads.
-        chart: From `read_features`, with any tiers.
+        chart: From `read_features`, with any tiers. Without one, the words must be IPA, and a chart is built for them.
+        learn_tiers: Whether to look for tiers. By default, only if none is given.
+        counts: "use" takes them as numbers of different words, and "ignore" counts each word once, as is right for
+            token frequencies. "auto" tells which they are by how much the words repeat.
+        holdout: A share of the words to keep back, on which the grammar is then evaluated beside n-grams.
         criterion: "evidence", "gain" or "accuracy". docs/phonotactics.md defines them.
         max_constraints: Stop when the grammar has this many, those of `start` included.
         max_size: The most matrices in a constraint. By default 3, or what a tier asks for.
         complements: Allow one class of the form [^F] in a constraint.
-        start: Constraints to begin with. They are never dropped.
+        start: Constraints to begin with. They are never dropped. A `Grammar` brings its tiers, and its chart if need be.
         limitation: The UCLA learner's file: a trigram on the default tier must contain one of these classes.
         cost: A prior over constraints, as nats (0 or more) that a candidate's score must also pay. Infinity forbids.
-        sigma: Each weight's prior is `normal(0, sigma)`.
+        sigma: Each weight's prior is `normal(0, sigma)`. By default 3 under "evidence", and otherwise 1.
+        seed: Chooses the words that are held out.
         checkpoint: A file in which the state is kept after every step.
         resume: Go on from that file, if it exists. Give the same `cost` as before; all else is checked.
     """
-    check_choice("criterion", criterion, CRITERIA)
+    check_choice("criterion", criterion, USUAL_SIGMAS)
+    sigma = USUAL_SIGMAS[criterion] if sigma is None else sigma
     prior = normal(0.0, sigma)
     if np.isinf(sigma) or any(size is not None and size < 1 for size in (max_constraints, max_size)):
         raise InputError("Learning needs a finite sigma, and at least 1 as the most constraints and the most matrices.")
     limits.check_limit("The request", "matrices", max_size or 0, limits.CONSTRAINT_LENGTH, "Lower --max-size.")
-    words = read_lexicon(lexicon, chart)
+    words, facts, tables = _read(lexicon, _chart_with_start(chart, start), counts)
     if criterion == "evidence":
         words.require_counts()
-    given = (
-        () if start is None else read_grammar(start.names if isinstance(start, Grammar) else start, chart).constraints
-    )
-    listed = None if limitation is None else sorted(read_limitation(limitation, chart))
-    spaces = [space for tier in chart.tiers if (space := TierSpace(words, tier, max_size, complements, listed)).sets]
-    learner = Learner(words, spaces, stages(criterion, sigma), sigma, cost)
-
+    words, held_out = (words, None) if holdout is None else hold_out(words, holdout, seed)
+    listed = None if limitation is None else sorted(read_limitation(limitation, words.chart))
+    learn_tiers = len(words.chart.tiers) == 1 if learn_tiers is None else learn_tiers
     settings = {"criterion": criterion, "max_size": max_size, "complements": complements, "sigma": sigma}
-    run = fingerprint(settings, words.observations(), chart_texts(chart), list(map(str, given)), listed, cost is None)
-    path = None if checkpoint is None else Path(checkpoint)
-    saved = read_checkpoint(path, chart, run if resume else None) if path and path.exists() else None
-    state, most = saved or learner.start(given), min(max_constraints or limits.CONSTRAINTS, limits.CONSTRAINTS)
-    stopped = f"the grammar had reached {most} constraints"
-    while len(state.constraints) < most:
-        latest = f", the latest {state.constraints[-1]}" if state.constraints else ""
-        progress.advance(f"{len(state.constraints)} constraints{latest}", len(state.constraints), max_constraints)
-        if (following := learner.step(state)) is None:
-            stopped = f"no candidate met the criterion '{criterion}'"
-            break
-        state = following
-        if path:
-            write_checkpoint(path, state, run)
+    settings |= {"learn_tiers": learn_tiers, "counts": counts, "holdout": holdout}
 
-    grammar = Grammar(chart, state.constraints, learner.finish(state).weights, "the learned grammar")
-    weights = pd.DataFrame({"constraint": grammar.names, "weight": grammar.weights, "prior": describe(prior)})
-    history = pd.DataFrame(state.history).rename_axis("step").reset_index()
+    def spaces_of(words: Words) -> list[TierSpace]:
+        every = [TierSpace(words, tier, max_size, complements, listed) for tier in words.chart.tiers]
+        return [space for space in every if space.sets]
+
+    with threadpool_limits(1, "blas"):  # the matrices are small, and the search has threads of its own
+        spaces = spaces_of(words)
+        found = find_tiers(words, spaces) if learn_tiers and spaces[0].longest > 1 else []
+        if found:
+            words = read_lexicon(words, words.chart.with_tiers(one.tier for one in found if one.affordable))
+            spaces = spaces_of(words)
+        given = _given(start, words.chart)
+        learner = Learner(words, spaces, stages(criterion, sigma), sigma, cost)
+        run = fingerprint(settings, words.observations(), chart_texts(words.chart), given.names, listed, cost is None)
+        path = None if checkpoint is None else Path(checkpoint)
+        saved = read_checkpoint(path, words.chart, run if resume else None) if path and path.exists() else None
+        state = saved or learner.start(given.constraints)
+        for following in learner.steps(state, max_constraints):
+            state = following
+            if path:
+                write_checkpoint(path, state, run)
+        state = learner.finish(state)
+        gains = learner.gains(state)
+
+    grammar = _grammar(state, words.chart, found)
+    if len(tiers := tier_table(words.chart, found, state.constraints, gains, state.closed)):
+        tables["tiers"] = tiers
+    tables["history"] = pd.DataFrame(state.history).rename_axis("step").reset_index()
+    words = read_lexicon(words, grammar.chart)
+    if held_out is not None:
+        progress.advance("evaluating")
+        held_out = read_lexicon(held_out, grammar.chart)
+        tables |= evaluation_tables(grammar, held_out, words, {}, seed)
+        tables["heldout"] = pd.DataFrame({"word": held_out.spellings, "count": held_out.counts})
+        settings["seed"] = seed
     settings |= {"max_constraints": max_constraints, "given_constraints": len(given), "method": "map"}
-    return assemble(Likelihood(grammar, words), weights, settings, {"stopped": stopped}, {"history": history})
+    facts["stopped"] = _why_stopped(state, criterion, max_constraints)
+    weights = pd.DataFrame({"constraint": grammar.names, "weight": grammar.weights, "prior": describe(prior)})
+    result = assemble(Likelihood(grammar, words), weights, settings, facts, tables)
+    _add_first_counts(result.tables["weights"], tables["history"])
+    result.texts.setdefault("tiers.txt", "")
+    return result
+
+
+def _chart_with_start(chart: Chart | None, start: Source | Grammar | None) -> Chart | None:
+    if not isinstance(start, Grammar):
+        return chart
+    if chart is None:
+        return start.chart
+    if not isinstance(chart, Chart) or (chart.segments, chart.values) != (start.chart.segments, start.chart.values):
+        return chart
+    used = dict.fromkeys(constraint.tier for constraint in start.constraints)
+    return chart.with_tiers(start.chart.tiers[name] for name in used if name not in chart.tiers)
+
+
+def _read(lexicon: WordSource, chart: Chart | None, counts: str) -> _Lexicon:
+    if chart is None and isinstance(lexicon, Words):
+        chart = lexicon.chart
+    if chart is not None:
+        return _Lexicon(*read_counts_as(read_lexicon(lexicon, chart), counts), {})
+    words, inventory = read_ipa_lexicon(lexicon)
+    words, facts = read_counts_as(words, counts)
+    return _Lexicon(words, facts | {"chart_notes": inventory.notes}, {"segments": inventory.segments})
+
+
+def _given(start: Source | Grammar | None, chart: Chart) -> Grammar:
+    if start is None or (isinstance(start, Grammar) and not len(start)):
+        return Grammar(chart, (), np.zeros(0), _SOURCE)
+    return read_grammar(start.names if isinstance(start, Grammar) else start, chart)
+
+
+def _grammar(state: State, chart: Chart, found: Sequence[FoundTier]) -> Grammar:
+    """Without the tiers that were found and never used."""
+    unused = {one.tier.name for one in found} - {constraint.tier for constraint in state.constraints}
+    chart = replace(chart, tiers={name: tier for name, tier in chart.tiers.items() if name not in unused})
+    constraints = tuple(replace(constraint, chart=chart) for constraint in state.constraints)
+    return Grammar(chart, constraints, state.solution.weights, _SOURCE)
+
+
+def _why_stopped(state: State, criterion: str, max_constraints: int | None) -> str:
+    most = min(max_constraints or limits.CONSTRAINTS, limits.CONSTRAINTS)
+    if len(state.constraints) >= most:
+        return f"the grammar had reached {most} constraints"
+    if DEFAULT_TIER in state.closed:
+        return "the automaton had reached its limit"
+    return f"no candidate met the criterion '{criterion}'"
+
+
+def _add_first_counts(weights: pd.DataFrame, history: pd.DataFrame) -> None:
+    """Each learned constraint's expected violations just before it was added, and observed over those."""
+    added = history[history["action"] == "added"]
+    before = weights[["constraint", "tier"]].astype(str).merge(added, how="left")["expected"].astype(float)
+    weights.insert(len(weights.columns) - 1, "expected_before", before)
+    weights.insert(len(weights.columns) - 1, "oe_before", weights["observed"] / before)

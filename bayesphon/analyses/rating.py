@@ -11,7 +11,7 @@ from bayesphon import progress
 from bayesphon.analyses.estimation import Estimate, check_keywords, estimate, evidence_facts, try_evidence
 from bayesphon.analyses.evidence_table import verdict
 from bayesphon.analyses.scoring import unwrap_grammar
-from bayesphon.analyses.weighing import PhonotacticFit, WordSource
+from bayesphon.analyses.weighing import PhonotacticFit, WordSource, reading_of
 from bayesphon.behavior.penalties import Hobbled, Penalties, biased_learner
 from bayesphon.behavior.rating_checks import refuse_reversed
 from bayesphon.behavior.rating_files import Ratings, read_ratings
@@ -24,6 +24,7 @@ from bayesphon.inference import Sampling
 from bayesphon.inference.evidence import rank
 from bayesphon.phonotactics import Grammar, read_lexicon
 from bayesphon.phonotactics.counting import violations
+from bayesphon.phonotactics.frequencies import read_counts_as
 from bayesphon.phonotactics.models import DEFAULT_SIGMA, Likelihood
 from bayesphon.phonotactics.words import encode
 from bayesphon.results import Result
@@ -142,7 +143,8 @@ def fit_ratings(
         weighted, draws = unwrap_grammar(grammar)
         draws = weighted.weights[None] if draws is None else draws
     else:
-        likelihood = Likelihood(constraints, read_lexicon(lexicon, constraints.chart))
+        words = read_counts_as(read_lexicon(lexicon, constraints.chart), reading_of(grammar))[0]
+        likelihood = Likelihood(constraints, words)
         rivals[LEARNER], weights = biased_learner(likelihood, counts, membership[0] == 0, sigma)
         draws, settings = weights[None], settings | {"lexicon": likelihood.lexicon.source, "sigma": sigma}
     parts = (membership * draws.mean(axis=0)) @ counts.T  # [1 + group, word]

@@ -2,20 +2,24 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from bayesphon import limits
-from bayesphon.analyses.weighing import PhonotacticFit, WordSource, twin_sentences
+from bayesphon.analyses.weighing import PhonotacticFit, WordSource, reading_of, twin_sentences
 from bayesphon.errors import InputError
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.inference.mode import check_seed
-from bayesphon.phonotactics import Grammar, read_words
+from bayesphon.phonotactics import Grammar, Words, read_lexicon, read_words
 from bayesphon.phonotactics.automaton import build
 from bayesphon.phonotactics.counting import violations
+from bayesphon.phonotactics.frequencies import count_sentences, read_counts_as
 from bayesphon.phonotactics.generation import draw_words
+from bayesphon.phonotactics.neighbours import count_neighbours
+from bayesphon.phonotactics.ngram_models import kneser_ney
 from bayesphon.phonotactics.partition import log_partitions
 from bayesphon.results import Result
 
@@ -24,12 +28,12 @@ _CHUNK = 2000
 
 
 class Scores(Result):
-    """Words with their penalties, in the table `scores`."""
+    """Words with their penalties, in the table `scores`; and from `score`, their `violations`."""
 
     kind = "scores"
 
     def printed(self) -> pd.DataFrame:
-        table = self.summary().filter(["word", "penalty", "low", "high", "log_probability", "violations"]).head(20)
+        table = self.summary().loc[:, :"violations"].head(20)
         return table.assign(violations=[text if len(text) <= 60 else text[:59] + "…" for text in table["violations"]])
 
     def findings(self) -> list[str]:
@@ -39,7 +43,11 @@ class Scores(Result):
             f"Of {len(table):,} words, {(table['violations'] == '').sum():,} violate nothing. The mean penalty is "
             f"{table['penalty'].mean():.2f}, and the worst word is {worst['word']}, at {worst['penalty']:.2f}."
         )
-        return [said, *twin_sentences(self.facts["twins"])]
+        too_large = (
+            f"There is no violations.csv, since it would have over {limits.CELLS:,} cells. Score fewer at a time."
+        )
+        notes = [too_large] if self.facts.get("no_matrix") else []
+        return [said, *notes, *count_sentences(self.facts), *twin_sentences(self.facts["twins"])]
 
 
 def unwrap_grammar(grammar: Grammar | PhonotacticFit) -> tuple[Grammar, np.ndarray | None]:
@@ -52,24 +60,64 @@ def unwrap_grammar(grammar: Grammar | PhonotacticFit) -> tuple[Grammar, np.ndarr
     return grammar, None
 
 
-def score(grammar: Grammar | PhonotacticFit, words: WordSource) -> Scores:
-    """Each word's `penalty`, its `log_probability` among words of its length, and the constraints it violates.
+class Harmonies(NamedTuple):
+    """What a grammar makes of some words."""
 
-    From a posterior, those are at the mean weights, and `low` and `high` bound the penalty.
-    """
-    grammar, draws = unwrap_grammar(grammar)
-    words = read_words(words, grammar.chart)
-    automaton, counts = build(grammar.chart, grammar.constraints), violations(grammar.constraints, words)
+    violations: sparse.csr_array  # [word, constraint]
+    penalty: np.ndarray
+    log_probability: np.ndarray  # among words of its length
+
+
+def harmonies(grammar: Grammar, words: Words) -> Harmonies:
+    automaton = build(grammar.chart, grammar.constraints)
     log_z = log_partitions(automaton, grammar.weights, int(words.lengths.max()))[words.lengths]
     if not np.isfinite(log_z).all():
         raise InputError(f"{grammar.source}: the weights are too large to compute with. Keep them below about 100.")
-    table = pd.DataFrame({"word": words.spellings, "penalty": counts @ grammar.weights})
+    counts = violations(grammar.constraints, words)
+    penalty = counts @ grammar.weights
+    return Harmonies(counts, penalty, -penalty - log_z)
+
+
+def baseline_lexicon(grammar: Grammar | PhonotacticFit, lexicon: WordSource) -> tuple[Words, dict[str, Any]]:
+    """A lexicon, with its counts read as they were for the grammar."""
+    return read_counts_as(read_lexicon(lexicon, unwrap_grammar(grammar)[0].chart), reading_of(grammar, "auto"))
+
+
+def score(grammar: Grammar | PhonotacticFit, words: WordSource, *, lexicon: WordSource | None = None) -> Scores:
+    """Each word's `penalty`, its `log_probability` among words of its length, and the constraints it violates.
+
+    From a posterior, those are at the mean weights, and `low` and `high` bound the penalty. The table `violations` has
+    a column for each constraint. A `lexicon` adds each word's `neighbours` in it, and `bigram`, its log probability
+    among words of its length under that lexicon's Kneser-Ney bigrams.
+    """
+    return _scores(grammar, words, lexicon, matrix=True)
+
+
+def _scores(fit: Grammar | PhonotacticFit, source: WordSource, lexicon: WordSource | None, *, matrix: bool) -> Scores:
+    grammar, draws = unwrap_grammar(fit)
+    words = read_words(source, grammar.chart)
+    counts, penalty, log_probability = harmonies(grammar, words)
+    settings = {"grammar": grammar.source, "words": words.source}
+    facts: dict[str, Any] = {"twins": grammar.chart.twins}
+    table = pd.DataFrame({"word": words.spellings, "penalty": penalty})
     if draws is not None:
         table["low"], table["high"] = _intervals(counts, np.ascontiguousarray(draws[:: max(len(draws) // _DRAWS, 1)].T))
-    table["log_probability"] = -table["penalty"] - log_z
+    table["log_probability"] = log_probability
+    if lexicon is not None:
+        known, reading = baseline_lexicon(fit, lexicon)
+        table["neighbours"] = count_neighbours(words, known)
+        table["bigram"] = kneser_ney(known, 2).log_probabilities(words)
+        settings["lexicon"] = known.source
+        facts |= reading
     table["violations"] = _listed(counts, grammar.names)
     table = pd.concat([table, words.annotations.rename(columns=lambda n: f"given_{n}" if n in table else n)], axis=1)
-    return Scores({"grammar": grammar.source, "words": words.source}, {"twins": grammar.chart.twins}, {"scores": table})
+    tables = {"scores": table}
+    if matrix and len(words) * len(grammar) > limits.CELLS:
+        facts["no_matrix"] = True
+    elif matrix:
+        tables["violations"] = pd.DataFrame(counts.astype(np.int8).toarray(), columns=grammar.names)
+        tables["violations"].insert(0, "word", words.spellings)
+    return Scores(settings, facts, tables)
 
 
 def generate(
@@ -91,7 +139,7 @@ def generate(
         raise InputError("The number of words and their length must both be at least 1.")
     limits.check_limit("The request", "words", count, limits.WORDS, "Ask for fewer.")
     limits.check_limit("The request", "segments", lengths.max(), limits.WORD_LENGTH, "Ask for shorter words.")
-    return score(grammar, draw_words(weighted, rng.choice(lengths, count, p=shares), rng))
+    return _scores(grammar, draw_words(weighted, rng.choice(lengths, count, p=shares), rng), None, matrix=False)
 
 
 def _intervals(counts: sparse.csr_array, draws: np.ndarray) -> np.ndarray:

@@ -1,17 +1,66 @@
 """Marking the codas in a file of words, keeping its other columns."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from bayesphon.english import arpabet
-from bayesphon.errors import InputError, counted
+from bayesphon.errors import InputError, counted, listing
 from bayesphon.files import Source, Table, read_lines
-from bayesphon.phonotactics.syllables import CODA, syllabify as syllabify_word
+from bayesphon.phonotactics import Chart, read_features
+from bayesphon.phonotactics.chart import check_chart
+from bayesphon.phonotactics.chart_files import chart_texts
+from bayesphon.phonotactics.ipa import sounds
+from bayesphon.phonotactics.ipa.checks import Entries
+from bayesphon.phonotactics.ipa.features import MOST_CLASSES
+from bayesphon.phonotactics.ipa.inventory import take_inventory
+from bayesphon.phonotactics.syllables import CODA, infer_onsets, syllabify as syllabify_word, with_codas
 from bayesphon.phonotactics.unknown_segments import refuse_unknown
 from bayesphon.phonotactics.word_files import segmenter, word_table
 from bayesphon.results import Result
+
+_SYLLABIC = re.compile(r"syl+(abic)?", re.I)
+_MOSTLY = 0.8
+_CODAS_MULTIPLY = 2  # about how many times as many classes a chart has with its codas
+
+
+class Syllables(Result):
+    """Words with their codas marked, in the table `words`. `texts` may have onsets.txt and features.txt."""
+
+    kind = "syllables"
+
+    @cached_property
+    def chart(self) -> Chart:
+        """The chart with its codas, if the words had one or are IPA."""
+        if "features.txt" not in self.texts:
+            raise AttributeError("These words have no chart. Give one to syllabify, or use bayesphon.english.chart().")
+        return read_features(self.texts["features.txt"].split("\n")).named("the result's chart")
+
+    def findings(self) -> list[str]:
+        said = []
+        if "clusters" in self.facts:
+            clusters = self.facts["clusters"]
+            found = f"the clusters {listing(clusters, 30)}" if clusters else "no cluster"
+            said.append(f"The onsets were inferred, and are in onsets.txt: every single consonant, and {found}.")
+        if marginal := self.facts.get("marginal"):
+            said.append(f"Too few words begin with {listing(marginal, 30)} to make those onsets.")
+        if "features.txt" in self.texts:
+            said.append("features.txt is the chart with its codas. Give it and words.csv to `learn`.")
+        return said + self.facts.get("chart_notes", [])
+
+
+class _Cut(NamedTuple):
+    """A file's words as lists of segments."""
+
+    table: Table
+    words: list[list[str]]
+    chart: Chart | None = None
+    notes: Sequence[str] = ()
 
 
 def syllabify(
@@ -20,32 +69,93 @@ def syllabify(
     onsets: Source | None = None,
     vowels: Sequence[str] | None = None,
     codas: Sequence[str] = (),
-) -> Result:
+    chart: Chart | None = None,
+) -> Syllables:
     """Add "Coda" to the consonants that maximal onset leaves in codas. The table `words` can be scored or rated.
 
     Args:
-        words: One word a line, or a table with a `word` column. Without the other arguments, English in ARPAbet.
-        onsets: For another language, its onsets, one a line, single consonants included.
-        vowels: And its syllable nuclei.
-        codas: And any consonants that are in no onset. All other segments are refused.
+        words: One word a line, or a table with a `word` column. With no vowels or chart, IPA or English in ARPAbet.
+        onsets: The legal onsets, one a line, single consonants included. By default they are inferred from how the
+            words begin; for English they are known.
+        vowels: The syllable nuclei. By default, the [+syllabic] segments.
+        codas: With both of those, any consonants that are in no onset. All other segments are refused.
+        chart: The words' features. The result has this chart, or the one for their IPA, extended to the codas.
     """
-    if (onsets is None) != (vowels is None) or (onsets is None and len(codas)):
-        raise InputError("Give both the onsets and the vowels of your language, or neither for English.")
-    if onsets is None or vowels is None:
+    if len(codas) and (onsets is None or vowels is None):
+        raise InputError("Codas are listed only beside both the onsets and the vowels. Give those, or leave them out.")
+    if onsets is None and vowels is None and chart is None:
         table = word_table(words, arpabet.SPELLINGS)
-        marked = _english(table)
+        if _is_english(table):
+            return _result(table, _english(table), {}, {})
+
+    legal = None if onsets is None else _onsets(onsets)
+    if chart is not None:
+        cut = _by_chart(words, chart)
+    elif vowels is None:
+        cut = _by_ipa(words)
     else:
-        legal = _onsets(onsets)
-        nuclei = _segments(vowels)
-        known = [*nuclei, *_segments(codas), *" ".join(legal).split()]
-        table = word_table(words, known)
-        split = [[_bare(segment) for segment in word] for word in _split(table, known)]
-        remedy = "Correct the word, or add the segment to the onsets, to --vowels or to --codas."
-        refuse_unknown(split, known, table.place, "the onsets, vowels and codas", remedy)
-        marked = [syllabify_word(" ".join(word), nuclei, legal) for word in split]
+        cut = _by_lists(words, legal, [*_segments(vowels), *_segments(codas)])
+    nuclei = _nuclei(cut.chart) if vowels is None and cut.chart else set(_segments(vowels or ()))
+    facts: dict[str, Any] = {"chart_notes": list(cut.notes)}
+    texts = {} if cut.chart is None else {"features.txt": chart_texts(with_codas(cut.chart, nuclei))["features.txt"]}
+    if legal is None:
+        inferred = infer_onsets(cut.words, nuclei)
+        legal = set(inferred.legal)
+        facts |= {"clusters": [onset for onset in inferred.legal if " " in onset], "marginal": inferred.marginal}
+        texts["onsets.txt"] = "".join(f"{onset}\n" for onset in inferred.legal)
+    if not any(nuclei.intersection(word) for word in cut.words):
+        raise InputError(f"{cut.table.grid.name}: no word has a vowel. List the syllable nuclei with --vowels.")
+    return _result(cut.table, [syllabify_word(" ".join(word), nuclei, legal) for word in cut.words], facts, texts)
+
+
+def _result(table: Table, marked: list[str], facts: dict[str, Any], texts: dict[str, str]) -> Syllables:
     table.announce(counted(len(table), "word"), table.header)
     frame = pd.DataFrame({name: table.text(name) for name in table.header if name}).assign(word=marked)
-    return Result({"words": table.grid.name}, {}, {"words": frame})
+    return Syllables({"words": table.grid.name}, facts, {"words": frame}, texts=texts)
+
+
+def _by_chart(words: Source, chart: Chart) -> _Cut:
+    check_chart(chart)
+    table = word_table(words, chart.segments, ipa=chart.ipa)
+    cutter = (sounds.segmenter if chart.ipa else segmenter)(chart.segments)
+    split = [list(map(_bare, cutter(word))) for word in table.text("word", required=True)]
+    refuse_unknown(split, chart.segments, table.place, chart.source)
+    return _Cut(table, split, chart)
+
+
+def _by_ipa(words: Source) -> _Cut:
+    table = word_table(words, (), ipa=True)
+    entries = Entries(
+        [word.replace(CODA, "") for word in table.text("word", required=True)], table.place, table.grid.name
+    )
+    inventory = take_inventory(entries, most_classes=MOST_CLASSES // _CODAS_MULTIPLY)
+    return _Cut(table, [word.split() for word in inventory.words], inventory.chart, inventory.notes)
+
+
+def _by_lists(words: Source, onsets: set[str] | None, others: list[str]) -> _Cut:
+    """With no onsets, any segment that is not a vowel is a consonant."""
+    known = [*others, *" ".join(onsets or ()).split()]
+    table = word_table(words, known)
+    split = [list(map(_bare, word)) for word in _split(table, known)]
+    if onsets is not None:
+        remedy = "Correct the word, or add the segment to the onsets, to --vowels or to --codas."
+        refuse_unknown(split, known, table.place, "the onsets, vowels and codas", remedy)
+    return _Cut(table, split)
+
+
+def _nuclei(chart: Chart) -> set[str]:
+    name = next(filter(_SYLLABIC.fullmatch, chart.features), None)
+    if name is None:
+        raise InputError(f"{chart.source}: has no feature 'syllabic'. List the syllable nuclei with --vowels.")
+    return set(chart.symbols(chart.values["+" + name]))
+
+
+def _is_english(table: Table) -> bool:
+    """Nearly all of ARPAbet's words are in capitals, or have one of its vowels."""
+    words = table.text("word")
+    spelled = [any(len(part) > 1 and part.upper() in arpabet.SPELLINGS for part in word.split()) for word in words]
+    capitals = [word.isascii() and word.isupper() for word in words]
+    return bool(np.mean(np.logical_or(spelled, capitals)) > _MOSTLY)
 
 
 def _split(table: Table, segments: Collection[str]) -> list[list[str]]:

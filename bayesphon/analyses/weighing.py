@@ -19,7 +19,9 @@ from bayesphon.analyses.estimation import (
     try_evidence,
     with_sampler,
 )
+from bayesphon.analyses.evaluation_findings import evaluation_sentences
 from bayesphon.analyses.evidence_table import Comparison, Hypothesis, Part, Variant, check_hypotheses, weigh_hypotheses
+from bayesphon.analyses.tier_findings import tier_sentences
 from bayesphon.analyses.weight_findings import EDIT, combination_tables, fit_sentences
 from bayesphon.errors import InputError, counted, listing
 from bayesphon.files import Source
@@ -28,7 +30,8 @@ from bayesphon.inference import Sampling
 from bayesphon.model import float64
 from bayesphon.phonotactics import Chart, Grammar, Words, read_features, read_grammar, read_lexicon
 from bayesphon.phonotactics.chart_files import chart_texts
-from bayesphon.phonotactics.models import Likelihood
+from bayesphon.phonotactics.frequencies import count_sentences, read_counts_as
+from bayesphon.phonotactics.models import DEFAULT_SIGMA, Likelihood
 from bayesphon.phonotactics.partition import expectations
 from bayesphon.phonotactics.refitting import Problem, refit
 from bayesphon.priors import JointPrior, Prior
@@ -46,7 +49,8 @@ class PhonotacticFit(Result):
     """A weighted phonotactic grammar, with its features and tiers.
 
     Its tables are `weights`, `exceptions` and `lengths`; also `tests` if any were asked for, `combinations` if some
-    weights are not identified, and `history` if it was learned.
+    weights are not identified, and if it was learned `history`, and perhaps `tiers`, `segments`, `evaluation`,
+    `differences` and `heldout`.
     """
 
     kind = "phonotactics"
@@ -54,7 +58,7 @@ class PhonotacticFit(Result):
     @cached_property
     def grammar(self) -> Grammar:
         """The constraints with their weights: the mode, or the posterior mean. Edits to its files are refused."""
-        tiers = self.texts["tiers.txt"].split("\n") if "tiers.txt" in self.texts else None
+        tiers = self.texts["tiers.txt"].split("\n") if self.texts.get("tiers.txt") else None
         chart = read_features(self.texts["features.txt"].split("\n"), tiers).named("the result's chart")
         if self.tables["weights"].empty:
             return Grammar(chart, (), np.zeros(0), "the result")
@@ -62,8 +66,13 @@ class PhonotacticFit(Result):
         _check_unedited(grammar, self.texts["grammar.txt"])
         return grammar
 
+    @property
+    def sigma(self) -> float:
+        """Of the prior that `weigh` gives this grammar by default: the one that it was learned under."""
+        return self.settings["sigma"] if "learn_tiers" in self.settings else DEFAULT_SIGMA
+
     def printed(self) -> pd.DataFrame:
-        table = super().printed().drop(columns=["r_hat", "ess"], errors="ignore")
+        table = super().printed().drop(columns=["r_hat", "ess", "expected_before"], errors="ignore")
         return table.drop(columns=[name for name in ("tier", "prior") if table[name].nunique() == 1])
 
     def findings(self) -> list[str]:
@@ -72,6 +81,9 @@ class PhonotacticFit(Result):
             f"With {len(weights)} constraints, a word of the lexicon costs {-facts['log_likelihood'] / facts['n']:.2f} "
             f"nats on average, given its length. With none it would cost {facts['uniform_cost']:.2f}."
         ]
+        if "evaluation" in self.tables:
+            said += evaluation_sentences(self.tables, f"{self.tables['heldout']['count'].sum():,.10g} held-out words")
+        said += tier_sentences(self)
         if len(weights):
             said += fit_sentences(self)
         if len(weights) and weights["prior"].nunique() == 1:
@@ -85,7 +97,9 @@ class PhonotacticFit(Result):
             said.append(
                 f"Of {counted(len(tests), 'likelihood-ratio test')} the weakest {weakest}, p = {worst['p']:.2g}."
             )
-        return said + twin_sentences(facts["twins"])
+        if "chart_notes" in facts:
+            said += ["The chart was built from the words' IPA, and is in features.txt.", *facts["chart_notes"]]
+        return said + count_sentences(facts) + twin_sentences(facts["twins"])
 
 
 def _check_unedited(grammar: Grammar, text: str) -> None:
@@ -103,10 +117,20 @@ def _check_unedited(grammar: Grammar, text: str) -> None:
         )
 
 
-def _likelihood(grammar: Grammar, lexicon: WordSource) -> Likelihood:
+def reading_of(grammar: object, otherwise: str = "use") -> str:
+    """How the lexicon's counts were read for a fitted grammar."""
+    return grammar.facts.get("counts", "use") if isinstance(grammar, PhonotacticFit) else otherwise
+
+
+def _likelihood(
+    source: Grammar | PhonotacticFit, lexicon: WordSource, counts: str | None
+) -> tuple[Likelihood, dict[str, Any]]:
+    """With the facts about the lexicon's counts. A result brings its own reading of them, and its sigma."""
+    grammar, sigma = (source.grammar, source.sigma) if isinstance(source, PhonotacticFit) else (source, DEFAULT_SIGMA)
     if not isinstance(grammar, Grammar):
         raise InputError("This needs a grammar over a chart, as from read_grammar(source, read_features(path)).")
-    return Likelihood(grammar, read_lexicon(lexicon, grammar.chart))
+    words, facts = read_counts_as(read_lexicon(lexicon, grammar.chart), counts or reading_of(source))
+    return Likelihood(grammar, words, sigma), facts
 
 
 def twin_sentences(twins: list[list[str]]) -> list[str]:
@@ -115,26 +139,29 @@ def twin_sentences(twins: list[list[str]]) -> list[str]:
 
 
 def weigh(
-    grammar: Grammar,
+    grammar: Grammar | PhonotacticFit,
     lexicon: WordSource,
     prior: Prior = None,
     *,
     method: str | None = None,
     test: Collection[str] = (),
+    counts: str | None = None,
     **options: Unpack[Sampling],
 ) -> PhonotacticFit:
     """Find a phonotactic grammar's weights: P(word | its length) ∝ exp(-Σ weight · violations), over all strings.
 
     Args:
-        grammar: From `read_grammar`. Any weights that it has are ignored.
+        grammar: From `read_grammar`, or a result of `learn`. Any weights that it has are ignored.
         lexicon: From `read_lexicon`, or anything that it reads.
-        prior: As for `fit`, but weights that it leaves out get `normal(0, 1)`.
+        prior: As for `fit`, but weights that it leaves out get `normal(0, 1)`, or the prior that they were learned under.
         method: "auto" (the default), "nuts" or "map".
         test: Constraints to give a likelihood-ratio test against the whole grammar; `grammar.names` for all.
+        counts: As for `learn`. By default they are used, unless the grammar is a result that ignored them.
         options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
     check_keywords(weigh, options)
-    likelihood = _likelihood(grammar, lexicon)
+    likelihood, reading = _likelihood(grammar, lexicon, counts)
+    grammar = likelihood.grammar
     bound = likelihood.bind(prior)
     method = choose_method(method, bound)
     if method != "map":
@@ -142,7 +169,7 @@ def weigh(
     tested = [grammar.require(name, "The test") for name in as_list(test)]
     found = estimate(likelihood.model(bound.joint), method, options)
     settings = {"grammar": grammar.source, "method": method, **options}
-    tables, facts = {}, dict(found.facts)
+    tables, facts = {}, reading | found.facts
     if len(others := found.others("weight")):
         tables["parameters"] = others
     if tested:
@@ -199,7 +226,7 @@ def assemble(
 
 
 def compare_phonotactics(
-    grammar: Grammar,
+    grammar: Grammar | PhonotacticFit,
     lexicon: WordSource,
     priors: Mapping[str, Prior],
     *,
@@ -209,7 +236,8 @@ def compare_phonotactics(
     """Rank priors on a phonotactic grammar's weights by the evidence of the lexicon. The options are `compare`'s."""
     check_keywords(compare_phonotactics, options)
     check_hypotheses(priors)
-    likelihood = _likelihood(grammar, lexicon)
+    likelihood = _likelihood(grammar, lexicon, None)[0]
+    grammar = likelihood.grammar
     likelihood.lexicon.require_counts()
     parts = partial(_parts, likelihood)
     hypotheses = {str(name): Hypothesis(likelihood.bind(prior), parts) for name, prior in priors.items()}

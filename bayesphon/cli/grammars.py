@@ -8,10 +8,10 @@ from bayesphon.cli.shared import argument, option
 from bayesphon.errors import InputError
 
 SIGMA = 1.0
-Features = Annotated[Path, option("--features", "FILE", "The feature chart.")]
 MaybeFeatures = Annotated[Path | None, option("--features", "FILE", "The feature chart, for a grammar file.")]
 Tiers = Annotated[Path | None, option("--tiers", "FILE", "Tiers (projections) besides the default one.")]
 Lexicon = Annotated[Path, argument("LEXICON", "One word a line, with spaces between segments, and perhaps a count.")]
+TestWords = Annotated[Path, argument("WORDS", "One word a line, or a table with a 'word' column.")]
 Weighted = Annotated[Path, argument("GRAMMAR", "A grammar file with weights, or a folder from `weigh` or `learn`.")]
 
 
@@ -33,6 +33,6 @@ def open_grammar(path: Path, features: Path | None, tiers: Path | None) -> Any:
     return result
 
 
-def constraints_of(path: Path, features: Path | None, tiers: Path | None) -> Any:
-    grammar = open_grammar(path, features, tiers)
-    return getattr(grammar, "grammar", grammar)
+def usual_sigma(grammar: Any) -> float:
+    """For weights that the options give no prior. A learned grammar keeps its own."""
+    return getattr(grammar, "sigma", SIGMA)

@@ -74,9 +74,10 @@ def ratings(
 @app.command()
 def syllabify(
     words: Annotated[Path, argument("WORDS", "One word a line, or a table with a 'word' column.")],
-    onsets: Annotated[Path | None, option("--onsets", "FILE", "Onsets, one a line.  [default: English]")] = None,
-    vowels: Annotated[str | None, option("--vowels", '"a e i"', "With --onsets, the syllable nuclei.")] = None,
-    codas: Annotated[str, option("--codas", '"ng x"', "With --onsets, consonants that are in no onset.")] = "",
+    onsets: Annotated[Path | None, option("--onsets", "FILE", "Onsets, one a line.  [default: inferred]")] = None,
+    vowels: Annotated[str | None, option("--vowels", '"a e i"', "The nuclei.  [default: [+syllabic]]")] = None,
+    codas: Annotated[str, option("--codas", '"ng x"', "With both of those, consonants in no onset.")] = "",
+    features: Annotated[Path | None, option("--features", "FILE", "A chart, to be extended to the codas.")] = None,
     out: shared.Out = Path("syllabify-result"),
     seed: shared.Seed = 0,
     no_report: shared.NoReport = False,
@@ -84,8 +85,11 @@ def syllabify(
 ) -> None:
     """Mark codas by maximal onset.
 
-    By default the words are English in plain ARPAbet, and come out in the symbols of `example english`.
+    Words in IPA get a chart with codas. English in plain ARPAbet comes out in the symbols of `example english`.
     """
-    deliver(
-        "syllabify", lambda: bp.syllabify(words, onsets=onsets, vowels=vowels, codas=codas), out, no_report, overwrite
-    )
+
+    def analysis() -> Any:
+        chart = bp.read_features(features) if features else None
+        return bp.syllabify(words, onsets=onsets, vowels=vowels, codas=codas, chart=chart)
+
+    deliver("syllabify", analysis, out, no_report, overwrite)

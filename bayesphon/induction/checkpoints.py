@@ -21,6 +21,7 @@ def write_checkpoint(path: Path, state: State, run: str) -> None:
         "constraints": list(map(str, state.constraints)),
         "dropped": list(map(str, state.dropped)),
         "given": state.given,
+        "closed": state.closed,
         "stage": state.stage,
         "history": state.history,
     }
@@ -55,4 +56,5 @@ def read_checkpoint(path: Path, chart: Chart, run: str | None) -> State | None:
     constraints, dropped = (
         tuple(parse_constraint(text, chart, str(path)) for text in record[key]) for key in ("constraints", "dropped")
     )
-    return State(constraints, observed, solution, record["given"], dropped, record["stage"], tuple(record["history"]))
+    closed, history = tuple(record["closed"]), tuple(record["history"])
+    return State(constraints, observed, solution, record["given"], dropped, closed, record["stage"], history)

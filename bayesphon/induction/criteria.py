@@ -3,14 +3,29 @@
 A candidate's score is a *merit*, from its observed and expected counts, less a *cost* that adds up over its matrices.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaincinv, log_ndtr, xlogy
 
+from bayesphon.induction.spaces import TierSpace
+
 ACCURACY_SCHEDULE = (0.001, 0.01, 0.1, 0.2, 0.3)  # Hayes and Wilson's (2008) thresholds on observed / expected
+# Learned weights have a root mean square of 2 to 3.5. The other criteria are Hayes and Wilson's, with their prior.
+USUAL_SIGMAS = {"evidence": 3.0, "gain": 1.0, "accuracy": 1.0}
 _CONFIDENCE = 0.975
+_MANY = 10  # constraints; chosen by the likelihood of held-out words
+_LEAST_COST = 1.0  # nats, however large the grammar and simple the candidate
+
+
+class Setting(NamedTuple):
+    """What a candidate would join."""
+
+    tiers: int
+    constraints: int
 
 
 class Criterion(ABC):
@@ -48,11 +63,12 @@ class Criterion(ABC):
         return merit
 
     @abstractmethod
-    def costs(
-        self, shares: np.ndarray, features: np.ndarray, longest: int, tiers: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Costs for each class, given its share of the tier's symbols and its number of features; and for 1, 2, ...
-        `longest` matrices."""
+    def class_costs(self, space: TierSpace) -> np.ndarray:
+        """What each class adds to a candidate's cost."""
+
+    def length_cost(self, space: TierSpace, length: int, setting: Setting) -> float:
+        """The rest of the cost of a candidate with so many matrices."""
+        return 0.0
 
 
 class Gain(Criterion):
@@ -88,10 +104,11 @@ class Gain(Criterion):
         root *= root
         return root
 
-    def costs(
-        self, shares: np.ndarray, features: np.ndarray, longest: int, tiers: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return np.zeros(len(shares)), np.arange(longest) * np.log(len(shares))
+    def class_costs(self, space: TierSpace) -> np.ndarray:
+        return np.zeros(len(space.sets))
+
+    def length_cost(self, space: TierSpace, length: int, setting: Setting) -> float:
+        return (length - 1) * math.log(len(space.sets))
 
 
 class Evidence(Gain):
@@ -114,10 +131,15 @@ class Evidence(Gain):
         width = np.log(2 / self.sigma) - np.log(curvature) / 2 + log_ndtr(w * np.sqrt(curvature))
         return np.minimum(peak + width, super().merit(observed, expected))  # an average cannot pass the maximum
 
-    def costs(
-        self, shares: np.ndarray, features: np.ndarray, longest: int, tiers: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return class_prices(features), np.full(longest, np.log(longest * tiers))
+    def class_costs(self, space: TierSpace) -> np.ndarray:
+        return space.prices
+
+    def length_cost(self, space: TierSpace, length: int, setting: Setting) -> float:
+        """A grammar is a set, so a new constraint could have been drawn before or after any of the others. And a
+        lexicon that has shown many patterns has still more weak ones."""
+        places = 1 + setting.constraints + setting.constraints**2 / _MANY
+        choices = space.longest * setting.tiers / places
+        return max(math.log(choices), _LEAST_COST - length * space.prices.min())
 
 
 class Accuracy(Criterion):
@@ -153,10 +175,8 @@ class Accuracy(Criterion):
         """The upper limit on O always exceeds O by at least as much as it does at O = 0."""
         return np.where(merit <= 0, -np.log(1 - _CONFIDENCE), np.inf)
 
-    def costs(
-        self, shares: np.ndarray, features: np.ndarray, longest: int, tiers: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return -np.log(shares), np.zeros(longest)
+    def class_costs(self, space: TierSpace) -> np.ndarray:
+        return -np.log(space.shares)
 
 
 def stages(name: str, sigma: float) -> Sequence[Criterion]:
@@ -167,12 +187,6 @@ def stages(name: str, sigma: float) -> Sequence[Criterion]:
         "accuracy": [Accuracy(threshold) for threshold in ACCURACY_SCHEDULE],
     }
     return named[name]
-
-
-def class_prices(features: np.ndarray) -> np.ndarray:
-    """The nats that it takes to name each class: first its number of features, then one of those with so many."""
-    sizes, which, counts = np.unique(features, return_inverse=True, return_counts=True)
-    return np.log(len(sizes) * counts[which])
 
 
 def poisson_weight(observed: np.ndarray, expected: np.ndarray, sigma: float) -> np.ndarray:

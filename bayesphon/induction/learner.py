@@ -2,12 +2,13 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from bayesphon import limits, progress
 from bayesphon.errors import InputError
 from bayesphon.induction.criteria import Criterion, poisson_weight
 from bayesphon.induction.expected import Expectations
@@ -19,7 +20,7 @@ from bayesphon.phonotactics.chart import DEFAULT_TIER
 from bayesphon.phonotactics.counting import violations
 from bayesphon.phonotactics.refitting import Problem, Solution, refit
 
-_STEP_TOLERANCE = 1e-3  # nats left in the weights between searches: far below any difference that matters
+_STEP_TOLERANCE = 0.01  # nats left in the weights between searches: far below any difference that matters
 _FINAL_TOLERANCE = 1e-10
 
 
@@ -47,6 +48,7 @@ class Learner:
         cost: Callable[[Constraint], float] | None,
     ) -> None:
         self.lexicon, self.stages, self.sigma = lexicon, stages, sigma
+        _keep_freed_memory()
         self._taken: set[Constraint] = set()
         self._cost = functools.lru_cache(maxsize=200_000)(functools.partial(_checked, cost)) if cost else lambda _: 0.0
         self._expectations = Expectations(lexicon, [space.probe for space in spaces])
@@ -59,6 +61,16 @@ class Learner:
         state = State(tuple(given), observed, self._refit(given, observed, np.zeros(len(given)), None), len(given))
         return _record(state, "start", None, 0.0, 0.0, np.nan)
 
+    def steps(self, state: State, most: int | None) -> Iterator[State]:
+        """Each later state, until the grammar has `most` constraints or can get no more."""
+        while len(state.constraints) < min(most or limits.CONSTRAINTS, limits.CONSTRAINTS):
+            latest = f", the latest {state.constraints[-1]}" if state.constraints else ""
+            progress.advance(f"{len(state.constraints)} constraints{latest}", len(state.constraints), most)
+            if DEFAULT_TIER in state.closed or (following := self.step(state)) is None:
+                return
+            state = following
+            yield state
+
     def step(self, state: State) -> State | None:
         """The state after one more constraint, or one more closed tier. None if no candidate is good enough."""
         self._taken = {*state.constraints, *state.dropped}
@@ -67,7 +79,7 @@ class Learner:
         if unaffordable := [tier for tier in tiers if tier not in expected]:
             return replace(state, closed=(*state.closed, *unaffordable))
         for stage in range(state.stage, len(self.stages)):
-            if found := self._search.best(self.stages[stage], expected):
+            if found := self._search.best(self.stages[stage], expected, len(state.constraints)):
                 break
         else:
             return None
@@ -79,16 +91,20 @@ class Learner:
             state = self._drop(state, position)
         return state
 
-    def finish(self, state: State) -> Solution:
-        """The weights to full precision."""
-        return self._refit(
-            state.constraints, state.observed, state.solution.weights, state.solution.curvature, _FINAL_TOLERANCE
-        )
+    def finish(self, state: State) -> State:
+        """With the weights to full precision."""
+        old = state.solution
+        solution = self._refit(state.constraints, state.observed, old.weights, old.curvature, _FINAL_TOLERANCE)
+        return replace(state, solution=solution)
 
-    def gain(self, state: State, whole: Solution, tier: str) -> float:
-        """The log-likelihood that is lost when a tier's constraints go and the other weights are fitted again."""
-        keep = np.array([constraint.tier != tier for constraint in state.constraints], bool)
-        return whole.log_likelihood - self._with_only(replace(state, solution=whole), keep).solution.log_likelihood
+    def gains(self, state: State) -> dict[str, float]:
+        """For each tier in use, the log-likelihood that is lost when its constraints go and the rest are refitted."""
+        tiers = np.array([constraint.tier for constraint in state.constraints], object)
+        return {
+            tier: state.solution.log_likelihood - self._with_only(state, tiers != tier).solution.log_likelihood
+            for tier in dict.fromkeys(tiers)
+            if tier != DEFAULT_TIER
+        }
 
     def _add(self, state: State, found: Candidate) -> State:
         constraints = (*state.constraints, found.constraint)
@@ -121,7 +137,8 @@ class Learner:
         margin = np.where(weights == 0, -np.inf, np.inf)
         if not criterion.shortest_first:  # accuracy is judged once, when a constraint is found
             without = state.solution.expected[learned] * np.exp(weights)
-            costs = [self._search.cost(criterion, c) + self._cost(c) for c in state.constraints[learned]]
+            costs = self._search.costs(criterion, state.constraints[learned], len(state.constraints) - 1)
+            costs = np.add(costs, list(map(self._cost, state.constraints[learned])))
             margin = np.minimum(margin, criterion.merit(state.observed[learned], without) - costs - criterion.enough)
         return state.given + int(margin.argmin()) if margin.min(initial=0) < 0 else None
 
@@ -136,6 +153,11 @@ class Learner:
         constraints = tuple(itertools.compress(state.constraints, keep))
         solution = self._refit(constraints, state.observed[keep], old.weights[keep], old.curvature[np.ix_(keep, keep)])
         return replace(state, constraints=constraints, observed=state.observed[keep], solution=solution)
+
+
+def _keep_freed_memory() -> None:
+    """Once it has freed a block this large, glibc reuses smaller ones in place of paging them in again at each step."""
+    np.empty(30_000_000, np.uint8)
 
 
 def _record(

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from bayesphon.induction.criteria import Criterion
+from bayesphon.induction.criteria import Criterion, Setting
 from bayesphon.induction.expected import Grams
 from bayesphon.induction.spaces import TierSpace
 from bayesphon.phonotactics import Constraint
@@ -55,25 +55,34 @@ class Search:
         self.spaces = spaces
         self._penalty = penalty
         self._memories: dict[str, _Memory] = {}
-        self.cost = functools.cache(self._cost)
+        self._spaces = {space.tier: space for space in spaces}
+        self._class_cost = functools.cache(self._class_cost_of)
 
-    def best(self, criterion: Criterion, expected: Mapping[str, Grams]) -> Candidate | None:
-        """The highest-scoring candidate that is enough, on the tiers whose expected counts are given."""
+    def best(self, criterion: Criterion, expected: Mapping[str, Grams], size: int) -> Candidate | None:
+        """The best addition to a grammar of this size that is enough, on the tiers whose expected counts are given."""
         race = _Race(criterion, self._penalty)
+        setting = Setting(len(self.spaces), size)
         for length in range(1, max(space.longest for space in self.spaces) + 1):
             for number, space in reversed(list(enumerate(self.spaces))):
                 if space.tier in expected and space.shortest <= length <= space.longest:
-                    sweep = _Sweep(race, number, space, expected[space.tier][length - 1], len(self.spaces))
-                    sweep.run(self._memories)
+                    _Sweep(race, number, space, expected[space.tier][length - 1], setting).run(self._memories)
             if race.winner and criterion.shortest_first:
                 break
         return race.winner
 
-    def _cost(self, criterion: Criterion, constraint: Constraint) -> float:
-        """What a candidate's merit must pay for."""
-        space = next(space for space in self.spaces if space.tier == constraint.tier)
-        by_class, by_length = criterion.costs(space.shares, space.features, space.longest, len(self.spaces))
-        return by_length[len(constraint.sets) - 1] + sum(by_class[space.sets.index(s)] for s in constraint.sets)
+    def costs(self, criterion: Criterion, constraints: Sequence[Constraint], size: int) -> list[float]:
+        """What these candidates' merits must pay for, to join a grammar of this size."""
+        setting = Setting(len(self.spaces), size)
+        by_shape = {
+            (space.tier, length): criterion.length_cost(space, length, setting)
+            for space in self.spaces
+            for length in range(1, space.longest + 1)
+        }
+        return [by_shape[one.tier, len(one.sets)] + self._class_cost(criterion, one) for one in constraints]
+
+    def _class_cost_of(self, criterion: Criterion, constraint: Constraint) -> float:
+        space = self._spaces[constraint.tier]
+        return criterion.class_costs(space)[list(map(space.sets.index, constraint.sets))].sum()
 
 
 class _Race:
@@ -100,14 +109,14 @@ class _Race:
 class _Sweep:
     """All candidates of one length on one tier. A *head* is a candidate's first classes."""
 
-    def __init__(self, race: _Race, number: int, space: TierSpace, expected: np.ndarray, tiers: int) -> None:
+    def __init__(self, race: _Race, number: int, space: TierSpace, expected: np.ndarray, setting: Setting) -> None:
         self.race = race
         self.criterion = race.criterion
         self.number = number
         self.space = space
         self.exact = (space.observed[expected.ndim - 1], expected)
-        self.by_class, by_length = race.criterion.costs(space.shares, space.features, space.longest, tiers)
-        self.base = by_length[expected.ndim - 1]
+        self.by_class = race.criterion.class_costs(space)
+        self.base = race.criterion.length_cost(space, expected.ndim, setting)
 
     def run(self, memories: dict[str, _Memory]) -> None:
         observed = self.exact[0].astype(np.float32)

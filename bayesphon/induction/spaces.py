@@ -30,7 +30,7 @@ class TierSpace:
         classes = self.chart.classes(tier, complements)
         self.sets, self.descriptions = list(classes), list(classes.values())
         self.is_complement = np.array([text.startswith("[^") for text in self.descriptions], bool)
-        self.features = np.array([text.count(",") + 1 for text in self.descriptions], int) + self.is_complement
+        self.prices = class_prices(self.descriptions)
         limited = limitation is not None and tier == DEFAULT_TIER
         self.listed = np.array([not limited or members in (limitation or ()) for members in self.sets], bool)
 
@@ -78,6 +78,13 @@ class TierSpace:
                 f"{'leave out --complements, ' if others else ''}remove features from the chart, or list fewer "
                 "features for the tier."
             )
+
+
+def class_prices(descriptions: Iterable[str]) -> np.ndarray:
+    """The nats that it takes to name each class: first its number of features, then one of those with so many."""
+    features = [text.count(",") + text.startswith("[^") for text in descriptions]
+    sizes, which, counts = np.unique(features, return_inverse=True, return_counts=True)
+    return np.log(len(sizes) * counts[which])
 
 
 def _kinds(chart: Chart, tier: str, classes: Sequence[int]) -> tuple[int, ...]:

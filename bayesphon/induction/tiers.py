@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesphon import limits, progress
-from bayesphon.induction.criteria import class_prices
 from bayesphon.induction.expected import can_remember
 from bayesphon.induction.proposals import DistantPairs, Judge, Proposal
 from bayesphon.induction.shuffling import as_text, shuffled
-from bayesphon.induction.spaces import TierSpace
+from bayesphon.induction.spaces import TierSpace, class_prices
 from bayesphon.phonotactics import Chart, Words
 from bayesphon.phonotactics.automaton import Probe
 from bayesphon.phonotactics.chart import BOUNDARY_FEATURE, DEFAULT_TIER, Tier
@@ -64,7 +63,7 @@ def find_tiers(lexicon: Words, given: Sequence[TierSpace]) -> list[FoundTier]:
 
 def _candidates(chart: Chart) -> list[Proposal]:
     classes = chart.classes(DEFAULT_TIER, complements=False)
-    prices = class_prices(np.array([text.count(",") + 1 for text in classes.values()]))
+    prices = class_prices(classes.values())
     every_segment = chart.boundary - 1
     listed = zip(classes.items(), prices, strict=True)
     proposals = [Proposal(text[1:-1], price, members) for (members, text), price in listed if members < every_segment]
@@ -91,7 +90,6 @@ class _Finder:
         judge.dispersion = self._dispersion
         leaders = _ranked([self._with_features(judge, proposal) for proposal in leaders])
         leaders = _ranked([self._with_exceptions(judge, proposal) for proposal in leaders[:_GIVEN_EXCEPTIONS]])
-        if __import__('os').environ.get('V'): print([(p.selector,self._chart.symbols(p.transparent),p.features,round(p.evidence)) for p in leaders],self._dispersion)
         rivals = [one for one in leaders if one.evidence * _LEAST_RISE >= leaders[0].evidence > 0] or leaders[:1]
         return min(rivals, key=lambda one: (one.transparent.bit_count(), one.price))
 

@@ -9,11 +9,13 @@ tile and one small scatter between them.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from jax.tree_util import register_dataclass
+from scipy import sparse
 
 from bayesphon import limits
 from bayesphon.errors import InputError, listing
@@ -39,6 +41,13 @@ class Part:
     armed: np.ndarray  # [row, constraint]
     last: np.ndarray  # [constraint, symbol]
     rows: np.ndarray  # the row of `armed` for each tile, or for each place along one of its sides
+
+    @cached_property
+    def compressed(self) -> sparse.csr_array:
+        """`armed`, which is mostly false, for NumPy's kernels."""
+        row, column = np.divmod(np.flatnonzero(self.armed), max(self.armed.shape[1], 1))
+        starts = np.searchsorted(row, np.arange(len(self.armed) + 1))
+        return sparse.csr_array((np.ones(len(row)), column, starts), self.armed.shape)
 
 
 @register_dataclass
@@ -118,9 +127,9 @@ def build_with_probes(
     start[0, 0, 0] = 1.0
     last = chart.matrix([constraint.sets[-1] for constraint in constraints]).astype(float)
     automaton = Automaton(
-        by_group=Part(short, groups.matched[:, : len(short)].astype(float), last[short], group),
-        by_memory=Part(tiered, memories.matched.astype(float), last[tiered], tiling.memories),
-        by_profile=Part(long, rows.armed.astype(float), last[long], rows.profile[tiling.rows]),
+        by_group=Part(short, groups.matched[:, : len(short)], last[short], group),
+        by_memory=Part(tiered, memories.matched, last[tiered], tiling.memories),
+        by_profile=Part(long, rows.armed, last[long], rows.profile[tiling.rows]),
         successor=successor,
         start=start,
         initial=last[:, -1] * (lengths == 1),

@@ -1,6 +1,7 @@
 """The UCLA Phonotactic Learner's features and projections files."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from bayesphon import limits
 from bayesphon.errors import InputError, counted, listing, suggestion
 from bayesphon.files import Grid, Source, read_grid, read_lines, split_lines
 from bayesphon.files.matrices import read_matrix
+from bayesphon.files.objects import is_path
 from bayesphon.files.writing import escape
 from bayesphon.phonotactics.chart import BOUNDARY_FEATURES, DEFAULT_TIER, MINUSES, Chart, Tier, new_chart
 
@@ -66,6 +68,8 @@ def _cells(grid: Grid) -> Grid:
 
 
 def _read_tiers(source: Source, chart: Chart) -> dict[str, Tier]:
+    if is_path(source) and Path(str(source)).is_file() and not Path(str(source)).stat().st_size:
+        return {}  # as `learn` writes it, where it finds no tier
     origin, lines = read_lines(source)
     tiers: dict[str, Tier] = {}
     for number, line in enumerate(lines, 1):

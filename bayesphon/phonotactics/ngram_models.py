@@ -17,12 +17,15 @@ class NgramModel(NamedTuple):
     backoff: np.ndarray
     bigrams: np.ndarray
 
-    def log_probabilities(self, words: Words) -> np.ndarray:
-        """Of each word among all strings of its length, as a grammar's are."""
+    def log_joint(self, words: Words) -> np.ndarray:
+        """The log probability of each word among all strings."""
         first, second, third, word = _trigrams(words)
         own = self.trigrams[first * len(self.bigrams) + second, third]
-        chances = own + self.backoff[first, second] * self.bigrams[second, third]
-        return np.bincount(word, np.log(chances)) - self._log_length_probabilities(words.lengths.max())[words.lengths]
+        return np.bincount(word, np.log(own + self.backoff[first, second] * self.bigrams[second, third]))
+
+    def log_probabilities(self, words: Words) -> np.ndarray:
+        """Among the strings of its length, as a grammar's are."""
+        return self.log_joint(words) - self._log_length_probabilities(words.lengths.max())[words.lengths]
 
     def _log_length_probabilities(self, longest: int) -> np.ndarray:
         count = len(self.bigrams)

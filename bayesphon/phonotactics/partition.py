@@ -32,8 +32,7 @@ class Forward(NamedTuple):
     """The weights of all beginnings of words."""
 
     factors: Factors
-    alpha: Array  # [length, tile, height, width], each summing to 1
-    spread: Array  # [length, tile, height, segment]: alpha times `own`
+    alpha: Array  # [tile, length, height, width], summing to 1 for each length
     scale: Array  # [length]
     ending: Array  # [length]: alpha · ends
     log_z: Array  # [length]
@@ -67,7 +66,7 @@ def expectations(automaton: Automaton, weights: Array, by_length: Array) -> tupl
     by_profile = _by_part(automaton.by_profile, taken.by_row)
     expected = automaton.initial * by_length.sum()
     for part, counts in zip(_parts(automaton), (by_group, taken.by_memory, by_profile), strict=True):
-        expected += add_up(((part.armed.T @ counts) * part.last).sum(axis=1), part.index, len(weights))
+        expected += add_up(((_armed(part, weights).T @ counts) * part.last).sum(axis=1), part.index, len(weights))
     return scan.total(by_length), expected
 
 
@@ -87,7 +86,7 @@ def factors(automaton: Automaton, weights: Array) -> Factors:
     """What every edge costs is taken out before exp, so that heavy weights do not underflow."""
     xp = _library(weights)
     by_group, by_memory, by_profile = (
-        part.armed @ (weights[part.index, None] * part.last) for part in _parts(automaton)
+        _armed(part, weights) @ (weights[part.index, None] * part.last) for part in _parts(automaton)
     )
     by_line = by_group[automaton.by_group.rows][:, None] + by_memory[automaton.by_memory.rows]
     end_costs = by_line[..., -1:] + by_profile[:, -1][automaton.by_profile.rows][:, None]
@@ -106,17 +105,17 @@ def forward(automaton: Automaton, weights: Array, steps: int) -> Forward:
     edges = factors(automaton, weights)
 
     def step(alpha: Array, _: Array) -> tuple[Array, tuple]:
-        spread = alpha @ edges.own
-        arrived = add_up((edges.shared * spread).ravel(), automaton.successor.ravel(), alpha.size)
+        flow = alpha @ edges.own
+        flow *= edges.shared
+        arrived = add_up(flow.ravel(), automaton.successor.ravel(), alpha.size)
         scale = arrived.sum()
         arrived *= 1 / scale
-        return arrived.reshape(alpha.shape), (alpha, spread, scale)
+        return arrived.reshape(alpha.shape), (alpha, scale, alpha.ravel() @ edges.ends.ravel())
 
-    alpha, spread, scale = _scan(step, automaton.start, xp.zeros(steps))
-    ending = alpha.reshape(steps, -1) @ edges.ends.ravel()
+    alpha, scale, ending = _scan(step, automaton.start, xp.zeros(steps))
     growth = xp.log(scale) - edges.least
     log_z = xp.cumsum(growth) - growth + xp.log(ending) - edges.least_end - automaton.initial @ weights
-    return Forward(edges, alpha, spread, scale, ending, log_z)
+    return Forward(edges, alpha, scale, ending, log_z)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -137,12 +136,14 @@ def traffic(automaton: Automaton, scan: Forward, by_length: Array) -> Traffic:
 
     rescale = xp.append(1.0, 1 / scan.scale[:-1])
     (onward,) = _scan(step, xp.zeros_like(edges.ends), xp.column_stack([pull, rescale]), reverse=True)
-    final = edges.ends * xp.tensordot(pull, scan.alpha, 1)
-    inner = edges.own * xp.einsum("tbhw,tbhx->bwx", scan.alpha, onward, optimize=True)
+    tiles, height, width = edges.ends.shape
+    final = edges.ends * (pull @ scan.alpha.reshape(tiles, len(pull), -1)).reshape(tiles, height, width)
+    alpha = scan.alpha.reshape(tiles, -1, width)
+    inner = edges.own * (alpha.swapaxes(1, 2) @ onward.reshape(tiles, alpha.shape[1], -1))
     by_row = xp.concatenate([inner, final.sum(axis=1)[..., None]], axis=2)
     if len(automaton.by_memory.armed) == 1:
         return Traffic(by_row, by_row.sum(axis=(0, 1))[None])
-    by_line = xp.einsum("tbhx,tbhx->bhx", scan.spread, onward)
+    by_line = xp.einsum("bthx,bthx->bhx", (alpha @ edges.own).reshape(onward.shape), onward)
     by_line = xp.concatenate([by_line, final.sum(axis=2, keepdims=True)], axis=2)
     return Traffic(by_row, _by_part(automaton.by_memory, by_line))
 
@@ -160,6 +161,10 @@ def _parts(automaton: Automaton) -> tuple[Part, Part, Part]:
     return automaton.by_group, automaton.by_memory, automaton.by_profile
 
 
+def _armed(part: Part, weights: Array) -> Array:
+    return part.compressed if _library(weights) is np else part.armed.astype(weights.dtype)
+
+
 def _by_part(part: Part, counts: Array) -> Array:
     """Counts that are laid out as the part's `rows`, added up for each row."""
     return add_up(counts.reshape(-1, counts.shape[-1]), part.rows.ravel(), len(part.armed))
@@ -169,14 +174,15 @@ def _library(array: Array) -> Any:
     return jnp if isinstance(array, jax.Array) else np
 
 
-def _scan(step: Callable[[Array, Array], tuple[Array, tuple]], state: Array, inputs: Array, reverse: bool = False) -> Any:
-    """The stacked outputs of `jax.lax.scan`."""
+def _scan(step: Callable[[Array, Array], tuple], state: Array, inputs: Array, reverse: bool = False) -> list[Array]:
+    """The outputs of `jax.lax.scan`. Arrays are stacked along their second axis, so that a tile's stay together."""
     if _library(inputs) is jnp:
-        return jax.lax.scan(step, state, inputs, reverse=reverse)[1]
+        stacked = jax.lax.scan(step, state, inputs, reverse=reverse)[1]
+        return [stack.swapaxes(0, 1) if stack.ndim > 1 else stack for stack in stacked]
     stacks: list[np.ndarray] = []
     for position in range(len(inputs))[:: -1 if reverse else 1]:
         state, outputs = step(state, inputs[position])
-        stacks = stacks or [np.empty((len(inputs), *np.shape(output))) for output in outputs]
+        stacks = stacks or [np.empty((*output.shape[:1], len(inputs), *output.shape[1:])) for output in outputs]
         for stack, output in zip(stacks, outputs, strict=True):
-            stack[position] = output
+            stack[(slice(None), position) if stack.ndim > 1 else position] = output
     return stacks

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from bayesphon.report import choices, comparisons, confusions, grammars, phonotactics, ratings
+from bayesphon.report import choices, comparisons, confusions, evaluations, grammars, phonotactics, ratings
 from bayesphon.report.common import settings_section
 from bayesphon.report.figures import Picture, plot
 from bayesphon.report.page import Page, Section, Table
@@ -24,6 +24,9 @@ _PAGES: dict[str, tuple[str, Callable[[Any], list[Section]]]] = {
     "gcm": ("Perceptual similarities", confusions.sections),
     "phonotactics": ("A phonotactic grammar", phonotactics.grammar_sections),
     "scores": ("Scored words", phonotactics.score_sections),
+    "evaluation": ("A grammar and its baselines", evaluations.sections),
+    "chart": ("A feature chart", phonotactics.chart_sections),
+    "syllables": ("Syllabified words", _tables),
     "ratings": ("Ratings", ratings.sections),
     "selection": ("Which constraints?", choices.selection_sections),
     "validation": ("Cross-validation", choices.validation_sections),

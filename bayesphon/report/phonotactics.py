@@ -1,15 +1,18 @@
-"""Reports on a phonotactic grammar, and on scored words."""
+"""Reports on a phonotactic grammar, a chart, and scored words."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bayesphon.analyses.charting import ChartResult
 from bayesphon.analyses.scoring import Scores
 from bayesphon.analyses.weighing import PhonotacticFit
 from bayesphon.phonotactics import Constraint
+from bayesphon.report import evaluations
 from bayesphon.report.common import diagnostics_section, fit_figures, parameters_sections, weights_picture
 from bayesphon.report.figures import GREY, plot
 from bayesphon.report.page import Section, Table
+from bayesphon.results import Result
 
 _COUNTS = (
     "A fitted grammar expects about as many violations as there are. The prior holds weights down, so constraints "
@@ -20,13 +23,31 @@ _TESTS = (
     "fitted again. The p-value is from χ² with one degree of freedom. It is conservative for a weight that cannot be "
     "negative, but it does not allow for a constraint having been picked from many because it fits this lexicon."
 )
+_LISTING = "Heaviest first. 'Not' lists the segments that a class leaves out."
+_BEFORE = (
+    " 'Expected' is under the finished grammar. 'O/E before' is observed over expected just before the constraint was "
+    "added, which is the figure to cite."
+)
+_TIERS = (
+    "A tier keeps some segments and skips the rest, so that its constraints see distant segments as neighbours. The "
+    "evidence is the log Bayes factor for the tier against local patterns alone, after paying for its description. "
+    "The gain is the log-likelihood that is lost when its constraints go and the other weights are fitted again."
+)
+_CHART = (
+    "A blank means that the feature does not apply. The chart has the values of the familiar classes, and beyond those "
+    "only what it takes to single out each segment."
+)
+_ACROSS = 20  # segments in one table
 
 
 def grammar_sections(fit: PhonotacticFit) -> list[Section]:
     weights = fit.tables["weights"]
+    segments = [_segments_section(fit)] if "segments" in fit.tables else []
     if weights.empty:
-        return []
+        return segments
     found = [
+        *(evaluations.sections(fit) if "evaluation" in fit.tables else []),
+        *([Section("Tiers", [_TIERS, _tiers(fit)])] if "tiers" in fit.tables else []),
         Section("Weights", [weights_picture(fit, fit.grammar.names), fit_figures(fit)]),
         Section("Observed and expected violations", [plot(_counts, _COUNTS, weights)]),
     ]
@@ -35,10 +56,32 @@ def grammar_sections(fit: PhonotacticFit) -> list[Section]:
         found.append(Section("The order of learning", [picture, Table(history, "history", "Every step")]))
     if "tests" in fit.tables:
         found.append(Section("Likelihood-ratio tests", [_TESTS, Table(fit.tables["tests"], "tests", "The tests")]))
-    listing = Table(
-        _listing(fit), "weights", "Heaviest first. 'Not' lists the segments that a class leaves out.", False
-    )
-    return [*found, *parameters_sections(fit), diagnostics_section(fit), Section("Every constraint", [listing])]
+    caption = _LISTING + _BEFORE * ("oe_before" in weights)
+    listing = Section("Every constraint", [Table(_listing(fit), "weights", caption, False)])
+    return [*found, *parameters_sections(fit), diagnostics_section(fit), listing, *segments]
+
+
+def chart_sections(result: ChartResult) -> list[Section]:
+    """Segments run across, as in a printed chart."""
+    chart = result.chart
+    features = chart.features[:-1]
+    plus, minus = (chart.matrix([chart.values[sign + name] for name in features])[:, :-1] for sign in "+-")
+    values = pd.DataFrame(np.select([plus, minus], ["+", "\u2212"], ""), columns=list(chart.segments))
+    values.insert(0, " ", features)
+    tables = [
+        Table(values.iloc[:, [0, *range(first + 1, min(first + _ACROSS, len(chart.segments)) + 1)]], folded=False)
+        for first in range(0, len(chart.segments), _ACROSS)
+    ]
+    return [Section("Features", [_CHART, *tables]), _segments_section(result)]
+
+
+def _segments_section(result: Result) -> Section:
+    return Section("Segments", [Table(result.tables["segments"], "segments", "Each segment, and words that have it")])
+
+
+def _tiers(fit: PhonotacticFit) -> Table:
+    table = fit.tables["tiers"].round({"evidence": 0, "gain": 0}).replace("", None).dropna(axis=1, how="all")
+    return Table(table, "tiers")
 
 
 def score_sections(result: Scores) -> list[Section]:
@@ -57,6 +100,7 @@ def _listing(fit: PhonotacticFit) -> pd.DataFrame:
             "segments": list(map(_segments, fit.grammar.constraints)),
             **weights.filter(["weight", "low", "high", "observed"]),
             "expected": weights["expected"].round(1),
+            **weights.filter(["oe_before"]).rename(columns={"oe_before": "O/E before"}),
             "exceptions": exceptions["examples"].map(lambda text: "\n".join(text.split("; ")[:3])) + more,
         }
     )

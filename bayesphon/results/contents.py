@@ -19,13 +19,18 @@ _TABLES = {
     "plan": "plan",
     "gcm": "similarities parameters priors",
     "weigh": f"{_PHONOTACTICS} parameters tests combinations",
-    "learn": f"{_PHONOTACTICS} history",
-    "score": "scores",
+    "learn": f"{_PHONOTACTICS} history tiers segments evaluation differences heldout",
+    "chart": "segments features.txt lexicon.txt",
+    "score": "scores violations",
+    "evaluate": "evaluation differences",
     "generate": "scores",
     "ratings": "factors comparison parameters words constraints spreads effects learner",
-    "syllabify": "words",
+    "syllabify": "words onsets.txt features.txt",
 }
-_USUAL_INPUTS = {"priors.csv", "responses.csv", "words.csv", "grammar.txt", "features.txt", "tiers.txt"}
+_USUAL_INPUTS = {
+    *("priors.csv", "responses.csv", "words.csv", "heldout.csv", "segments.csv", "tiers.csv", "violations.csv"),
+    *("grammar.txt", "features.txt", "tiers.txt", "lexicon.txt", "onsets.txt"),
+}
 
 
 def possible_files(command: str | None) -> set[str]:

@@ -96,7 +96,9 @@ def chart_for(sounds: Mapping[str, Properties], source: str, most_classes: int =
 def _with_central_a(sounds: Mapping[str, Properties]) -> list[Properties]:
     """The letter a stands for a back vowel, unless a language has another low one that is."""
     low_back = any({"low", "back"} <= has and not has & {"round", "central"} for has in sounds.values())
-    return [has | {"back"} if "low" in has and "open" in has and not low_back else has - {"open"} for has in sounds.values()]
+    return [
+        has | {"back"} if "low" in has and "open" in has and not low_back else has - {"open"} for has in sounds.values()
+    ]
 
 
 def _manner(has: Properties) -> Properties:
@@ -114,7 +116,9 @@ def _values(sounds: list[Properties]) -> tuple[list[_Value], list[_Value]]:
             bearers = [has for has in sounds if ("voice" in has) != ("sonorant" in has) or "sonorant" not in has]
         manners = set(map(_manner, bearers))
         applies = [
-            bool(has) and "tone" not in has - {feature.name} and (feature.scope(has) if feature.scope else _manner(has) in manners)
+            bool(has)
+            and "tone" not in has - {feature.name}
+            and (feature.scope(has) if feature.scope else _manner(has) in manners)
             for has in sounds
         ]
         plus = _members(within and feature.name in has for within, has in zip(applies, sounds, strict=True))

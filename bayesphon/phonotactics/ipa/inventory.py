@@ -104,9 +104,7 @@ def _remarks(table: pd.DataFrame) -> list[str]:
     said = []
     for remark, opening in openings.items():
         rows = table[table["remark"] == remark].sort_values("words", kind="stable")
-        shown = [
-            f"{row.segment} ({counted(row.words, 'word')}: {row.examples})" for row in rows[:_LISTED].itertuples()
-        ]
+        shown = [f"{row.segment} ({counted(row.words, 'word')}: {row.examples})" for row in rows[:_LISTED].itertuples()]
         rest = f", and {len(rows) - _LISTED} more in segments.csv" if len(rows) > _LISTED else ""
         if shown:
             said.append(f"{opening}: {', '.join(shown)}{rest}.")

@@ -1,0 +1,41 @@
+"""What the tables of an evaluation say."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+GRAMMAR = "grammar"
+
+
+def evaluation_sentences(tables: Mapping[str, pd.DataFrame], words: str) -> list[str]:
+    """For each measure, the grammar against the best of the baselines. `words` says what was tested on."""
+    table = tables["evaluation"].set_index("model")
+    differences = tables["differences"].set_index(["measure", "model"])
+    said = []
+    for measure in differences.index.unique(0):
+        sign = -1 if measure == "nats" else 1
+        ours = table.loc[GRAMMAR]
+        rivals = table[measure].drop(GRAMMAR).dropna()
+        if np.isnan(ours[measure]):
+            said.append(f"The grammar gives every word the same penalty, so it has no {measure}.")
+            continue
+        digits = 3 if measure.startswith("auc") else 2
+        ends = (f"{ours[column]:.{digits}f}" for column in (measure, f"{measure}_low", f"{measure}_high"))
+        sentence = _opening(measure, words).format("{} (95% interval {} to {})".format(*ends))
+        if len(rivals):
+            best = (sign * rivals).idxmax()
+            low, high = sorted(sign * differences.loc[(measure, best), ["low", "high"]])
+            verdict = "better" if low > 0 else "worse" if high < 0 else "neither clearly better nor worse"
+            sentence += f" That is {verdict} than the best baseline, {best}, at {rivals[best]:.{digits}f}."
+        said.append(sentence)
+    return said
+
+
+def _opening(measure: str, words: str) -> str:
+    if measure == "nats":
+        return f"On {words}, the grammar's mean cost in nats, given a word's length, is {{}}."
+    if measure == "spearman":
+        return "Its Spearman correlation with the ratings is {}."
+    label = measure.removeprefix("auc_").replace("{", "{{").replace("}", "}}")
+    return f"Its AUC for legal words against {'all others' if measure == 'auc' else repr(label)} is {{}}."
