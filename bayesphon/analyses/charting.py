@@ -30,8 +30,8 @@ class ChartResult(Result):
         facts = self.facts
         said = (
             f"The {counted(facts['words'], 'word')} have {counted(facts['segments'], 'segment')}, which "
-            f"{counted(facts['features'], 'feature')} sort into {facts['classes']:,} natural classes. Edit features.txt "
-            "as you see fit, and give it to `learn` with --features."
+            f"{counted(facts['features'], 'feature')} sort into {facts['classes']:,} natural classes. Edit "
+            "features.txt as you see fit, and give it to `learn` with --features."
         )
         return [said, *facts["chart_notes"]]
 

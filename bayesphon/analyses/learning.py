@@ -1,5 +1,6 @@
 """Learning a phonotactic grammar from a lexicon."""
 
+import itertools
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -75,17 +76,19 @@ def learn(
         max_constraints: Stop when the grammar has this many, those of `start` included.
         max_size: The most matrices in a constraint. By default 3, or what a tier asks for.
         complements: Allow one class of the form [^F] in a constraint.
-        start: Constraints to begin with. They are never dropped. A `Grammar` brings its tiers, and its chart if need be.
+        start: Constraints to begin with. They are never dropped. A `Grammar` brings its chart and tiers.
         limitation: The UCLA learner's file: a trigram on the default tier must contain one of these classes.
         cost: A prior over constraints, as nats (0 or more) that a candidate's score must also pay. Infinity forbids.
-        sigma: Each weight's prior is `normal(0, sigma)`. By default 3 under "evidence", and otherwise 1.
+        sigma: Each weight's prior is `normal(0, sigma)`. By default 1; but "evidence" searches with 3, and then
+            gives the weights a heavy-tailed prior whose scale it infers.
         seed: Chooses the words that are held out.
         checkpoint: A file in which the state is kept after every step.
         resume: Go on from that file, if it exists. Give the same `cost` as before; all else is checked.
     """
     check_choice("criterion", criterion, USUAL_SIGMAS)
+    heavy_tails = sigma is None and criterion == "evidence"
     sigma = USUAL_SIGMAS[criterion] if sigma is None else sigma
-    prior = normal(0.0, sigma)
+    normal(0.0, sigma)  # refuses a sigma that no prior can have
     if np.isinf(sigma) or any(size is not None and size < 1 for size in (max_constraints, max_size)):
         raise InputError("Learning needs a finite sigma, and at least 1 as the most constraints and the most matrices.")
     limits.check_limit("The request", "matrices", max_size or 0, limits.CONSTRAINT_LENGTH, "Lower --max-size.")
@@ -118,10 +121,11 @@ def learn(
             state = following
             if path:
                 write_checkpoint(path, state, run)
-        state = learner.finish(state)
+        progress.advance("fitting the final weights")
+        finished = learner.finish(state, heavy_tails=heavy_tails)
         gains = learner.gains(state)
 
-    grammar = _grammar(state, words.chart, found)
+    grammar = _grammar(state.constraints, finished.weights, words.chart, found)
     if len(tiers := tier_table(words.chart, found, state.constraints, gains, state.closed)):
         tables["tiers"] = tiers
     tables["history"] = pd.DataFrame(state.history).rename_axis("step").reset_index()
@@ -134,9 +138,13 @@ def learn(
         settings["seed"] = seed
     settings |= {"max_constraints": max_constraints, "given_constraints": len(given), "method": "map"}
     facts["stopped"] = _why_stopped(state, criterion, max_constraints)
-    weights = pd.DataFrame({"constraint": grammar.names, "weight": grammar.weights, "prior": describe(prior)})
+    if heavy_tails:
+        facts["inviolable"] = list(itertools.compress(grammar.names, finished.inviolable))
+    priors = [describe(normal(0.0, one)) for one in finished.sigmas]
+    weights = pd.DataFrame({"constraint": grammar.names, "weight": grammar.weights, "prior": priors})
     result = assemble(Likelihood(grammar, words), weights, settings, facts, tables)
     _add_first_counts(result.tables["weights"], tables["history"])
+    result.tables["weights"]["sigma"] = finished.sigmas
     result.texts.setdefault("tiers.txt", "")
     return result
 
@@ -168,12 +176,13 @@ def _given(start: Source | Grammar | None, chart: Chart) -> Grammar:
     return read_grammar(start.names if isinstance(start, Grammar) else start, chart)
 
 
-def _grammar(state: State, chart: Chart, found: Sequence[FoundTier]) -> Grammar:
+def _grammar(
+    constraints: Sequence[Constraint], weights: np.ndarray, chart: Chart, found: Sequence[FoundTier]
+) -> Grammar:
     """Without the tiers that were found and never used."""
-    unused = {one.tier.name for one in found} - {constraint.tier for constraint in state.constraints}
+    unused = {one.tier.name for one in found} - {constraint.tier for constraint in constraints}
     chart = replace(chart, tiers={name: tier for name, tier in chart.tiers.items() if name not in unused})
-    constraints = tuple(replace(constraint, chart=chart) for constraint in state.constraints)
-    return Grammar(chart, constraints, state.solution.weights, _SOURCE)
+    return Grammar(chart, tuple(replace(one, chart=chart) for one in constraints), weights, _SOURCE)
 
 
 def _why_stopped(state: State, criterion: str, max_constraints: int | None) -> str:

@@ -31,10 +31,10 @@ from bayesphon.model import float64
 from bayesphon.phonotactics import Chart, Grammar, Words, read_features, read_grammar, read_lexicon
 from bayesphon.phonotactics.chart_files import chart_texts
 from bayesphon.phonotactics.frequencies import count_sentences, read_counts_as
-from bayesphon.phonotactics.models import DEFAULT_SIGMA, Likelihood
+from bayesphon.phonotactics.models import Likelihood
 from bayesphon.phonotactics.partition import expectations
 from bayesphon.phonotactics.refitting import Problem, refit
-from bayesphon.priors import JointPrior, Prior
+from bayesphon.priors import JointPrior, Prior, normal
 from bayesphon.results import Result
 from bayesphon.results.pointwise import add_pointwise
 from bayesphon.tableaux.identification import Identification, identify
@@ -66,14 +66,10 @@ class PhonotacticFit(Result):
         _check_unedited(grammar, self.texts["grammar.txt"])
         return grammar
 
-    @property
-    def sigma(self) -> float:
-        """Of the prior that `weigh` gives this grammar by default: the one that it was learned under."""
-        return self.settings["sigma"] if "learn_tiers" in self.settings else DEFAULT_SIGMA
-
     def printed(self) -> pd.DataFrame:
-        table = super().printed().drop(columns=["r_hat", "ess", "expected_before"], errors="ignore")
-        return table.drop(columns=[name for name in ("tier", "prior") if table[name].nunique() == 1])
+        table = super().printed().drop(columns=["r_hat", "ess", "expected_before", "sigma"], errors="ignore")
+        table = table.drop(columns=[name for name in ("tier", "prior") if table[name].nunique() == 1])
+        return table.drop(columns="prior", errors="ignore") if "inviolable" in self.facts else table
 
     def findings(self) -> list[str]:
         weights, facts = self.tables["weights"], self.facts
@@ -86,7 +82,9 @@ class PhonotacticFit(Result):
         said += tier_sentences(self)
         if len(weights):
             said += fit_sentences(self)
-        if len(weights) and weights["prior"].nunique() == 1:
+        if len(weights) and "inviolable" in facts:
+            said.append(_heavy_tails_sentence(facts["inviolable"]))
+        elif len(weights) and weights["prior"].nunique() == 1:
             said.append(f"Every weight's prior is {weights['prior'][0]}.")
         if "stopped" in facts:
             said.append(f"Learning stopped because {facts['stopped']}.")
@@ -100,6 +98,16 @@ class PhonotacticFit(Result):
         if "chart_notes" in facts:
             said += ["The chart was built from the words' IPA, and is in features.txt.", *facts["chart_notes"]]
         return said + count_sentences(facts) + twin_sentences(facts["twins"])
+
+
+def _heavy_tails_sentence(inviolable: list[str]) -> str:
+    said = "The weights' prior has heavy tails, and weights.csv gives the sigma that this comes to for each."
+    if not inviolable:
+        return said
+    return (
+        f"{said} It takes {counted(len(inviolable), 'general constraint')} with no exceptions to be all but "
+        f"inviolable: {listing(inviolable, 3)}. The lexicon gives such weights only a lower bound."
+    )
 
 
 def _check_unedited(grammar: Grammar, text: str) -> None:
@@ -125,12 +133,19 @@ def reading_of(grammar: object, otherwise: str = "use") -> str:
 def _likelihood(
     source: Grammar | PhonotacticFit, lexicon: WordSource, counts: str | None
 ) -> tuple[Likelihood, dict[str, Any]]:
-    """With the facts about the lexicon's counts. A result brings its own reading of them, and its sigma."""
-    grammar, sigma = (source.grammar, source.sigma) if isinstance(source, PhonotacticFit) else (source, DEFAULT_SIGMA)
+    """With the facts about the lexicon's counts. A result brings its own reading of them."""
+    grammar = source.grammar if isinstance(source, PhonotacticFit) else source
     if not isinstance(grammar, Grammar):
         raise InputError("This needs a grammar over a chart, as from read_grammar(source, read_features(path)).")
     words, facts = read_counts_as(read_lexicon(lexicon, grammar.chart), counts or reading_of(source))
-    return Likelihood(grammar, words, sigma), facts
+    return Likelihood(grammar, words), facts
+
+
+def _learned_prior(grammar: Grammar | PhonotacticFit) -> Prior:
+    if not isinstance(grammar, PhonotacticFit) or "sigma" not in grammar.tables["weights"]:
+        return None
+    sigmas = grammar.tables["weights"]["sigma"]
+    return {name: normal(0.0, sigma) for name, sigma in zip(grammar.grammar.names, sigmas, strict=True)}
 
 
 def twin_sentences(twins: list[list[str]]) -> list[str]:
@@ -153,7 +168,8 @@ def weigh(
     Args:
         grammar: From `read_grammar`, or a result of `learn`. Any weights that it has are ignored.
         lexicon: From `read_lexicon`, or anything that it reads.
-        prior: As for `fit`, but weights that it leaves out get `normal(0, 1)`, or the prior that they were learned under.
+        prior: As for `fit`, but weights that it leaves out get `normal(0, 1)`. With none at all, a result of
+            `learn` keeps its own.
         method: "auto" (the default), "nuts" or "map".
         test: Constraints to give a likelihood-ratio test against the whole grammar; `grammar.names` for all.
         counts: As for `learn`. By default they are used, unless the grammar is a result that ignored them.
@@ -161,8 +177,8 @@ def weigh(
     """
     check_keywords(weigh, options)
     likelihood, reading = _likelihood(grammar, lexicon, counts)
+    bound = likelihood.bind(_learned_prior(grammar) if prior is None else prior)
     grammar = likelihood.grammar
-    bound = likelihood.bind(prior)
     method = choose_method(method, bound)
     if method != "map":
         likelihood.lexicon.require_counts()

@@ -31,8 +31,3 @@ def open_grammar(path: Path, features: Path | None, tiers: Path | None) -> Any:
         if not given.agrees_with(result.grammar.chart):
             raise InputError(f"{path}: was made with other features or tiers. It brings its own, so leave those out.")
     return result
-
-
-def usual_sigma(grammar: Any) -> float:
-    """For weights that the options give no prior. A learned grammar keeps its own."""
-    return getattr(grammar, "sigma", SIGMA)

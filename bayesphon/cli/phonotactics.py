@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import bayesphon as bp
 from bayesphon.cli import shared
-from bayesphon.cli.grammars import Lexicon, MaybeFeatures, TestWords, Tiers, Weighted, open_grammar, usual_sigma
+from bayesphon.cli.grammars import SIGMA, Lexicon, MaybeFeatures, TestWords, Tiers, Weighted, open_grammar
 from bayesphon.cli.shared import app, argument, deliver, option, prior_from, sampling
 from bayesphon.errors import InputError
 
@@ -43,7 +43,8 @@ def weigh(
 
     def analysis() -> Any:
         opened = open_grammar(grammar, features, tiers)
-        prior = prior_from(priors, mu, sigma, usual_sigma(opened), priors_format, allow_negative)
+        asked = priors or allow_negative or mu is not None or sigma is not None
+        prior = prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative) if asked else None
         tested = getattr(opened, "grammar", opened).names if test == ["all"] else test or ()
         options = sampling(seed, draws, max_draws)
         return bp.weigh(opened, lexicon, prior, method=method, test=tested, counts=counts, **options)
@@ -140,7 +141,7 @@ def learn(
         Path | None, option("--trigram-limitation", "FILE", "A trigram must contain one of these classes.")
     ] = None,
     sigma: Annotated[
-        float | None, option("--sigma", "S", "Of each weight's prior.  [default: 3 for evidence, otherwise 1]")
+        float | None, option("--sigma", "S", "Of each weight's prior.  [default: inferred for evidence, else 1]")
     ] = None,
     resume: Annotated[bool, option("--resume", None, "Go on from where an interrupted run stopped.")] = False,
     out: shared.Out = Path("learn-result"),

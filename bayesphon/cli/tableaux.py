@@ -99,12 +99,11 @@ def compare(
     """
 
     def analysis() -> Any:
-        phonotactic = lexicon and not (responses or test or column or observations) and exposure in (None, "1")
-        grammar = grammars.open_grammar(tableaux, features, tiers) if phonotactic else None
-        usual = grammars.usual_sigma(grammar) if lexicon else SIGMA
+        usual = grammars.SIGMA if lexicon else SIGMA
         hypotheses = named_priors(priors, mu, sigma, usual, priors_format, allow_negative)
         options = {"sensitivity": not no_report, **sampling(seed, draws, max_draws, method)}
-        if lexicon and grammar is not None:
+        if lexicon and not (responses or test or column or observations) and exposure in (None, "1"):
+            grammar = grammars.open_grammar(tableaux, features, tiers)
             return bp.compare_phonotactics(grammar, lexicon, hypotheses, **options)
         if lexicon or features or tiers:
             raise InputError(

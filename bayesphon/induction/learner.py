@@ -4,12 +4,13 @@ import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesphon import limits, progress
 from bayesphon.errors import InputError
+from bayesphon.induction import widths
 from bayesphon.induction.criteria import Criterion, poisson_weight
 from bayesphon.induction.expected import Expectations
 from bayesphon.induction.search import Candidate, Search
@@ -36,6 +37,14 @@ class State:
     closed: tuple[str, ...] = ()  # tiers that the automaton has no more room for
     stage: int = 0
     history: tuple[dict[str, Any], ...] = ()
+
+
+class Finished(NamedTuple):
+    """For each constraint."""
+
+    weights: np.ndarray
+    sigmas: np.ndarray
+    inviolable: np.ndarray
 
 
 class Learner:
@@ -91,11 +100,17 @@ class Learner:
             state = self._drop(state, position)
         return state
 
-    def finish(self, state: State) -> State:
-        """With the weights to full precision."""
-        old = state.solution
-        solution = self._refit(state.constraints, state.observed, old.weights, old.curvature, _FINAL_TOLERANCE)
-        return replace(state, solution=solution)
+    def finish(self, state: State, *, heavy_tails: bool) -> Finished:
+        """The weights to full precision, under the search's prior or under heavy tails."""
+        solution = state.solution
+        automaton = build(self.lexicon.chart, state.constraints)
+        problem = Problem(automaton, state.observed, self.lexicon.by_length, 0.0, self.sigma)
+        inviolable = widths.is_inviolable(state.observed, solution.expected, solution.weights)
+        for _ in range(widths.ROUNDS if heavy_tails else 0):
+            problem = replace(problem, sigma=widths.heavy_tailed(solution.weights, inviolable, self.sigma))
+            solution = refit(problem, solution.weights, solution.curvature, tolerance=_STEP_TOLERANCE)
+        weights = refit(problem, solution.weights, solution.curvature, tolerance=_FINAL_TOLERANCE).weights
+        return Finished(weights, np.broadcast_to(problem.sigma, weights.shape), inviolable & heavy_tails)
 
     def gains(self, state: State) -> dict[str, float]:
         """For each tier in use, the log-likelihood that is lost when its constraints go and the rest are refitted."""
@@ -119,16 +134,11 @@ class Learner:
         return _record(state, "added", found.constraint, found.observed, found.expected, found.score)
 
     def _refit(
-        self,
-        constraints: Sequence[Constraint],
-        observed: np.ndarray,
-        start: np.ndarray,
-        curvature: np.ndarray | None,
-        tolerance: float = _STEP_TOLERANCE,
+        self, constraints: Sequence[Constraint], observed: np.ndarray, start: np.ndarray, curvature: np.ndarray | None
     ) -> Solution:
         automaton = build(self.lexicon.chart, constraints)
         problem = Problem(automaton, observed, self.lexicon.by_length, 0.0, self.sigma)
-        return refit(problem, start, curvature, tolerance=tolerance)
+        return refit(problem, start, curvature, tolerance=_STEP_TOLERANCE)
 
     def _redundant(self, state: State) -> int | None:
         """The learned constraint that would least deserve to be added now, if it would not be added."""
@@ -137,8 +147,8 @@ class Learner:
         margin = np.where(weights == 0, -np.inf, np.inf)
         if not criterion.shortest_first:  # accuracy is judged once, when a constraint is found
             without = state.solution.expected[learned] * np.exp(weights)
-            costs = self._search.costs(criterion, state.constraints[learned], len(state.constraints) - 1)
-            costs = np.add(costs, list(map(self._cost, state.constraints[learned])))
+            own = self._search.costs(criterion, state.constraints[learned], len(state.constraints) - 1)
+            costs = np.add(own, list(map(self._cost, state.constraints[learned])))
             margin = np.minimum(margin, criterion.merit(state.observed[learned], without) - costs - criterion.enough)
         return state.given + int(margin.argmin()) if margin.min(initial=0) < 0 else None
 

@@ -74,7 +74,7 @@ def _contexts(text: Text, chart: Chart, window: int, tiers: Sequence[Probe]) -> 
         context = pd.factorize(context * (boundary + 1) + earlier)[0]
     for tier in tiers:
         kinds = chart.matrix(tier.kinds)
-        visible = kinds.any(axis=0)[text.symbols]
+        visible = np.isin(text.symbols, np.nonzero(kinds)[1])
         latest = np.maximum.accumulate(np.where(visible, np.arange(len(places)), -1))
         context = pd.factorize(context * len(kinds) + kinds.argmax(axis=0)[text.symbols[latest]])[0]
     return context

@@ -23,6 +23,7 @@ _GIVEN_FEATURES = 40  # the best of those get more features
 _GIVEN_EXCEPTIONS = 5  # and the best of these may leave segments out
 _SAMPLED = 60  # classes from which the dispersion is measured
 _LEAST_RISE = 1.1  # a further feature, or a transparent segment, must multiply the evidence by this
+_UNNATURAL_RISE = 1.25  # and a tier with such segments must have this many times the best natural class's
 _DECISIVE = 10.0  # nats, since a tier makes every later step slower
 _LENGTH = 2  # of the constraints on a tier that is found
 
@@ -89,7 +90,9 @@ class _Finder:
             self._dispersion = self._measure_dispersion(judge, kept, leaders)
         judge.dispersion = self._dispersion
         leaders = _ranked([self._with_features(judge, proposal) for proposal in leaders])
-        leaders = _ranked([self._with_exceptions(judge, proposal) for proposal in leaders[:_GIVEN_EXCEPTIONS]])
+        unnatural = _ranked([self._with_exceptions(judge, proposal) for proposal in leaders[:_GIVEN_EXCEPTIONS]])
+        if unnatural[0].evidence > max(leaders[0].evidence * _UNNATURAL_RISE, 0):
+            leaders = unnatural
         rivals = [one for one in leaders if one.evidence * _LEAST_RISE >= leaders[0].evidence > 0] or leaders[:1]
         return min(rivals, key=lambda one: (one.transparent.bit_count(), one.price))
 

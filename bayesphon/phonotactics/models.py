@@ -22,9 +22,8 @@ _CONSTANT = 1e-7  # a count whose variance is less than this share of its mean d
 class Likelihood:
     """All that the likelihood needs of a lexicon: total violations, and counts by length."""
 
-    def __init__(self, grammar: Grammar, lexicon: Words, sigma: float = DEFAULT_SIGMA) -> None:
+    def __init__(self, grammar: Grammar, lexicon: Words) -> None:
         self.grammar, self.lexicon = grammar, lexicon
-        self._sigma = sigma  # for weights that a prior leaves out
         self.automaton = build(grammar.chart, grammar.constraints)
         self.violations = violations(grammar.constraints, lexicon)
         self.observed = lexicon.counts @ self.violations
@@ -32,7 +31,7 @@ class Likelihood:
 
     def bind(self, prior: Prior) -> WeightPrior:
         """Match a prior to the constraints, however it spells them."""
-        return bind(prior, self.grammar.names, sigma=self._sigma, lookup=self.grammar.position)
+        return bind(prior, self.grammar.names, sigma=DEFAULT_SIGMA, lookup=self.grammar.position)
 
     def model(self, prior: JointPrior) -> Model:
         """The posterior of the weights, given the words and their lengths."""

@@ -177,7 +177,7 @@ def _library(array: Array) -> Any:
 def _scan(step: Callable[[Array, Array], tuple], state: Array, inputs: Array, reverse: bool = False) -> list[Array]:
     """The outputs of `jax.lax.scan`. Arrays are stacked along their second axis, so that a tile's stay together."""
     if _library(inputs) is jnp:
-        stacked = jax.lax.scan(step, state, inputs, reverse=reverse)[1]
+        stacked: Any = jax.lax.scan(step, state, inputs, reverse=reverse)[1]
         return [stack.swapaxes(0, 1) if stack.ndim > 1 else stack for stack in stacked]
     stacks: list[np.ndarray] = []
     for position in range(len(inputs))[:: -1 if reverse else 1]:

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from bayesphon.analyses.evaluation_findings import GRAMMAR
 from bayesphon.report.figures import COLOURS, GREY, plot, short
-from bayesphon.report.page import Section, Table
+from bayesphon.report.page import Part, Section, Table
 from bayesphon.report.plots import panels
 from bayesphon.results import Result
 
@@ -27,7 +27,7 @@ def sections(result: Result) -> list[Section]:
         for name in measures
     ]
     figures = pd.concat(rows, keys=measures, names=["measure"]).reset_index(0).dropna(subset="value")
-    parts = [plot(_intervals, _INTERVALS, figures), Table(figures, "evaluation", "The figures")]
+    parts: list[Part] = [plot(_intervals, _INTERVALS, figures), Table(figures, "evaluation", "The figures")]
     return [Section("Beside the baselines", [_MODELS, *parts, Table(differences, "differences", _DIFFERENCES)])]
 
 

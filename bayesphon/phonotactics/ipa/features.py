@@ -96,49 +96,53 @@ def chart_for(sounds: Mapping[str, Properties], source: str, most_classes: int =
 def _with_central_a(sounds: Mapping[str, Properties]) -> list[Properties]:
     """The letter a stands for a back vowel, unless a language has another low one that is."""
     low_back = any({"low", "back"} <= has and not has & {"round", "central"} for has in sounds.values())
-    return [
-        has | {"back"} if "low" in has and "open" in has and not low_back else has - {"open"} for has in sounds.values()
-    ]
+    added = frozenset() if low_back else frozenset({"back"})
+    return [has - {"open"} | added if "open" in has else has for has in sounds.values()]
+
+
+def _values(sounds: list[Properties]) -> tuple[list[_Value], list[_Value]]:
+    """The familiar values and the spare ones."""
+    others = sorted(frozenset().union(*sounds) - {feature.name for feature in _FEATURES})
+    familiar: list[_Value] = []
+    spare: list[_Value] = []
+    for feature in (*_FEATURES, *map(_Feature, others)):
+        scope = _scope(feature, sounds)
+        plus = scope & _members(feature.name in has for has in sounds)
+        if plus:
+            for sign, members in (("+", plus), ("-", scope & ~plus)):
+                (familiar if sign in feature.familiar else spare).append(_Value(sign + feature.name, members))
+    seen = {0, (1 << len(sounds)) - 1}
+    return _fresh(familiar, seen), _fresh(spare, seen)
+
+
+def _scope(feature: _Feature, sounds: list[Properties]) -> int:
+    """The segments that a feature applies to. None applies to a tone, or to a symbol that is not IPA."""
+    if feature.name == "tone":
+        return _members("tone" in has for has in sounds)
+    speech = _members(bool(has - {"tone"}) for has in sounds)
+    if feature.scope:
+        return speech & _members(map(feature.scope, sounds))
+    if feature.name == "voice":  # it says nothing of sonorants, unless some are voiceless
+        bearers = [has for has in sounds if not {"sonorant", "voice"} <= has]
+    else:
+        bearers = [has for has in sounds if feature.name in has]
+    manners = set(map(_manner, filter(None, bearers)))
+    return speech & _members(_manner(has) in manners for has in sounds)
 
 
 def _manner(has: Properties) -> Properties:
     return has & {"syllabic", "sonorant", "consonantal"} | (has & {"continuant"} if "consonantal" in has else set())
 
 
-def _values(sounds: list[Properties]) -> tuple[list[_Value], list[_Value]]:
-    """The familiar values and the spare ones. None is the same set as one before it, or holds every segment."""
-    named = {feature.name for feature in _FEATURES} | {"open"}
-    features = [*_FEATURES, *map(_Feature, sorted(frozenset().union(*sounds) - named))]
-    familiar, spare = [], []
-    for feature in features:
-        bearers = [has for has in sounds if feature.name in has]
-        if feature.name == "voice":  # sonorants are voiced unless they are marked
-            bearers = [has for has in sounds if ("voice" in has) != ("sonorant" in has) or "sonorant" not in has]
-        manners = set(map(_manner, bearers))
-        applies = [
-            bool(has)
-            and "tone" not in has - {feature.name}
-            and (feature.scope(has) if feature.scope else _manner(has) in manners)
-            for has in sounds
-        ]
-        plus = _members(within and feature.name in has for within, has in zip(applies, sounds, strict=True))
-        minus = _members(applies) & ~plus
-        if plus and (minus or "+" in feature.familiar or feature.name == "tone"):
-            for sign, members in (("+", plus), ("-", minus)):
-                (familiar if sign in feature.familiar else spare).append(_Value(sign + feature.name, members))
-    seen = {0, (1 << len(sounds)) - 1}
-
-    def fresh(values: list[_Value]) -> list[_Value]:
-        """A feature's values stay or go together, so that a contrast keeps both its sides."""
-        kept = []
-        for name in dict.fromkeys(value.name[1:] for value in values):
-            pair = [value for value in values if value.name[1:] == name and value.members]
-            if not seen.issuperset(value.members for value in pair):
-                kept += pair
-                seen.update(value.members for value in pair)
-        return kept
-
-    return fresh(familiar), fresh(spare)
+def _fresh(values: list[_Value], seen: set[int]) -> list[_Value]:
+    """Those that are not sets already seen. A feature's values stay or go together, so a contrast keeps both sides."""
+    kept = []
+    for name in dict.fromkeys(value.name[1:] for value in values):
+        pair = [value for value in values if value.name[1:] == name and value.members]
+        if not seen.issuperset(value.members for value in pair):
+            kept += pair
+            seen.update(value.members for value in pair)
+    return kept
 
 
 def _isolating(familiar: list[_Value], spare: list[_Value], segments: list[str]) -> list[_Value]:
