@@ -17,6 +17,7 @@ from benchmarks.tableaux import simulate
 
 RELEASE = "e29b977"
 ENGLISH = DATA / "hayes_white"
+QUECHUA = DATA / "languages/quechua"
 FEATURES = ["--features", ENGLISH / "features.txt"]
 
 
@@ -31,6 +32,7 @@ def jobs() -> dict[str, Job]:
         words = write_example(name, WORK / name)[1]
         return list(words[: words.index("--out")])
 
+    quechua = ["--features", QUECHUA / "Features.txt", "--tiers", QUECHUA / "tiers.txt"]
     return {
         "wug": Job(example("wug"), repeats=5),
         "wilson": Job(example("wilson2006"), repeats=3),
@@ -38,6 +40,8 @@ def jobs() -> dict[str, Job]:
         "20000": Job(["fit", WORK / "20000.csv", "--no-report"]),
         "weigh": Job(["weigh", ENGLISH / "grammar.txt", ENGLISH / "lexicon.txt", *FEATURES]),
         "persian": Job(["fit", DATA / "tableaux/persian_by_participant.csv", "--by", "participant"], seeds=5),
+        "english": Job(["learn", ENGLISH / "lexicon_train.txt", *FEATURES, "--max-constraints", 160], repeats=3),
+        "quechua": Job(["learn", QUECHUA / "LearningData.txt", *quechua, "--max-constraints", 100], repeats=3),
     }
 
 

@@ -11,7 +11,7 @@ from bayesphon.phonotactics import Chart, Constraint
 from bayesphon.phonotactics.chart import BOUNDARY_FEATURE, DEFAULT_TIER
 from bayesphon.results import Result
 
-_COLUMNS = ["tier", "class", "except", "segments", "features", "evidence", "constraints", "gain", "limit"]
+_COLUMNS = ["tier", "class", "except", "segments", "pattern", "evidence", "constraints", "gain", "limit"]
 _NO_ROOM, _FULL = "no room", "full"
 
 
@@ -24,6 +24,7 @@ def tier_table(
 ) -> pd.DataFrame:
     """A row for each tier that was given or found, whether or not it came to be used."""
     evidence = {one.tier.name: one.evidence for one in found}
+    patterns = {one.tier.name: ", ".join(one.features) for one in found}
     limit = dict.fromkeys(closed, _FULL) | {one.tier.name: _NO_ROOM for one in found if not one.affordable}
     rows = [
         (
@@ -31,7 +32,7 @@ def tier_table(
             f"[{tier.selector or '-' + BOUNDARY_FEATURE}]",
             " ".join(chart.symbols(tier.transparent)),
             " ".join(chart.symbols(tier.members & ~chart.boundary)),
-            ", ".join(feature for feature in tier.features if feature != BOUNDARY_FEATURE),
+            patterns.get(name, ""),
             evidence.get(name, np.nan),
             sum(constraint.tier == name for constraint in constraints),
             gains.get(name, 0.0),
@@ -55,7 +56,7 @@ def _sentence(row: pd.Series, words: float) -> str:
     transparent = f", and skips the transparent {row['except']}" if row["except"] else ""
     what = f"The tier '{row['tier']}' has the {row['class']} segments {row['segments']}{transparent}."
     if not np.isnan(row["evidence"]):
-        pattern = f"in {row['features']}" if row["features"] else "in how many a word has"
+        pattern = f"in {row['pattern']}" if row["pattern"] else "in how many a word has"
         what += f" It was found by their pattern {pattern} (log Bayes factor {row['evidence']:,.0f})."
     if row["limit"] == _NO_ROOM:
         return f"{what} It was left out, since with it the automaton would pass its limit."

@@ -36,7 +36,7 @@ class TierSpace:
 
         self._restricted = self.is_complement.any() or not self.listed.all()
 
-        kinds = _kinds(self.chart, tier, self.sets)
+        kinds = tier_kinds(self.chart, tier, self.sets)
         self.probe = Probe(tier, kinds, self.longest - 1)
         self._kind_of = self.chart.matrix(kinds).argmax(axis=0)
         symbols = self.chart.matrix(self.sets)
@@ -87,7 +87,7 @@ def class_prices(descriptions: Iterable[str]) -> np.ndarray:
     return np.log(len(sizes) * counts[which])
 
 
-def _kinds(chart: Chart, tier: str, classes: Sequence[int]) -> tuple[int, ...]:
+def tier_kinds(chart: Chart, tier: str, classes: Sequence[int]) -> tuple[int, ...]:
     """The sets of a tier's segments that no class separates, and last the boundary."""
     kinds: dict[bytes, int] = {}
     for segment, column in enumerate(chart.matrix(classes).T[:-1]):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from bayesphon import limits, progress
 from bayesphon.induction.expected import can_remember
 from bayesphon.induction.proposals import DistantPairs, Judge, Proposal
 from bayesphon.induction.shuffling import as_text, shuffled
-from bayesphon.induction.spaces import TierSpace, class_prices
+from bayesphon.induction.spaces import TierSpace, class_prices, tier_kinds
 from bayesphon.phonotactics import Chart, Words
 from bayesphon.phonotactics.automaton import Probe
 from bayesphon.phonotactics.chart import BOUNDARY_FEATURE, DEFAULT_TIER, Tier
@@ -25,15 +26,16 @@ _SAMPLED = 60  # classes from which the dispersion is measured
 _LEAST_RISE = 1.1  # a further feature, or a transparent segment, must multiply the evidence by this
 _UNNATURAL_RISE = 1.25  # and a tier with such segments must have this many times the best natural class's
 _DECISIVE = 10.0  # nats, since a tier makes every later step slower
-_LENGTH = 2  # of the constraints on a tier that is found
+_LENGTH = 2  # of the constraints on a tier that is found, at the least
 
 
 class FoundTier(NamedTuple):
-    """A tier, its log Bayes factor, and whether the automaton has room for it."""
+    """A tier, and why it was chosen."""
 
     tier: Tier
-    evidence: float
-    affordable: bool
+    features: tuple[str, ...]  # in which its pattern lies
+    evidence: float  # a log Bayes factor
+    affordable: bool  # whether the automaton has room for it
 
 
 def find_tiers(lexicon: Words, given: Sequence[TierSpace]) -> list[FoundTier]:
@@ -45,21 +47,44 @@ def find_tiers(lexicon: Words, given: Sequence[TierSpace]) -> list[FoundTier]:
     candidates = _candidates(chart)
     if not candidates:
         return []
-    progress.advance("looking for tiers", 0, None)
-    finder = _Finder(lexicon, max(given[0].probe.depth, 1), candidates)
+    progress.advance("looking for tiers")
+    finder = _Finder(lexicon, given[0].probe.depth, candidates)
     kept = [space.probe for space in given[1:]]
-    probes = [given[0].probe]
     found: list[FoundTier] = []
+    tiers: list[Tier] = []
     while len(found) < limits.FOUND_TIERS and (proposal := finder.next(kept)).evidence > _DECISIVE:
-        tier = _as_tier(proposal, chart)
-        chart = chart.with_tiers([tier])
-        probe = Probe(tier.name, proposal.kinds(chart), _LENGTH - 1)
-        probes.append(probe)
-        kept.append(probe)
-        found.append(FoundTier(tier, proposal.evidence, can_remember(chart, probes)))
+        tier = _as_tier(proposal, chart.with_tiers(tiers))
+        found.append(FoundTier(tier, proposal.features, proposal.evidence, _fit(given[0], [*tiers, tier])))
         if not found[-1].affordable:
             break
-    return found
+        tiers.append(tier)
+        kept.append(Probe(tier.name, proposal.kinds(chart), 1))
+    enriched = [one._replace(tier=tier) for one, tier in zip(found, _enriched(given[0], tiers), strict=False)]
+    return enriched + found[len(tiers) :]
+
+
+def _enriched(default: TierSpace, tiers: list[Tier]) -> list[Tier]:
+    """What room is left goes to the strongest tiers: first for all their features, then for longer constraints."""
+    chart = default.chart
+    for place, tier in enumerate(tiers):
+        every = [name for name in chart.features if _splits(chart, name, tier.members & ~chart.boundary)]
+        features = tuple(dict.fromkeys([*tier.features[:-1], *every, BOUNDARY_FEATURE]))
+        richer = [replace(tier, features=features)]
+        if len(tier.features) > 1:
+            richer = [replace(richer[0], length=default.longest), *richer, replace(tier, length=default.longest)]
+        options = ([*tiers[:place], option, *tiers[place + 1 :]] for option in richer)
+        tiers = next((option for option in options if _fit(default, option)), tiers)
+    return tiers
+
+
+def _fit(default: TierSpace, tiers: Sequence[Tier]) -> bool:
+    """Whether the automaton has room for these tiers, used to the full."""
+    chart = default.chart.with_tiers(tiers)
+    probes = [default.probe]
+    for tier in tiers:
+        kinds = tier_kinds(chart, tier.name, list(chart.classes(tier.name, complements=False)))
+        probes.append(Probe(tier.name, kinds, (tier.length or _LENGTH) - 1))
+    return can_remember(chart, probes)
 
 
 def _candidates(chart: Chart) -> list[Proposal]:
