@@ -21,7 +21,7 @@ AUTOMATON_CELLS = 60_000_000  # states times constraints
 SEARCH_CANDIDATES = 2_000_000_000
 # `learn` goes through its automaton thousands of times. It does not refuse past these, but makes do with fewer tiers.
 LEARNING_MOVES = 500_000  # an automaton's groups times their memories times segments
-FOUND_TIER_MOVES = 60_000  # the same, if the tiers that were found were used to the full
+QUICK_MOVES = 60_000  # the same, for anything that is found beyond a first tier
 FOUND_TIERS = 4
 
 

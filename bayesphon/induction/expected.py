@@ -30,7 +30,7 @@ class Expectations:
         self._remembered = [probe for probe in probes if probe.tier == DEFAULT_TIER]
         self._labelled = []
         for probe in probes[len(self._remembered) :]:
-            if probe.depth <= 1 and can_remember(self._chart, [*self._remembered, probe]):
+            if probe.depth <= 1 and can_remember(self._chart, [*self._remembered, probe], limits.QUICK_MOVES):
                 self._remembered.append(probe)
             else:
                 self._labelled.append(probe)
@@ -64,10 +64,10 @@ class Expectations:
         return by_memory() | (by_labels() if labelled else {})
 
 
-def can_remember(chart: Chart, probes: Sequence[Probe]) -> bool:
-    """Whether an automaton that remembers all this is small enough to be used at every step."""
+def can_remember(chart: Chart, probes: Sequence[Probe], most: int) -> bool:
+    """Whether an automaton that remembers all this has at most so many moves."""
     try:
-        return build_with_probes(chart, (), probes)[0].successor.size <= limits.FOUND_TIER_MOVES
+        return build_with_probes(chart, (), probes)[0].successor.size <= most
     except AutomatonLimitError:
         return False
 

@@ -24,7 +24,7 @@ _GIVEN_FEATURES = 40  # the best of those get more features
 _GIVEN_EXCEPTIONS = 5  # and the best of these may leave segments out
 _SAMPLED = 60  # classes from which the dispersion is measured
 _LEAST_RISE = 1.1  # a further feature, or a transparent segment, must multiply the evidence by this
-_UNNATURAL_RISE = 1.25  # and a tier with such segments must have this many times the best natural class's
+_UNNATURAL_RISE = 1.25  # and by this, to make a tier of a class that is not the best as it stands
 _DECISIVE = 10.0  # nats, since a tier makes every later step slower
 _LENGTH = 2  # of the constraints on a tier that is found, at the least
 
@@ -54,7 +54,8 @@ def find_tiers(lexicon: Words, given: Sequence[TierSpace]) -> list[FoundTier]:
     tiers: list[Tier] = []
     while len(found) < limits.FOUND_TIERS and (proposal := finder.next(kept)).evidence > _DECISIVE:
         tier = _as_tier(proposal, chart.with_tiers(tiers))
-        found.append(FoundTier(tier, proposal.features, proposal.evidence, _fit(given[0], [*tiers, tier])))
+        room = limits.QUICK_MOVES if tiers else limits.LEARNING_MOVES
+        found.append(FoundTier(tier, proposal.features, proposal.evidence, _fit(given[0], [*tiers, tier], room)))
         if not found[-1].affordable:
             break
         tiers.append(tier)
@@ -73,18 +74,18 @@ def _enriched(default: TierSpace, tiers: list[Tier]) -> list[Tier]:
         if len(tier.features) > 1:
             richer = [replace(richer[0], length=default.longest), *richer, replace(tier, length=default.longest)]
         options = ([*tiers[:place], option, *tiers[place + 1 :]] for option in richer)
-        tiers = next((option for option in options if _fit(default, option)), tiers)
+        tiers = next((option for option in options if _fit(default, option, limits.QUICK_MOVES)), tiers)
     return tiers
 
 
-def _fit(default: TierSpace, tiers: Sequence[Tier]) -> bool:
+def _fit(default: TierSpace, tiers: Sequence[Tier], room: int) -> bool:
     """Whether the automaton has room for these tiers, used to the full."""
     chart = default.chart.with_tiers(tiers)
     probes = [default.probe]
     for tier in tiers:
         kinds = tier_kinds(chart, tier.name, list(chart.classes(tier.name, complements=False)))
         probes.append(Probe(tier.name, kinds, (tier.length or _LENGTH) - 1))
-    return can_remember(chart, probes)
+    return can_remember(chart, probes, room)
 
 
 def _candidates(chart: Chart) -> list[Proposal]:
@@ -115,11 +116,10 @@ class _Finder:
             self._dispersion = self._measure_dispersion(judge, kept, leaders)
         judge.dispersion = self._dispersion
         leaders = _ranked([self._with_features(judge, proposal) for proposal in leaders])
-        unnatural = _ranked([self._with_exceptions(judge, proposal) for proposal in leaders[:_GIVEN_EXCEPTIONS]])
-        if unnatural[0].evidence > max(leaders[0].evidence * _UNNATURAL_RISE, 0):
-            leaders = unnatural
         rivals = [one for one in leaders if one.evidence * _LEAST_RISE >= leaders[0].evidence > 0] or leaders[:1]
-        return min(rivals, key=lambda one: (one.transparent.bit_count(), one.price))
+        simplest = self._with_exceptions(judge, min(rivals, key=lambda one: one.price))
+        other = _ranked([self._with_exceptions(judge, proposal) for proposal in leaders[:_GIVEN_EXCEPTIONS]])[0]
+        return other if other.evidence > max(simplest.evidence * _UNNATURAL_RISE, 0) else simplest
 
     def _judge(self, kept: Sequence[Probe]) -> Judge:
         copies = int(np.clip(_SHUFFLED_SYMBOLS // len(self._text.symbols), 1, _MOST_COPIES))
@@ -147,17 +147,19 @@ class _Finder:
         return _climb(judge.best([proposal._replace(features=())]), lambda one: self._with_a_feature(judge, one))
 
     def _with_exceptions(self, judge: Judge, proposal: Proposal) -> Proposal:
-        """Leave segments out one by one, each time choosing the features anew if that is better."""
+        """Leave out a segment at a time, or a kind, and choose the features anew if that is better."""
 
-        def without_a_segment(one: Proposal) -> Proposal:
-            if one.members.bit_count() < one.transparent.bit_count() + 2:
-                return one
+        def narrowed(one: Proposal) -> Proposal:
             singles = [1 << i for i in range(one.members.bit_length()) if one.members >> i & 1]
-            smaller = [one._replace(members=one.members ^ s, transparent=one.transparent | s) for s in singles]
-            best = _ranked([judge.best([option]) for option in smaller])[0]
+            parts = dict.fromkeys([*singles, *one.kinds(self._chart)[:-1]])
+            smaller = [one._replace(members=one.members ^ part, transparent=one.transparent | part) for part in parts]
+            allowed = [option for option in smaller if option.members.bit_count() >= option.transparent.bit_count()]
+            if not allowed:
+                return one
+            best = _ranked([judge.best([option]) for option in allowed])[0]
             return _ranked([self._with_features(judge, best), best])[0]
 
-        return _climb(proposal, without_a_segment)
+        return _climb(proposal, narrowed)
 
 
 def _splits(chart: Chart, feature: str, members: int) -> bool:
