@@ -1,4 +1,4 @@
-"""`learn` with default settings and no tiers given, on five languages. Give names, such as `finnish`, to run only those."""
+"""`learn` with default settings on five languages. Give names, such as `finnish`, to run only those."""
 
 import sys
 

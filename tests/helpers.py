@@ -42,9 +42,11 @@ def log_half_normal(weights, sigma):
     return np.sum(np.log(2 / sigma / np.sqrt(2 * np.pi)) - (weights / sigma) ** 2 / 2, axis=-1)
 
 
+SMALL_CHART = ["\tsyl\thi\tvoi", "p\t-\t0\t-", "b\t-\t0\t+", "i\t+\t+\t+", "a\t+\t-\t+"]
+
+
 def small_chart(tier_length=3):
-    rows = ["\tsyl\thi\tvoi", "p\t-\t0\t-", "b\t-\t0\t+", "i\t+\t+\t+", "a\t+\t-\t+"]
-    return bp.read_features(rows, [f"V +syl : hi, word_boundary Grams: {tier_length}"])
+    return bp.read_features(SMALL_CHART, [f"V +syl : hi, word_boundary Grams: {tier_length}"])
 
 
 def count_violations(constraint, word):

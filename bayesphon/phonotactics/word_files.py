@@ -38,6 +38,8 @@ def word_table(source: Source, segments: Collection[str], *, counted: bool = Fal
     grid = _cells(_joined(source, counted), segments)
     table = grid.find_table(["word"], WORD_COLUMN)
     headed = table is not None and _share_known(grid.row(0)[:1], segments) < 1
+    if ipa and table is not None and table.header_place != grid.place(0):  # "ipa" and "form" can be words too
+        headed = headed and not any(map(reads_as_ipa, grid.row(0)))
     if table is None or not headed:
         table = grid.below(-1, [f"column {number + 1}" for number in range(grid.codes.shape[1])])
     else:

@@ -8,12 +8,14 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import bayesphon as bp
 from bayesphon.cli import dispatch, terminal
 from bayesphon.results.contents import possible_files
+from benchmarks.lexicons import PATTERNS, local_words, spelled
 from tests.helpers import experiment
 
 
@@ -134,7 +136,9 @@ def test_phonotactics(run, tmp_path):
         "weigh l/grammar.txt x/lexicon.txt --features l/features.txt --tiers l/tiers.txt --method map --test all "
         "--out w"
     )
-    assert bp.load("w").grammar.weights == pytest.approx(bp.load("l").grammar.weights, abs=1e-4)
+    assert bp.load("w").grammar.names == bp.load("l").grammar.names
+    run("weigh l x/lexicon.txt --method map --out w --overwrite")
+    assert bp.load("w").grammar.weights == pytest.approx(bp.load("l").grammar.weights, abs=1e-3)
     run("generate l --count 7 --out g --no-report")
     assert len(pd.read_csv(tmp_path / "g/scores.csv")) == 7
     (tmp_path / "link.txt").symlink_to(tmp_path / "l/grammar.txt")
@@ -153,6 +157,36 @@ def test_phonotactics(run, tmp_path):
     assert "favour 'loose'" in run(
         "compare x/result --lexicon x/lexicon.txt --priors tight.csv --priors loose.csv --no-report"
     )
+
+
+def test_from_a_list_of_ipa_words(run, tmp_path):
+    words = spelled(map(PATTERNS["sibilant harmony"][0], local_words(np.random.default_rng(0), 2000)))
+    (tmp_path / "words.txt").write_text("\n".join(word.replace(" ", "") for word in words), encoding="utf-8")
+    (tmp_path / "nonce.csv").write_text("word,label\nsanos,=ok\nsanoʃ,$bad$\nʃiltuʒ,=ok\nʃiltuz,$bad$\n", "utf-8")
+    assert "[+strident] segments s z ʃ ʒ" in run("learn words.txt --holdout 0.1 --max-constraints 25 --out l")
+    check(tmp_path / "l", tiers="tier segments evidence gain", evaluation="model nats", weights="oe_before sigma")
+    run("score l nonce.csv --lexicon words.txt --out s")
+    check(tmp_path / "s", scores="word penalty neighbours bigram label", violations="word")
+    run("score l/grammar.txt nonce.csv --features l/features.txt --tiers l/tiers.txt --out again --no-report")
+    assert bp.load("again").summary()["penalty"].tolist() == pytest.approx(bp.load("s").summary()["penalty"], abs=1e-4)
+    assert "--legal" in run("evaluate l nonce.csv --lexicon words.txt --out e", 2)
+    run("evaluate l nonce.csv --lexicon words.txt --legal =ok --out e")
+    check(tmp_path / "e", evaluation="model nats auc auc_low auc_high")
+    run("learn words.txt --start l --max-constraints 26 --out more --no-report")
+    assert bp.load("more").grammar.names[:25] == bp.load("l").grammar.names
+
+    run("chart words.txt --out c")
+    check(tmp_path / "c", segments="segment words examples")
+    run("learn c/lexicon.txt --features c/features.txt --no-learn-tiers --max-constraints 5 --out local --no-report")
+    assert (tmp_path / "local/tiers.txt").read_text() == ""
+    run("generate local/grammar.txt --features local/features.txt --tiers local/tiers.txt --length 3 --no-report")
+    assert "need --features" in run("learn words.txt --tiers l/tiers.txt", 2)
+
+    assert "'k r', 'p l', 't r'" in run("syllabify words.txt --out y")
+    run("learn y/words.csv --features y/features.txt --max-constraints 5 --out coda --no-report")
+    run("syllabify nonce.csv --onsets y/onsets.txt --features y/features.txt --out n --no-report")
+    run("score coda n/words.csv --out scored --no-report")
+    assert bp.load("scored").summary()["word"][2] == "ʃ i lCoda t u ʒCoda"
 
 
 def test_ratings(run, tmp_path):

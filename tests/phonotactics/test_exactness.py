@@ -6,19 +6,21 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 import bayesphon as bp
-from bayesphon.phonotactics.automaton import build
-from bayesphon.phonotactics.partition import expectations, log_normaliser, log_partitions
-from tests.helpers import enumerate_words, small_chart
+from bayesphon.induction.expected import labelled_grams, remembered_grams
+from bayesphon.induction.spaces import tier_kinds
+from bayesphon.phonotactics.automaton import Probe, build
+from bayesphon.phonotactics.partition import expectations, forward, log_normaliser, log_partitions
+from tests.helpers import SMALL_CHART, enumerate_words
 
-CHART = small_chart()
+CHART = bp.read_features(SMALL_CHART, ["V +syl : hi, word_boundary Grams: 3", "W +voi : all  Except: i"])
 BY_LENGTH = np.array([0.0, 2, 0, 3, 1.5])
 
 
 @st.composite
 def grammars(draw, heaviest=3.0):
     lines = {}
-    for tier in draw(st.lists(st.sampled_from(["default", "default", "V"]), min_size=1, max_size=6)):
-        classes = [*CHART.natural_classes(tier, complements=True), "[^+hi]"]
+    for tier in draw(st.lists(st.sampled_from(["default", "default", "V", "W"]), min_size=1, max_size=6)):
+        classes = [*CHART.natural_classes(tier, complements=True), "[^+hi]", "[]"]
         line = f"*{''.join(draw(st.lists(st.sampled_from(classes), min_size=1, max_size=4)))} (tier={tier})"
         lines[bp.read_grammar([line], CHART).constraints] = f"{line} {draw(st.floats(-1, heaviest)):.3f}"
     return bp.read_grammar(list(lines.values()), CHART)
@@ -57,6 +59,30 @@ def test_random_words_have_their_exact_probabilities(grammar):
         words, counts = enumerate_words(CHART, grammar.constraints, length)
         seen = drawn.reindex(words, fill_value=0)
         assert stats.chisquare(seen, seen.sum() * softmax(-counts @ grammar.weights)).pvalue > 1e-4
+
+
+@settings(max_examples=30)
+@given(grammars(), st.sampled_from(["default", "V", "W"]), st.integers(1, 4))
+def test_expected_sequences_agree_with_enumeration_by_either_way(grammar, tier, longest):
+    kinds = tier_kinds(CHART, tier, list(CHART.classes(tier, False)))
+    probe = Probe(tier, kinds, longest - 1)
+    automaton = build(CHART, grammar.constraints)
+    ways = [
+        remembered_grams(CHART, grammar.constraints, grammar.weights, BY_LENGTH, [probe])[tier],
+        labelled_grams(CHART, automaton, forward(automaton, grammar.weights, len(BY_LENGTH)), BY_LENGTH, probe),
+    ]
+    kind_of = {symbol: number for number, kind in enumerate(kinds) for symbol in CHART.symbols(kind)}
+    expected = [np.zeros([len(kinds)] * size) for size in range(1, longest + 1)]
+    for length in np.flatnonzero(BY_LENGTH):
+        words, counts = enumerate_words(CHART, grammar.constraints, length)
+        for word, chance in zip(words, softmax(-counts @ grammar.weights), strict=True):
+            seen = [kind_of[symbol] for symbol in ("#", *word.split(), "#") if symbol in kind_of]
+            for size, table in enumerate(expected, 1):
+                for start in range(len(seen) - size + 1):
+                    table[tuple(seen[start : start + size])] += chance * BY_LENGTH[length]
+    for way in ways:
+        for ours, theirs in zip(way, expected, strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=1e-9)
 
 
 def test_long_words_under_heavy_weights_stay_finite():

@@ -162,7 +162,7 @@ def _isolating(familiar: list[_Value], spare: list[_Value], segments: list[str])
 
 
 def _own_name(segment: str, number: int) -> str:
-    return f"is_{segment}" if segment.isalnum() else f"segment_{number + 1}"
+    return f"is_{segment}" if segment.isalpha() or not any(map(str.isascii, segment)) else f"segment_{number + 1}"
 
 
 def _confused(values: list[_Value], count: int) -> np.ndarray:

@@ -57,6 +57,8 @@ def take_inventory(entries: Entries, *, lenient: bool = False, most_classes: int
     _check_known(entries, unknown, lenient)
     checks.refuse_spelling(entries)
     checks.refuse_mixed_stress(entries, words)
+    if len(sounds) < 2:
+        raise InputError(f"{entries.source}: has only the segment {listing(sounds)}. A chart needs two or more.")
     limits.check_limit(entries.source, "segments", len(sounds), limits.SEGMENTS, "Use a broader transcription.")
 
     chart = chart_for(sounds, f"the chart for {entries.source}", most_classes)

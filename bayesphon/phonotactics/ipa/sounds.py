@@ -102,7 +102,7 @@ def properties(sound: Sound) -> Properties:
     if not sound.letters or not all(letter in symbols.letters() for letter in sound.letters):
         return frozenset()
     bare = _together(sound)
-    if not bare:
+    if not bare or sound.typed.translate(symbols.SPELLINGS).startswith("ʼ"):
         return frozenset()
     marked = symbols.changed(bare, [MARKS[mark] for mark in sound.marks])
     if "syllabic" in bare and "syllabic" not in marked and "diphthong" in bare:  # only its glide is not syllabic

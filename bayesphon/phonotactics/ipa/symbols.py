@@ -1,6 +1,7 @@
 """What IPA's letters and marks mean, as sets of properties such as "labial". The letters come from panphon."""
 
 import csv
+import unicodedata
 from functools import cache
 from importlib.resources import files
 
@@ -140,7 +141,8 @@ _AMENDMENTS = {
 def letters() -> dict[str, Properties]:
     """Each of IPA's letters, and its properties."""
     with files("panphon").joinpath("data/ipa_bases.csv").open(encoding="utf-8") as file:
-        rows = [row for row in csv.DictReader(file) if len(row["ipa"]) == 1 and row["ipa"] not in TONE_LETTERS]
+        table = [row | {"ipa": unicodedata.normalize("NFC", row["ipa"])} for row in csv.DictReader(file)]
+    rows = [row for row in table if len(row["ipa"]) == 1 and row["ipa"] not in TONE_LETTERS]
     found: dict[str, Properties] = {}
     for row in rows:
         amendments = [change for change, amended in _AMENDMENTS.items() if row["ipa"] in amended]
