@@ -106,7 +106,7 @@ def _heavy_tails_sentence(inviolable: list[str]) -> str:
         return said
     return (
         f"{said} It takes {counted(len(inviolable), 'general constraint')} with no exceptions to be all but "
-        f"inviolable: {listing(inviolable, 3)}. The lexicon gives such weights only a lower bound."
+        f"inviolable: {listing(inviolable, 3)}. The lexicon gives such weights only a lower bound; the rest is the prior's."
     )
 
 
@@ -141,11 +141,9 @@ def _likelihood(
     return Likelihood(grammar, words), facts
 
 
-def _learned_prior(grammar: Grammar | PhonotacticFit) -> Prior:
-    if not isinstance(grammar, PhonotacticFit) or "sigma" not in grammar.tables["weights"]:
-        return None
-    sigmas = grammar.tables["weights"]["sigma"]
-    return {name: normal(0.0, sigma) for name, sigma in zip(grammar.grammar.names, sigmas, strict=True)}
+def _learned_prior(learned: PhonotacticFit) -> Prior:
+    sigmas = learned.tables["weights"]["sigma"]
+    return {name: normal(0.0, sigma) for name, sigma in zip(learned.grammar.names, sigmas, strict=True)}
 
 
 def twin_sentences(twins: list[list[str]]) -> list[str]:
@@ -176,8 +174,11 @@ def weigh(
         options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
     check_keywords(weigh, options)
-    likelihood, reading = _likelihood(grammar, lexicon, counts)
-    bound = likelihood.bind(_learned_prior(grammar) if prior is None else prior)
+    likelihood, facts = _likelihood(grammar, lexicon, counts)
+    if prior is None and isinstance(grammar, PhonotacticFit) and "sigma" in grammar.tables["weights"]:
+        prior = _learned_prior(grammar)
+        facts |= {name: value for name, value in grammar.facts.items() if name == "inviolable"}
+    bound = likelihood.bind(prior)
     grammar = likelihood.grammar
     method = choose_method(method, bound)
     if method != "map":
@@ -185,7 +186,8 @@ def weigh(
     tested = [grammar.require(name, "The test") for name in as_list(test)]
     found = estimate(likelihood.model(bound.joint), method, options)
     settings = {"grammar": grammar.source, "method": method, **options}
-    tables, facts = {}, reading | found.facts
+    tables = {}
+    facts |= found.facts
     if len(others := found.others("weight")):
         tables["parameters"] = others
     if tested:
