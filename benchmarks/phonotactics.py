@@ -33,7 +33,7 @@ def gradients(grammar: bp.Grammar) -> None:
     results = []
     with jax.enable_x64(True):
         for label, fn, data in (
-            ("automaton", log_normaliser, build(grammar.chart, grammar.constraints)),
+            ("automaton", log_normaliser, build(grammar.chart, grammar.constraints).for_jax()),
             ("dense", dense, classes),
         ):
             gradient, arguments = jax.jit(jax.grad(fn, 1)), jax.device_put((data, grammar.weights, by_length))

@@ -31,7 +31,7 @@ class ChartResult(Result):
         said = (
             f"The {counted(facts['words'], 'word')} have {counted(facts['segments'], 'segment')}, which "
             f"{counted(facts['features'], 'feature')} sort into {facts['classes']:,} natural classes. Edit "
-            "features.txt as you see fit, and give it to `learn` with --features."
+            "features.txt as you see fit, and pass it back with --features."
         )
         return [said, *facts["chart_notes"]]
 

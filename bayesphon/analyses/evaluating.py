@@ -17,7 +17,7 @@ from bayesphon.errors import InputError, counted
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.inference.mode import check_seed
 from bayesphon.phonotactics import Grammar, Words, read_words
-from bayesphon.phonotactics.frequencies import count_sentences
+from bayesphon.phonotactics.frequencies import baseline_sentences
 from bayesphon.phonotactics.neighbours import count_neighbours
 from bayesphon.phonotactics.ngram_models import kneser_ney
 from bayesphon.results import Result
@@ -52,7 +52,7 @@ class Evaluation(Result):
             )
         if self.facts["unused_columns"]:
             said.append("For a correlation or an AUC, head a column of the words' file 'rating' or 'label'.")
-        return said + count_sentences(self.facts)
+        return said + baseline_sentences(self.facts)
 
 
 def evaluate(

@@ -12,6 +12,7 @@ def evaluation_sentences(tables: Mapping[str, pd.DataFrame], words: str) -> list
     """For each measure, the grammar against the best of the baselines. `words` says what was tested on."""
     table = tables["evaluation"].set_index("model")
     differences = tables["differences"].set_index(["measure", "model"])
+    judged = len(differences.index.unique(0)) > 1
     said = []
     for measure in differences.index.unique(0):
         sign = -1 if measure == "nats" else 1
@@ -23,7 +24,9 @@ def evaluation_sentences(tables: Mapping[str, pd.DataFrame], words: str) -> list
         digits = 3 if measure.startswith("auc") else 2
         ends = (f"{ours[column]:.{digits}f}" for column in (measure, f"{measure}_low", f"{measure}_high"))
         sentence = _opening(measure, words).format("{} (95% interval {} to {})".format(*ends))
-        if len(rivals):
+        if measure == "nats" and judged:
+            sentence += " Some of these words are meant to be bad, so a lower cost need not be better."
+        elif len(rivals):
             best = (sign * rivals).idxmax()
             low, high = sorted(sign * differences.loc[(measure, best), ["low", "high"]])
             verdict = "better" if low > 0 else "worse" if high < 0 else "neither clearly better nor worse"

@@ -16,7 +16,7 @@ from bayesphon.inference.mode import check_seed
 from bayesphon.phonotactics import Grammar, Words, read_lexicon, read_words
 from bayesphon.phonotactics.automaton import build
 from bayesphon.phonotactics.counting import violations
-from bayesphon.phonotactics.frequencies import count_sentences, read_counts_as
+from bayesphon.phonotactics.frequencies import baseline_sentences, read_counts_as
 from bayesphon.phonotactics.generation import draw_words
 from bayesphon.phonotactics.neighbours import count_neighbours
 from bayesphon.phonotactics.ngram_models import kneser_ney
@@ -47,7 +47,7 @@ class Scores(Result):
             f"There is no violations.csv, since it would have over {limits.CELLS:,} cells. Score fewer at a time."
         )
         notes = [too_large] if self.facts.get("no_matrix") else []
-        return [said, *notes, *count_sentences(self.facts), *twin_sentences(self.facts["twins"])]
+        return [said, *notes, *baseline_sentences(self.facts), *twin_sentences(self.facts["twins"])]
 
 
 def unwrap_grammar(grammar: Grammar | PhonotacticFit) -> tuple[Grammar, np.ndarray | None]:

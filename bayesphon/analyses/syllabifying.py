@@ -50,7 +50,7 @@ class Syllables(Result):
         if marginal := self.facts.get("marginal"):
             said.append(f"Too few words begin with {listing(marginal, 30)} to make those onsets.")
         if "features.txt" in self.texts:
-            said.append("features.txt is the chart with its codas. Give it and words.csv to `learn`.")
+            said.append("features.txt is the chart with its codas. Give it with --features, to learn from words.csv.")
         return said + self.facts.get("chart_notes", [])
 
 

@@ -81,7 +81,7 @@ def remembered_grams(
     found = {}
     for probe in probes:
         count = len(probe.kinds)
-        edges = taken.by_row if probe.tier == DEFAULT_TIER else taken.by_memory
+        edges = np.dstack([taken.inner, taken.final]) if probe.tier == DEFAULT_TIER else taken.by_memory
         grams = add_up(edges.reshape(-1, edges.shape[-1]), histories[probe.tier].ravel(), (count + 1) ** probe.depth)
         if probe.kinds != tuple(1 << symbol for symbol in range(edges.shape[-1])):
             grams = grams @ chart.matrix(probe.kinds).T.astype(float)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from jax.tree_util import register_dataclass
+from jax.tree_util import register_dataclass, tree_map
 from scipy import sparse
 
 from bayesphon import limits
@@ -61,6 +61,11 @@ class Automaton:
     successor: np.ndarray  # [tile, height, segment]
     start: np.ndarray  # [tile, height, width]: 1 for the state after the initial boundary
     initial: np.ndarray  # [constraint]: violations by the initial boundary itself
+
+    def for_jax(self) -> "Automaton":
+        """With the types of number that XLA is quickest on."""
+        types = {"b": float, "i": np.int32, "f": float}
+        return tree_map(lambda array: array.astype(types[array.dtype.kind]), self)
 
 
 class Probe(NamedTuple):

@@ -60,5 +60,14 @@ def count_sentences(facts: dict[str, Any]) -> list[str]:
     ]
 
 
+def baseline_sentences(facts: dict[str, Any]) -> list[str]:
+    """The same for a lexicon that only serves for comparison."""
+    if facts.get("total_count") == facts.get("distinct_words"):
+        return []
+    if facts["counts"] == "ignore":
+        return ["The lexicon's counts were read as token frequencies, so each word counted once."]
+    return ["The lexicon's counts were used, as numbers of different words with each shape."]
+
+
 def _once(lexicon: Words) -> Words:
     return replace(lexicon, counts=np.ones(len(lexicon)))

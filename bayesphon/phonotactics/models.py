@@ -35,7 +35,7 @@ class Likelihood:
 
     def model(self, prior: JointPrior) -> Model:
         """The posterior of the weights, given the words and their lengths."""
-        fn = Partial(_lexicon, prior, self.automaton, self.observed, self.lexicon.by_length)
+        fn = Partial(_lexicon, prior, self.automaton.for_jax(), self.observed, self.lexicon.by_length)
         labels = {"weight": ["constraint"]}, {"constraint": self.grammar.names}
         return prior.label(Model(fn, *labels, starts=1, observations=self.observations))
 

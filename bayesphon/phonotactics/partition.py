@@ -49,7 +49,8 @@ class Forward(NamedTuple):
 class Traffic(NamedTuple):
     """How often each symbol is expected to follow."""
 
-    by_row: Array  # [tile, width, symbol]
+    inner: Array  # [tile, width, segment]
+    final: Array  # [tile, width]: the boundary
     by_memory: Array  # [memory, symbol]
 
 
@@ -62,8 +63,8 @@ def expectations(automaton: Automaton, weights: Array, by_length: Array) -> tupl
     """Σ count · log Z over lengths, and each constraint's expected violations in that many words."""
     scan = forward(automaton, weights, len(by_length))
     taken = traffic(automaton, scan, by_length)
-    by_group = _by_part(automaton.by_group, taken.by_row.sum(axis=1))
-    by_profile = _by_part(automaton.by_profile, taken.by_row)
+    by_group = _by_part(automaton.by_group, taken.inner.sum(axis=1), taken.final.sum(axis=1))
+    by_profile = _by_part(automaton.by_profile, taken.inner, taken.final)
     expected = automaton.initial * by_length.sum()
     for part, counts in zip(_parts(automaton), (by_group, taken.by_memory, by_profile), strict=True):
         expected += add_up(((_armed(part, weights).T @ counts) * part.last).sum(axis=1), part.index, len(weights))
@@ -124,12 +125,11 @@ def traffic(automaton: Automaton, scan: Forward, by_length: Array) -> Traffic:
     xp = _library(scan.alpha)
     edges = scan.factors
     pull = scan.pull(by_length)
-    backwards = edges.own.swapaxes(1, 2)
 
     def step(beta: Array, at: Array) -> tuple[Array, tuple]:
         onward = beta.ravel()[automaton.successor]
         onward *= edges.shared
-        beta = onward @ backwards
+        beta = _over_segments(onward, edges.own)
         beta += at[0] * edges.ends
         beta *= at[1]
         return beta, (onward,)
@@ -140,12 +140,11 @@ def traffic(automaton: Automaton, scan: Forward, by_length: Array) -> Traffic:
     final = edges.ends * (pull @ scan.alpha.reshape(tiles, len(pull), -1)).reshape(tiles, height, width)
     alpha = scan.alpha.reshape(tiles, -1, width)
     inner = edges.own * (alpha.swapaxes(1, 2) @ onward.reshape(tiles, alpha.shape[1], -1))
-    by_row = xp.concatenate([inner, final.sum(axis=1)[..., None]], axis=2)
-    if len(automaton.by_memory.armed) == 1:
-        return Traffic(by_row, by_row.sum(axis=(0, 1))[None])
-    by_line = xp.einsum("bthx,bthx->bhx", (alpha @ edges.own).reshape(onward.shape), onward)
-    by_line = xp.concatenate([by_line, final.sum(axis=2, keepdims=True)], axis=2)
-    return Traffic(by_row, _by_part(automaton.by_memory, by_line))
+    if len(automaton.by_memory.armed) > 1:
+        by_line = xp.einsum("bthx,bthx->bhx", (alpha @ edges.own).reshape(onward.shape), onward)
+    else:
+        by_line = inner.sum(axis=1, keepdims=True)
+    return Traffic(inner, final.sum(axis=1), _by_part(automaton.by_memory, by_line, final.sum(axis=2)))
 
 
 def add_up(values: Array, segments: Array, count: int) -> Array:
@@ -157,17 +156,26 @@ def add_up(values: Array, segments: Array, count: int) -> Array:
     return sparse.csc_array((np.ones(len(values)), segments, np.arange(len(values) + 1)), (count, len(values))) @ values
 
 
+def _over_segments(onward: Array, own: Array) -> Array:
+    """Each tile's product of the two, in the order that the library is quicker at."""
+    if _library(own) is jnp:
+        return (own @ onward.swapaxes(1, 2)).swapaxes(1, 2)
+    return onward @ own.swapaxes(1, 2)
+
+
 def _parts(automaton: Automaton) -> tuple[Part, Part, Part]:
     return automaton.by_group, automaton.by_memory, automaton.by_profile
 
 
 def _armed(part: Part, weights: Array) -> Array:
-    return part.compressed if _library(weights) is np else part.armed.astype(weights.dtype)
+    return part.compressed if _library(weights) is np else part.armed
 
 
-def _by_part(part: Part, counts: Array) -> Array:
-    """Counts that are laid out as the part's `rows`, added up for each row."""
-    return add_up(counts.reshape(-1, counts.shape[-1]), part.rows.ravel(), len(part.armed))
+def _by_part(part: Part, inner: Array, final: Array) -> Array:
+    """Counts of segments and of the boundary that are laid out as the part's `rows`, as [row, symbol]."""
+    rows = part.rows.ravel()
+    columns = (inner.reshape(len(rows), -1), final.ravel())
+    return _library(inner).column_stack([add_up(counts, rows, len(part.armed)) for counts in columns])
 
 
 def _library(array: Array) -> Any:

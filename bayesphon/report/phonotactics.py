@@ -31,7 +31,8 @@ _BEFORE = (
 _TIERS = (
     "A tier keeps some segments and skips the rest, so that its constraints see distant segments as neighbours. The "
     "evidence is the log Bayes factor for the tier against local patterns alone, after paying for its description. "
-    "The gain is the log-likelihood that is lost when its constraints go and the other weights are fitted again."
+    "The gain is the log-likelihood that is lost when its constraints go and the other weights are fitted again. "
+    "New local constraints could win part of it back."
 )
 _CHART = (
     "A blank means that the feature does not apply. The chart has the values of the familiar classes, and beyond those "
@@ -81,6 +82,7 @@ def _segments_section(result: Result) -> Section:
 
 def _tiers(fit: PhonotacticFit) -> Table:
     table = fit.tables["tiers"].round({"evidence": 0, "gain": 0}).replace("", None).dropna(axis=1, how="all")
+    table["class"] = table["class"].str.replace("-", "\u2212")  # a hyphen would break the line
     return Table(table, "tiers")
 
 

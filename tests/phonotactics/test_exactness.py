@@ -47,7 +47,9 @@ def test_jax_gives_what_numpy_gives(grammar):
     automaton = build(CHART, grammar.constraints)
     total, expected = expectations(automaton, grammar.weights, BY_LENGTH)
     with jax.enable_x64(True):
-        value, gradient = jax.jit(jax.value_and_grad(log_normaliser, 1))(automaton, grammar.weights, BY_LENGTH)
+        value, gradient = jax.jit(jax.value_and_grad(log_normaliser, 1))(
+            automaton.for_jax(), grammar.weights, BY_LENGTH
+        )
     np.testing.assert_allclose([value, *np.asarray(gradient)], [total, *-expected], atol=1e-9)
 
 
