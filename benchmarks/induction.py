@@ -23,7 +23,8 @@ def main() -> None:
         command(f"learn 160, {criterion}", "learn", lexicon, *FEATURES, *first, "--criterion", criterion, *out("g"))
         quality("g")
     (WORK / "tenfold.txt").write_text(lexicon.read_text() * 10)
-    command("learn 160, evidence, ten times the lexicon", "learn", WORK / "tenfold.txt", *FEATURES, *first, *out("g"))
+    tenfold = [WORK / "tenfold.txt", "--counts", "use"]
+    command("learn 160, evidence, ten times the lexicon", "learn", *tenfold, *FEATURES, *first, *out("g"))
     command("learn to the end, evidence", "learn", lexicon, *FEATURES, *out("g"))
     quality("g")
 

@@ -106,7 +106,8 @@ def _heavy_tails_sentence(inviolable: list[str]) -> str:
         return said
     return (
         f"{said} It takes {counted(len(inviolable), 'general constraint')} with no exceptions to be all but "
-        f"inviolable: {listing(inviolable, 3)}. The lexicon gives such weights only a lower bound; the rest is the prior's."
+        f"inviolable: {listing(inviolable, 3)}. The lexicon gives such weights only a lower bound, and the "
+        "rest is the prior's."
     )
 
 

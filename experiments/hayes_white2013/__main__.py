@@ -15,11 +15,13 @@ arguments.add_argument(
 )
 arguments.add_argument("--constraints", type=int, default=160, help="how many each learned grammar has")
 arguments.add_argument("--no-criteria", action="store_true", help="skip the three unseeded grammars of section 7.3")
+arguments.add_argument("--to-the-end", action="store_true", help="add a fourth: the whole default grammar")
 options = arguments.parse_args()
 
 
 def study() -> tuple[bp.Result, Page]:
-    found = analysis.replicate(options.trials, options.constraints, criteria=not options.no_criteria, seed=options.seed)
+    extras = {"criteria": not options.no_criteria, "to_the_end": options.to_the_end}
+    found = analysis.replicate(options.trials, options.constraints, seed=options.seed, **extras)
     settings = {
         "seed": options.seed,
         "constraints": options.constraints,

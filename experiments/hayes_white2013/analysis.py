@@ -34,13 +34,13 @@ class Replication:
     with_naturalness: bp.RatingsFit
 
 
-def replicate(trials: Path | None, size: int, *, criteria: bool, seed: int) -> Replication:
+def replicate(trials: Path | None, size: int, *, criteria: bool, seed: int, to_the_end: bool = False) -> Replication:
     items, dictionary, chart = paper.items(), english.lexicon(), english.chart()
     rows = table1(trials or items, seed, whole=bool(trials)) + figure1(items) + reclassified(items, seed)
     lexicon = dictionary.query("common and kind == 'simple'")["word"].drop_duplicates().tolist()
     # The 20 are given from the start. Added afterwards, they would share their work with look-alikes already learned.
     seeds = [*paper.constraints()["constraint"], *paper.NATURAL_SEEDS]
-    learned = bp.learn(lexicon, chart, criterion="accuracy", start=seeds, max_constraints=size)
+    learned = bp.learn(lexicon, chart, criterion="accuracy", start=seeds, max_constraints=size, learn_tiers=False)
     grammar = bp.weigh(learned.grammar, lexicon, method="map", test=paper.constraints()["constraint"].tolist())
 
     hobbling, with_naturalness = (
@@ -75,6 +75,8 @@ def replicate(trials: Path | None, size: int, *, criteria: bool, seed: int) -> R
             name: bp.learn(lexicon, chart, criterion=name, max_constraints=size)
             for name in ("accuracy", "gain", "evidence")
         }
+        if to_the_end:
+            unseeded["evidence, to its own end"] = bp.learn(lexicon, chart)
         tables["criteria"] = pd.DataFrame(
             [{"criterion": name, **unnatural_share(fit.grammar, items)} for name, fit in unseeded.items()]
         )

@@ -29,10 +29,9 @@ TABLE3 = (
     "unnatural constraint, or both."
 )
 CRITERIA = (
-    "Each criterion learned a grammar from nothing. A gap is a violator's penalty less its control's, and the ratio is "
-    "the unnatural gap over the natural one; for people's ratings it is 0.15. A constraint is learned in effect if "
-    "both "
-    f"its gaps are at least {IN_EFFECT:g}."
+    "Each criterion learned a grammar from nothing, with the tiers that were found. A gap is a violator's penalty less "
+    "its control's, and the ratio is the unnatural gap over the natural one; for people's ratings it is 0.15. A "
+    f"constraint is learned in effect if both its gaps are at least {IN_EFFECT:g}."
 )
 
 
