@@ -17,7 +17,7 @@ from bayesphon.analyses.tier_findings import tier_table
 from bayesphon.analyses.weighing import PhonotacticFit, WordSource, assemble
 from bayesphon.errors import InputError, check_choice
 from bayesphon.files import Source
-from bayesphon.induction.checkpoints import read_checkpoint, write_checkpoint
+from bayesphon.induction.checkpoints import is_due, read_checkpoint, write_checkpoint
 from bayesphon.induction.criteria import USUAL_SIGMAS, stages
 from bayesphon.induction.learner import Learner, State
 from bayesphon.induction.spaces import TierSpace
@@ -82,7 +82,7 @@ def learn(
         sigma: Each weight's prior is `normal(0, sigma)`. By default 1; but "evidence" searches with 3, and then
             gives the weights a heavy-tailed prior whose scale it infers.
         seed: Chooses the words that are held out.
-        checkpoint: A file in which the state is kept after every step.
+        checkpoint: A file in which the state is kept as learning goes.
         resume: Go on from that file, if it exists. Give the same `cost` as before; all else is checked.
     """
     check_choice("criterion", criterion, USUAL_SIGMAS)
@@ -119,7 +119,7 @@ def learn(
         state = saved or learner.start(given.constraints)
         for following in learner.steps(state, max_constraints):
             state = following
-            if path:
+            if path and is_due(state):
                 write_checkpoint(path, state, run)
         progress.advance("fitting the final weights")
         finished = learner.finish(state, heavy_tails=heavy_tails)

@@ -306,7 +306,7 @@ def _tests(likelihood: Likelihood, prior: JointPrior, start: np.ndarray, positio
         progress.advance("likelihood-ratio tests", done, len(positions))
         removed = np.arange(len(start)) == position
         bounds = np.where(removed, 0.0, low), np.where(removed, 0.0, np.inf)
-        without = refit(problem(*bounds), whole.weights, whole.curvature, tolerance=1e-5)
+        without = refit(problem(*bounds), whole.weights, whole.inverse, tolerance=1e-5)
         statistics.append(max(2 * (whole.log_likelihood - without.log_likelihood), 0.0))
     return (
         _names(likelihood.grammar)

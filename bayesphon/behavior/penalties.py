@@ -65,13 +65,13 @@ def biased_learner(
 ) -> tuple[BiasedLearner, np.ndarray]:
     """Learn the weights at a range of sigmas for the `biased` constraints. Also returns the unbiased weights."""
     log_sigma = np.log(sigma) + np.linspace(np.log(TIGHTEST), 0, _NODES)
-    weights, curvature, path = np.zeros(len(biased)), None, list[np.ndarray]()
+    weights, inverse, path = np.zeros(len(biased)), None, list[np.ndarray]()
     for node in log_sigma[::-1]:
         progress.advance("learning under a bias", len(path), _NODES)
         sigmas = np.where(biased, np.exp(node), sigma)
         problem = Problem(likelihood.automaton, likelihood.observed, likelihood.lexicon.by_length, 0.0, sigmas)
-        solution = refit(problem, weights, curvature, tolerance=1e-7)
-        weights, curvature = solution.weights, solution.curvature
+        solution = refit(problem, weights, inverse, tolerance=1e-7)
+        weights, inverse = solution.weights, solution.inverse
         path.insert(0, weights)
     totals = np.array(path) @ biased
     return BiasedLearner(log_sigma, np.array(path) @ counts.T, totals / max(totals[-1], 1e-300)), path[-1]

@@ -13,6 +13,14 @@ from bayesphon.phonotactics import Chart
 from bayesphon.phonotactics.grammar import parse_constraint
 from bayesphon.phonotactics.refitting import Solution
 
+_SMALL = 200  # constraints
+
+
+def is_due(state: State) -> bool:
+    """A state grows as the square of the grammar, so a large one is saved only every few steps."""
+    size = len(state.constraints)
+    return size % (size // _SMALL + 1) == 0
+
 
 def write_checkpoint(path: Path, state: State, run: str) -> None:
     """Replace the checkpoint in one move. `run` identifies the inputs and settings."""
@@ -43,7 +51,7 @@ def read_checkpoint(path: Path, chart: Chart, run: str | None) -> State | None:
     try:
         with path.open("rb") as file, np.load(file) as saved:
             record, observed = json.loads(saved["record"].item()), saved["observed"]
-            solution = Solution(saved["weights"], saved["curvature"], saved["expected"], float(saved["log_likelihood"]))
+            solution = Solution(saved["weights"], saved["inverse"], saved["expected"], float(saved["log_likelihood"]))
     except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
         raise InputError(f"{path}: is not a checkpoint of bayesphon's, or is damaged. Move it away.") from None
     if run is None:

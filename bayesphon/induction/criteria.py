@@ -18,6 +18,7 @@ ACCURACY_SCHEDULE = (0.001, 0.01, 0.1, 0.2, 0.3)  # Hayes and Wilson's (2008) th
 USUAL_SIGMAS = {"evidence": 3.0, "gain": 1.0, "accuracy": 1.0}
 _CONFIDENCE = 0.975
 _MANY = 10  # constraints; chosen by the likelihood of held-out words
+_MOST_PLACES = 30_000  # with more, the best of the candidates that are mere chance would pass
 _LEAST_COST = 1.0  # nats, however large the grammar and simple the candidate
 
 
@@ -137,7 +138,7 @@ class Evidence(Gain):
     def length_cost(self, space: TierSpace, length: int, setting: Setting) -> float:
         """A grammar is a set, so a new constraint could have been drawn before or after any of the others. And a
         lexicon that has shown many patterns has still more weak ones."""
-        places = 1 + setting.constraints + setting.constraints**2 / _MANY
+        places = min(1 + setting.constraints + setting.constraints**2 / _MANY, _MOST_PLACES)
         choices = space.longest * setting.tiers / places
         return max(math.log(choices), _LEAST_COST - length * space.prices.min())
 

@@ -108,8 +108,8 @@ class Learner:
         inviolable = widths.is_inviolable(state.observed, solution.expected, solution.weights)
         for _ in range(widths.ROUNDS if heavy_tails else 0):
             problem = replace(problem, sigma=widths.heavy_tailed(solution.weights, inviolable, self.sigma))
-            solution = refit(problem, solution.weights, solution.curvature, tolerance=_STEP_TOLERANCE)
-        weights = refit(problem, solution.weights, solution.curvature, tolerance=_FINAL_TOLERANCE).weights
+            solution = refit(problem, solution.weights, solution.inverse, tolerance=_STEP_TOLERANCE)
+        weights = refit(problem, solution.weights, solution.inverse, tolerance=_FINAL_TOLERANCE).weights
         return Finished(weights, np.broadcast_to(problem.sigma, weights.shape), inviolable & heavy_tails)
 
     def gains(self, state: State) -> dict[str, float]:
@@ -127,18 +127,16 @@ class Learner:
             self._expectations.check_room(constraints)
         observed = np.append(state.observed, found.observed)
         start = np.append(state.solution.weights, poisson_weight(observed[-1:], np.array([found.expected]), self.sigma))
-        curvature = np.pad(state.solution.curvature, (0, 1))
-        curvature[-1, -1] = 1.0
-        solution = self._refit(constraints, observed, start, curvature)
+        solution = self._refit(constraints, observed, start, state.solution.inverse_with_another())
         state = replace(state, constraints=constraints, observed=observed, solution=solution)
         return _record(state, "added", found.constraint, found.observed, found.expected, found.score)
 
     def _refit(
-        self, constraints: Sequence[Constraint], observed: np.ndarray, start: np.ndarray, curvature: np.ndarray | None
+        self, constraints: Sequence[Constraint], observed: np.ndarray, start: np.ndarray, inverse: np.ndarray | None
     ) -> Solution:
         automaton = build(self.lexicon.chart, constraints)
         problem = Problem(automaton, observed, self.lexicon.by_length, 0.0, self.sigma)
-        return refit(problem, start, curvature, tolerance=_STEP_TOLERANCE)
+        return refit(problem, start, inverse, tolerance=_STEP_TOLERANCE)
 
     def _redundant(self, state: State) -> int | None:
         """The learned constraint that would least deserve to be added now, if it would not be added."""
@@ -161,7 +159,7 @@ class Learner:
     def _with_only(self, state: State, keep: np.ndarray) -> State:
         old = state.solution
         constraints = tuple(itertools.compress(state.constraints, keep))
-        solution = self._refit(constraints, state.observed[keep], old.weights[keep], old.curvature[np.ix_(keep, keep)])
+        solution = self._refit(constraints, state.observed[keep], old.weights[keep], old.inverse_with_only(keep))
         return replace(state, constraints=constraints, observed=state.observed[keep], solution=solution)
 
 

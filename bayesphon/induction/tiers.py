@@ -25,7 +25,8 @@ _GIVEN_EXCEPTIONS = 5  # and the best of these may leave segments out
 _SAMPLED = 60  # classes from which the dispersion is measured
 _LEAST_RISE = 1.1  # a further feature, or a transparent segment, must multiply the evidence by this
 _UNNATURAL_RISE = 1.25  # and by this, to make a tier of a class that is not the best as it stands
-_DECISIVE = 10.0  # nats, since a tier makes every later step slower
+_DECISIVE = 10.0  # nats
+_WORTHWHILE = 1 / 2000  # nats a word, since a tier makes every later step slower
 _LENGTH = 2  # of the constraints on a tier that is found, at the least
 
 
@@ -52,7 +53,8 @@ def find_tiers(lexicon: Words, given: Sequence[TierSpace]) -> list[FoundTier]:
     kept = [space.probe for space in given[1:]]
     found: list[FoundTier] = []
     tiers: list[Tier] = []
-    while len(found) < limits.FOUND_TIERS and (proposal := finder.next(kept)).evidence > _DECISIVE:
+    decisive = max(_DECISIVE, _WORTHWHILE * len(lexicon))
+    while len(found) < limits.FOUND_TIERS and (proposal := finder.next(kept)).evidence > decisive:
         tier = _as_tier(proposal, chart.with_tiers(tiers))
         room = limits.QUICK_MOVES if tiers else limits.LEARNING_MOVES
         found.append(FoundTier(tier, proposal.features, proposal.evidence, _fit(given[0], [*tiers, tier], room)))

@@ -231,7 +231,7 @@ def _whole_steps(space: Space, point: Point) -> tuple[Point, np.ndarray, np.ndar
         matrix = _curvature(space, False, point.x)
         if not point.finite:
             break
-        step = problem.quadratic_step(point, matrix, convex=False)
+        step = problem.quadratic_step(point, matrix)
     return point, step, matrix
 
 

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from bayesphon.compiling import compiled_hastily
-from bayesphon.inference.quadratic import boxed_step, positive_definite
+from bayesphon.inference.quadratic import boxed_step, boxed_step_by_inverse, positive_definite
 
 _ROUNDING = 1e-14  # relative error of a computed energy
 _SUFFICIENT = 1e-4  # Armijo's rule: a step must gain this share of what the gradient promises
@@ -47,12 +47,10 @@ class Bounded:
         at_upper = (point.x >= self.upper) & (point.gradient < 0)
         return at_lower | at_upper
 
-    def quadratic_step(self, point: Point, matrix: np.ndarray, *, convex: bool) -> np.ndarray:
+    def quadratic_step(self, point: Point, matrix: np.ndarray) -> np.ndarray:
         """The step to the minimum, within the bounds, of the quadratic that has this curvature."""
         free = ~self.binding(point)
-        curvature = matrix[np.ix_(free, free)]
-        if not convex:
-            curvature = positive_definite(curvature)
+        curvature = positive_definite(matrix[np.ix_(free, free)])
         room_below = (self.lower - point.x)[free]
         room_above = (self.upper - point.x)[free]
         step = np.zeros(len(free))
@@ -151,10 +149,10 @@ class Newton:
         self.matrix = hessian(x)
 
     def propose(self, problem: Bounded, point: Point) -> tuple[np.ndarray, bool]:
-        step = problem.quadratic_step(point, self.matrix, convex=False)
+        step = problem.quadratic_step(point, self.matrix)
         if -(step @ point.gradient) > self._last_gain / self._PROGRESS:
             self.matrix = self._hessian(point.x)
-            step = problem.quadratic_step(point, self.matrix, convex=False)
+            step = problem.quadratic_step(point, self.matrix)
         self._last_gain = -(step @ point.gradient)
         enough = max(self._tolerance, self._LEAST_GAIN * (1 + abs(point.energy)))
         still = np.abs(step) < self._LEAST_MOVE * (1 + np.abs(point.x))
@@ -162,14 +160,14 @@ class Newton:
 
 
 class Secant:
-    """BFGS for convex problems, from a guess at the Hessian. `matrix` is the improved guess."""
+    """BFGS for convex problems, from a guess at the inverse Hessian. `inverse` is that guess, improved in place."""
 
     most_steps = 3000
     _LONGEST = 5.0  # no coordinate moves further in one step, since the guess may be poor
     _LEAST_GAIN = 1e-15  # relative to the energy
 
-    def __init__(self, matrix: np.ndarray, tolerance: float) -> None:
-        self.matrix = matrix
+    def __init__(self, inverse: np.ndarray, tolerance: float) -> None:
+        self.inverse = inverse
         self._tolerance = tolerance
         self._last: Point | None = None
 
@@ -177,12 +175,14 @@ class Secant:
         if self._last is not None:
             self._update(point.x - self._last.x, point.gradient - self._last.gradient)
         self._last = point
-        step = problem.quadratic_step(point, self.matrix, convex=True)
+        room = problem.lower - point.x, problem.upper - point.x
+        step = boxed_step_by_inverse(self.inverse, point.gradient, *room, problem.binding(point))
         arrived = -(step @ point.gradient) < self._tolerance + self._LEAST_GAIN * abs(point.energy)
         return step / max(1.0, np.abs(step).max(initial=0) / self._LONGEST), arrived
 
     def _update(self, move: np.ndarray, change: np.ndarray) -> None:
-        if change @ move > 0:
-            expected = self.matrix @ move
-            self.matrix += np.outer(change, change / (change @ move))
-            self.matrix -= np.outer(expected, expected / (expected @ move))
+        curving = change @ move
+        if curving > 0:
+            expected = self.inverse @ change
+            partner = (move * (1 + expected @ change / curving) / 2 - expected) / curving
+            self.inverse += np.column_stack([move, partner]) @ np.stack([partner, move])

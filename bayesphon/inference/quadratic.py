@@ -1,8 +1,18 @@
 """Small dense linear algebra for Newton steps and metrics."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 _NOISE = 1e-13  # relative size below which an eigenvalue is rounding error
+
+
+class _Settled(NamedTuple):
+    """The way to a quadratic's minimum with some coordinates held, and its scaled slope there along those."""
+
+    move: np.ndarray
+    slope: np.ndarray
 
 
 def spectrum(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -33,12 +43,38 @@ def power(matrix: np.ndarray, exponent: float) -> np.ndarray:
 
 
 def boxed_step(curvature: np.ndarray, gradient: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
-    """Minimise g·d + d·H·d / 2 over lower <= d <= upper, which contains 0, by the primal active-set method."""
-    step = np.zeros(len(gradient))
-    held = np.zeros(len(gradient), bool)
-    for _ in range(5 * len(gradient) + 10):
+    """Minimise g·d + d·H·d / 2 over lower <= d <= upper, which contains 0."""
+
+    def settle(step: np.ndarray, held: np.ndarray) -> _Settled:
         move = np.zeros_like(step)
         move[~held] = -np.linalg.solve(curvature[np.ix_(~held, ~held)], (gradient + curvature @ step)[~held])
+        return _Settled(move, (gradient + curvature @ (step + move)) / np.sqrt(np.diag(curvature)))
+
+    return _active_set(settle, lower, upper, np.zeros(len(gradient), bool))
+
+
+def boxed_step_by_inverse(
+    inverse: np.ndarray, gradient: np.ndarray, lower: np.ndarray, upper: np.ndarray, held: np.ndarray
+) -> np.ndarray:
+    """The same from the inverse of H, in quadratic time while few bounds bind. Those in `held` are tried first."""
+    unbounded = -inverse @ gradient
+
+    def settle(step: np.ndarray, held: np.ndarray) -> _Settled:
+        slope = np.zeros_like(step)
+        slope[held] = np.linalg.solve(inverse[np.ix_(held, held)], (step - unbounded)[held])
+        move = np.where(held, 0.0, unbounded + slope[held] @ inverse[held] - step)
+        return _Settled(move, slope * np.sqrt(np.diag(inverse)))
+
+    return _active_set(settle, lower, upper, held.copy())
+
+
+def _active_set(
+    settle: Callable[[np.ndarray, np.ndarray], _Settled], lower: np.ndarray, upper: np.ndarray, held: np.ndarray
+) -> np.ndarray:
+    """The primal active-set method."""
+    step = np.zeros(len(held))
+    for _ in range(5 * len(held) + 10):
+        move, slope = settle(step, held)
         edge = np.where(move < 0, lower, upper)
         room = np.divide(edge - step, move, out=np.full_like(step, np.inf), where=move != 0)
         if room.min(initial=np.inf) < 1:
@@ -47,8 +83,7 @@ def boxed_step(curvature: np.ndarray, gradient: np.ndarray, lower: np.ndarray, u
             held |= blocked
             continue
         step = step + move
-        slope = (gradient + curvature @ step) / np.sqrt(np.diag(curvature))
-        inward = np.where(held, np.where(step == lower, -slope, slope), 0.0)
+        inward = np.where(held & (lower < upper), np.where(step == lower, -slope, slope), 0.0)
         if inward.max(initial=0) <= 1e-12:
             break
         held[inward.argmax()] = False

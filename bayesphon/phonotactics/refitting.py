@@ -1,6 +1,6 @@
 """Quick MAP refits under normal priors, for work that changes a grammar a little at a time.
 
-The objective is convex, and a BFGS estimate of its Hessian is carried from each fit to the next.
+The objective is convex, and a BFGS estimate of its inverse Hessian is carried from each fit to the next.
 """
 
 from dataclasses import dataclass
@@ -29,25 +29,44 @@ class Problem:
 @dataclass(frozen=True)
 class Solution:
     weights: np.ndarray
-    curvature: np.ndarray  # divided by the square roots of `expected + 1 / sigma²` on both sides, so it ages well
+    inverse: np.ndarray  # times the square roots of `expected + 1 / sigma²` on both sides, so it ages well
     expected: np.ndarray
     log_likelihood: float
 
+    def inverse_with_another(self) -> np.ndarray:
+        """The guess for a problem with one more constraint."""
+        inverse = np.pad(self.inverse, (0, 1))
+        inverse[-1, -1] = 1.0
+        return inverse
 
-def refit(problem: Problem, start: np.ndarray, curvature: np.ndarray | None = None, *, tolerance: float) -> Solution:
+    def inverse_with_only(self, keep: np.ndarray) -> np.ndarray:
+        """The guess for a problem with some of the constraints."""
+        across = self.inverse[np.ix_(~keep, keep)]
+        return self.inverse[np.ix_(keep, keep)] - across.T @ np.linalg.solve(self.inverse[np.ix_(~keep, ~keep)], across)
+
+
+def refit(problem: Problem, start: np.ndarray, inverse: np.ndarray | None = None, *, tolerance: float) -> Solution:
     """Stop when a Newton step promises less than `tolerance` nats."""
     objective = _Objective(problem)
     lower = np.broadcast_to(problem.low, start.shape)
     upper = np.broadcast_to(problem.high, start.shape)
     bounded = Bounded(objective, lower, upper)
     point = bounded.at(start)
-    guess = np.eye(len(start)) if curvature is None else curvature
-    method = Secant(guess * objective.scaling(), tolerance)
+    guess = np.eye(len(start)) if inverse is None else inverse
+    method = Secant(_scaled(guess, 1 / objective.sizes()), tolerance)
     end = descend(bounded, point, method)
     if not end.arrived:
         raise ConvergenceError("The weights did not settle. Use a smaller sigma.")
     # A descent arrives at the last point that it evaluated, so the objective's figures are that point's.
-    return Solution(end.point.x, method.matrix / objective.scaling(), objective.expected, objective.log_likelihood)
+    return Solution(
+        end.point.x, _scaled(method.inverse, objective.sizes()), objective.expected, objective.log_likelihood
+    )
+
+
+def _scaled(matrix: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    scaled = matrix * factors
+    scaled *= factors[:, None]
+    return scaled
 
 
 class _Objective:
@@ -63,7 +82,6 @@ class _Objective:
         z = (weights - problem.mu) / problem.sigma
         return z @ z / 2 - self.log_likelihood, problem.observed - self.expected + z / problem.sigma
 
-    def scaling(self) -> np.ndarray:
-        """The sizes that the Hessian's entries would have if violations were Poisson."""
-        root = np.sqrt(self.expected + np.asarray(self._problem.sigma) ** -2.0 + 1e-12)
-        return np.outer(root, root)
+    def sizes(self) -> np.ndarray:
+        """The roots of the Hessian's diagonal, if violations were Poisson."""
+        return np.sqrt(self.expected + np.asarray(self._problem.sigma) ** -2.0 + 1e-12)
