@@ -1,4 +1,7 @@
-"""`learn` with default settings on five languages. Give names, such as `finnish`, to run only those."""
+"""`learn` with default settings on five languages.
+
+Give names, such as `finnish`, to run only those; and options for `learn`, such as `--max-constraints=160`.
+"""
 
 import sys
 
@@ -9,16 +12,22 @@ import bayesphon as bp
 from benchmarks.measure import DATA, WORK, command, out
 
 FOLDER = DATA / "languages"
+OPTIONS = [word for word in sys.argv[1:] if word.startswith("--")]
 FINNISH_FLIPS = {"a": "ae", "o": "oe", "u": "y", "ae": "a", "oe": "o", "y": "u"}
 FINNISH_FRONT = {"ae", "oe", "y"}
 FINNISH_NEUTRAL = {"i", "e"}
 # Two vowels that may follow each other, and two that may not.
 SHONA_PAIRS = {"ee": "ei", "oe": "oi", "oo": "ou", "ii": "ie", "ui": "ue", "ai": "ae", "au": "ao", "uu": "uo"}
+TURKISH_PAIRS = {
+    "backness": {"aa": "ae", "ee": "ea", "ɯa": "ɯe", "ie": "ia", "oa": "oe", "øe": "øa", "ua": "ue", "ye": "ya"},
+    "rounding": {"aɯ": "au", "ei": "ey", "ɯɯ": "ɯu", "ii": "iy", "ou": "oɯ", "øy": "øi", "uu": "uɯ", "yy": "yi"},
+}
+TURKISH_FRAMES = ("t {} r {} z", "s {} n d {} r", "d {} r m {} ʃ", "b {} s t {} n", "t {} z d {} m")
 SHONA_FRAMES = ("b {} r {} k a", "t {} n d {} r a", "p {} m b {} r a", "k {} n z {} k a", "s {} N g {} r a")
 
 
 def learned(name: str, *words: object) -> bp.PhonotacticFit:
-    command(name, "learn", *words, *out(name))
+    command(name, "learn", *words, *OPTIONS, *out(name))
     result = bp.load(WORK / name)
     print(f"    {len(result.grammar)} constraints")
     print(result.tables["tiers"].drop(columns="segments").round().to_string(index=False))
@@ -32,6 +41,12 @@ def penalties(result: bp.PhonotacticFit, words: list[str]) -> np.ndarray:
 def show(evaluation: bp.Result) -> None:
     table = evaluation.tables["evaluation"]
     print(table.filter(regex="^(?!.*_(low|high)$)").round(3).to_string(index=False))
+
+
+def show_wins(name: str, result: bp.PhonotacticFit, frames: tuple[str, ...], pairs: dict[str, str]) -> None:
+    kept = penalties(result, [frame.format(*vowels) for frame in frames for vowels in pairs])
+    broken = penalties(result, [frame.format(*vowels) for frame in frames for vowels in pairs.values()])
+    print(f"    {name} wins in {(kept < broken).sum()} of {len(kept)} pairs")
 
 
 def quechua() -> None:
@@ -59,20 +74,17 @@ def finnish() -> None:
 
 
 def turkish() -> None:
-    """Zimmer's two experiments are told apart by the last column."""
+    """A word that is in both of Zimmer's experiments has its mean rating."""
     lexicon, rated = FOLDER / "turkish/LearningData.txt", FOLDER / "turkish/TestingData.txt"
     result = learned("turkish", lexicon, "--features", FOLDER / "turkish/Features.txt")
     show(bp.evaluate(result, rated, lexicon))
-    table = bp.score(result, rated).summary()
-    for method in ("spearman", "pearson"):
-        print(f"    {method} over all rows: {-table['penalty'].corr(table['annotation'].astype(float), method):.3f}")
+    for name, pairs in TURKISH_PAIRS.items():
+        show_wins(f"{name} harmony", result, TURKISH_FRAMES, pairs)
 
 
 def shona() -> None:
     result = learned("shona", FOLDER / "shona_gg/LearningData.txt", "--features", FOLDER / "shona_gg/Features.txt")
-    kept = penalties(result, [frame.format(*vowels) for frame in SHONA_FRAMES for vowels in SHONA_PAIRS])
-    broken = penalties(result, [frame.format(*vowels) for frame in SHONA_FRAMES for vowels in SHONA_PAIRS.values()])
-    print(f"    harmony wins in {(kept < broken).sum()} of {len(kept)} pairs")
+    show_wins("height harmony", result, SHONA_FRAMES, SHONA_PAIRS)
 
 
 def georgian() -> None:
@@ -87,4 +99,4 @@ def main(chosen: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main([word for word in sys.argv[1:] if word not in OPTIONS])

@@ -50,13 +50,14 @@ def read_checkpoint(path: Path, chart: Chart, run: str | None) -> State | None:
     """The saved state. With no `run`, only check that the file is a checkpoint, and so safe to replace."""
     try:
         with path.open("rb") as file, np.load(file) as saved:
-            record, observed = json.loads(saved["record"].item()), saved["observed"]
-            solution = Solution(saved["weights"], saved["inverse"], saved["expected"], float(saved["log_likelihood"]))
+            record = json.loads(saved["record"].item())
+            arrays = dict(saved)
+        same_run = record["run"] == run
     except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
         raise InputError(f"{path}: is not a checkpoint of bayesphon's, or is damaged. Move it away.") from None
     if run is None:
         return None
-    if record["run"] != run:
+    if not same_run:
         raise InputError(
             f"{path}: was saved by a run with other files or settings. Repeat those to resume it, or start again "
             "with --overwrite in place of --resume."
@@ -64,5 +65,6 @@ def read_checkpoint(path: Path, chart: Chart, run: str | None) -> State | None:
     constraints, dropped = (
         tuple(parse_constraint(text, chart, str(path)) for text in record[key]) for key in ("constraints", "dropped")
     )
+    solution = Solution(arrays["weights"], arrays["inverse"], arrays["expected"], float(arrays["log_likelihood"]))
     closed, history = tuple(record["closed"]), tuple(record["history"])
-    return State(constraints, observed, solution, record["given"], dropped, closed, record["stage"], history)
+    return State(constraints, arrays["observed"], solution, record["given"], dropped, closed, record["stage"], history)

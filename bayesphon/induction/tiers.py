@@ -26,6 +26,7 @@ _SAMPLED = 60  # classes from which the dispersion is measured
 _LEAST_RISE = 1.1  # a further feature, or a transparent segment, must multiply the evidence by this
 _UNNATURAL_RISE = 1.25  # and by this, to make a tier of a class that is not the best as it stands
 _DECISIVE = 10.0  # nats
+_STRONG = 100.0  # nats, for a tier to be given what room is left
 _WORTHWHILE = 1 / 2000  # nats a word, since a tier makes every later step slower
 _LENGTH = 2  # of the constraints on a tier that is found, at the least
 
@@ -62,22 +63,24 @@ def find_tiers(lexicon: Words, given: Sequence[TierSpace]) -> list[FoundTier]:
             break
         tiers.append(tier)
         kept.append(Probe(tier.name, proposal.kinds(chart), 1))
-    enriched = [one._replace(tier=tier) for one, tier in zip(found, _enriched(given[0], tiers), strict=False)]
-    return enriched + found[len(tiers) :]
+    for place, one in enumerate(found):
+        if one.affordable and one.evidence > _STRONG:
+            tiers[place] = _enriched(given[0], tiers, place)
+            found[place] = one._replace(tier=tiers[place])
+    return found
 
 
-def _enriched(default: TierSpace, tiers: list[Tier]) -> list[Tier]:
-    """What room is left goes to the strongest tiers: first for all their features, then for longer constraints."""
-    chart = default.chart
-    for place, tier in enumerate(tiers):
-        every = [name for name in chart.features if _splits(chart, name, tier.members & ~chart.boundary)]
-        features = tuple(dict.fromkeys([*tier.features[:-1], *every, BOUNDARY_FEATURE]))
-        richer = [replace(tier, features=features)]
-        if len(tier.features) > 1:
-            richer = [replace(richer[0], length=default.longest), *richer, replace(tier, length=default.longest)]
-        options = ([*tiers[:place], option, *tiers[place + 1 :]] for option in richer)
-        tiers = next((option for option in options if _fit(default, option, limits.QUICK_MOVES)), tiers)
-    return tiers
+def _enriched(default: TierSpace, tiers: list[Tier], place: int) -> Tier:
+    """One of the tiers with all its features and with longer constraints, or with either, if there is room."""
+    chart, tier = default.chart, tiers[place]
+    splitting = [name for name in chart.features if _splits(chart, name, tier.members & ~chart.boundary)]
+    every = tuple(dict.fromkeys([*tier.features[:-1], *splitting, BOUNDARY_FEATURE]))
+    longer = replace(tier, length=default.longest)
+    others = tiers[:place] + tiers[place + 1 :]
+    options = [replace(longer, features=every), replace(tier, features=every)]
+    if len(tier.features) > 1:  # with one kind of segment, longer constraints could only count them
+        options.append(longer)
+    return next((option for option in options if _fit(default, [*others, option], limits.QUICK_MOVES)), tier)
 
 
 def _fit(default: TierSpace, tiers: Sequence[Tier], room: int) -> bool:
