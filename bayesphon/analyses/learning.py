@@ -44,6 +44,14 @@ class _Lexicon(NamedTuple):
     tables: dict[str, pd.DataFrame]
 
 
+class _Projected(NamedTuple):
+    """The words over a chart that has the tiers to be searched, and each tier's candidates."""
+
+    words: Words
+    spaces: list[TierSpace]
+    found: list[FoundTier]
+
+
 def learn(
     lexicon: WordSource,
     chart: Chart | None = None,
@@ -101,45 +109,29 @@ def learn(
     settings = {"criterion": criterion, "max_size": max_size, "complements": complements, "sigma": sigma}
     settings |= {"learn_tiers": learn_tiers, "counts": counts, "holdout": holdout}
 
-    def spaces_of(words: Words) -> list[TierSpace]:
-        every = [TierSpace(words, tier, max_size, complements, listed) for tier in words.chart.tiers]
-        return [space for space in every if space.sets]
-
     with threadpool_limits(1, "blas"):  # the matrices are small, and the search has threads of its own
-        spaces = spaces_of(words)
-        found = find_tiers(words, spaces) if learn_tiers and spaces[0].longest > 1 else []
-        if found:
-            words = read_lexicon(words, words.chart.with_tiers(one.tier for one in found if one.affordable))
-            spaces = spaces_of(words)
+        words, spaces, found = _with_tiers(words, learn_tiers, max_size, complements, listed)
         given = _given(start, words.chart)
         learner = Learner(words, spaces, stages(criterion, sigma), sigma, cost)
         run = fingerprint(settings, words.observations(), chart_texts(words.chart), given.names, listed, cost is None)
-        path = None if checkpoint is None else Path(checkpoint)
-        saved = read_checkpoint(path, words.chart, run if resume else None) if path and path.exists() else None
-        state = saved or learner.start(given.constraints)
-        for following in learner.steps(state, max_constraints):
-            state = following
-            if path and is_due(state):
-                write_checkpoint(path, state, run)
+        state = _grow(learner, given, max_constraints, checkpoint, run, resume)
         progress.advance("fitting the final weights")
         finished = learner.finish(state, heavy_tails=heavy_tails)
-        gains = learner.gains(state)
+        tiers = tier_table(words.chart, found, state.constraints, learner.gains(state), state.closed)
 
     grammar = _grammar(state.constraints, finished.weights, words.chart, found)
-    if len(tiers := tier_table(words.chart, found, state.constraints, gains, state.closed)):
-        tables["tiers"] = tiers
-    tables["history"] = pd.DataFrame(state.history).rename_axis("step").reset_index()
     words = read_lexicon(words, grammar.chart)
-    if held_out is not None:
-        progress.advance("evaluating")
-        held_out = read_lexicon(held_out, grammar.chart)
-        tables |= evaluation_tables(grammar, held_out, words, {}, seed)
-        tables["heldout"] = pd.DataFrame({"word": held_out.spellings, "count": held_out.counts})
-        settings["seed"] = seed
     settings |= {"max_constraints": max_constraints, "given_constraints": len(given), "method": "map"}
     facts["stopped"] = _why_stopped(state, criterion, max_constraints)
+    tables["history"] = pd.DataFrame(state.history).rename_axis("step").reset_index()
+    if len(tiers):
+        tables["tiers"] = tiers
     if heavy_tails:
         facts["inviolable"] = list(itertools.compress(grammar.names, finished.inviolable))
+    if held_out is not None:
+        settings["seed"] = seed
+        tables |= evaluation_tables(grammar, read_lexicon(held_out, grammar.chart), words, {}, seed)
+        tables["heldout"] = pd.DataFrame({"word": held_out.spellings, "count": held_out.counts})
     priors = [describe(normal(0.0, one)) for one in finished.sigmas]
     weights = pd.DataFrame({"constraint": grammar.names, "weight": grammar.weights, "prior": priors})
     result = assemble(Likelihood(grammar, words), weights, settings, facts, tables)
@@ -147,6 +139,40 @@ def learn(
     result.tables["weights"]["sigma"] = finished.sigmas
     result.texts.setdefault("tiers.txt", "")
     return result
+
+
+def _with_tiers(
+    words: Words, learn_tiers: bool, max_size: int | None, complements: bool, limitation: list[int] | None
+) -> _Projected:
+    def spaces_of(words: Words) -> list[TierSpace]:
+        every = [TierSpace(words, tier, max_size, complements, limitation) for tier in words.chart.tiers]
+        return [space for space in every if space.sets]
+
+    spaces = spaces_of(words)
+    found = find_tiers(words, spaces) if learn_tiers and spaces[0].longest > 1 else []
+    if not found:
+        return _Projected(words, spaces, found)
+    words = read_lexicon(words, words.chart.with_tiers(one.tier for one in found if one.affordable))
+    return _Projected(words, spaces_of(words), found)
+
+
+def _grow(
+    learner: Learner,
+    given: Grammar,
+    most: int | None,
+    checkpoint: str | os.PathLike[str] | None,
+    run: str,
+    resume: bool,
+) -> State:
+    """`run` identifies the inputs and settings in the checkpoint."""
+    path = None if checkpoint is None else Path(checkpoint)
+    saved = read_checkpoint(path, given.chart, run if resume else None) if path and path.exists() else None
+    state = saved or learner.start(given.constraints)
+    for following in learner.steps(state, most):
+        state = following
+        if path and is_due(state):
+            write_checkpoint(path, state, run)
+    return state
 
 
 def _chart_with_start(chart: Chart | None, start: Source | Grammar | None) -> Chart | None:

@@ -48,7 +48,7 @@ def tier_sentences(result: Result) -> list[str]:
     table = result.tables.get("tiers")
     said = [] if table is None else [_sentence(row, result.facts["n"]) for _, row in table.iterrows()]
     if result.settings.get("learn_tiers") and (table is None or table["evidence"].isna().all()):
-        said.append(f"No {'further ' if said else ''}tier was found: local constraints explain the distant patterns.")
+        said.append(f"No {'further ' if said else ''}tier was found: the words show no clear pattern at a distance.")
     return said
 
 

@@ -138,6 +138,8 @@ def _likelihood(
     grammar = source.grammar if isinstance(source, PhonotacticFit) else source
     if not isinstance(grammar, Grammar):
         raise InputError("This needs a grammar over a chart, as from read_grammar(source, read_features(path)).")
+    if not len(grammar):
+        raise InputError(f"{grammar.source}: has no constraints, so there is nothing to weigh.")
     words, facts = read_counts_as(read_lexicon(lexicon, grammar.chart), counts or reading_of(source))
     return Likelihood(grammar, words), facts
 

@@ -17,6 +17,7 @@ from bayesphon.phonotactics.automaton import Probe
 from bayesphon.phonotactics.chart import BOUNDARY_FEATURE, DEFAULT_TIER, Tier
 
 _SEED = 0  # fixed, so that the same words always give the same tiers
+_FEWEST_WORDS = 20
 _SHUFFLED_SYMBOLS = 300_000  # in all the copies, unless one alone has more
 _MOST_COPIES = 20
 _SCREENED = 1500  # natural classes, the simplest first, that are tried with one feature
@@ -47,7 +48,7 @@ def find_tiers(lexicon: Words, given: Sequence[TierSpace]) -> list[FoundTier]:
     """
     chart = lexicon.chart
     candidates = _candidates(chart)
-    if not candidates:
+    if not candidates or lexicon.counts.sum() < _FEWEST_WORDS:
         return []
     progress.advance("looking for tiers")
     finder = _Finder(lexicon, given[0].probe.depth, candidates)

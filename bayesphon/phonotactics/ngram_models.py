@@ -46,7 +46,7 @@ class NgramModel(NamedTuple):
 
 
 def kneser_ney(lexicon: Words, order: int) -> NgramModel:
-    """The interpolated model of order 1, 2 or 3, with Ney's discount at each order (Chen and Goodman 1999)."""
+    """The interpolated model of order 1, 2 or 3, with the discount n₁ / (n₁ + 2 n₂) at each order."""
     count = len(lexicon.chart.segments) + 1
     first, second, third, word = _trigrams(lexicon)
     tokens = lexicon.counts[word]

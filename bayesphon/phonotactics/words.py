@@ -59,7 +59,8 @@ class Words:
         if self.counts.max() <= 1 and (self.counts % 1).any():
             raise InputError(
                 f"{self.source}: the counts are proportions, such as {self.counts.min():g}. Intervals and evidence "
-                "depend on how many words those stand for. Multiply them by that number."
+                "depend on how many words those stand for. Multiply them by that number; or, if they are token "
+                "frequencies, give --counts ignore."
             )
 
     def observations(self) -> str:

@@ -121,15 +121,16 @@ def _type(column: pd.Series) -> str:
 
 
 def _read_table(path: Path, types: list[str]) -> pd.DataFrame:
-    table = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8").rename(columns=unescape)
+    read_as = {position: int if kind == "integer" else str for position, kind in enumerate(types)}
+    table = pd.read_csv(path, dtype=read_as, keep_default_na=False, encoding="utf-8").rename(columns=unescape)
     for name, kind in zip(table.columns, types, strict=True):
         column = table[name]
         if kind == "text":
             table[name] = column.map(unescape)
         elif kind == "boolean":
             table[name] = column == "True"
-        else:
-            table[name] = column.mask(column == "", "nan").to_numpy(object).astype(int if kind == "integer" else float)
+        elif kind == "number":
+            table[name] = column.mask(column == "", "nan").to_numpy(object).astype(float)
     return table
 
 

@@ -130,6 +130,8 @@ def test_random_strings_teach_nothing(toy_grammar, tmp_path):
     learned = bp.learn([" ".join(rng.choice(toy_grammar.chart.segments, 5)) for _ in range(3000)], toy_grammar.chart)
     assert len(learned.grammar) == 0
     assert bp.score(bp.load(bp.save(learned, tmp_path / "out")), ["p a"]).summary()["penalty"][0] == 0
+    with pytest.raises(bp.InputError, match="nothing to weigh"):
+        bp.weigh(learned, ["p a"])
 
 
 def test_token_frequencies_teach_nothing_unless_they_are_asked_to(toy_grammar):
