@@ -6,9 +6,9 @@ import pandas as pd
 
 from bayesphon.errors import counted
 from bayesphon.files import Source
-from bayesphon.phonotactics import Chart, Words, read_features
+from bayesphon.phonotactics import Chart, Words
 from bayesphon.phonotactics.chart import DEFAULT_TIER
-from bayesphon.phonotactics.chart_files import chart_texts
+from bayesphon.phonotactics.chart_files import chart_from_texts, chart_texts
 from bayesphon.phonotactics.words import read_ipa_lexicon
 from bayesphon.results import Result
 
@@ -21,7 +21,7 @@ class ChartResult(Result):
     @cached_property
     def chart(self) -> Chart:
         """The chart, for `learn` and the readers."""
-        return read_features(self.texts["features.txt"].split("\n")).named("the result's chart")
+        return chart_from_texts(self.texts)
 
     def printed(self) -> pd.DataFrame:
         return self.summary().drop(columns="examples")

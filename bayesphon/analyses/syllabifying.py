@@ -12,16 +12,16 @@ import pandas as pd
 from bayesphon.english import arpabet
 from bayesphon.errors import InputError, counted, listing
 from bayesphon.files import Source, Table, read_lines
-from bayesphon.phonotactics import Chart, read_features
+from bayesphon.phonotactics import Chart
 from bayesphon.phonotactics.chart import check_chart
-from bayesphon.phonotactics.chart_files import chart_texts
-from bayesphon.phonotactics.ipa import sounds
+from bayesphon.phonotactics.chart_files import chart_from_texts, chart_texts
 from bayesphon.phonotactics.ipa.checks import Entries
 from bayesphon.phonotactics.ipa.features import MOST_CLASSES
 from bayesphon.phonotactics.ipa.inventory import take_inventory
 from bayesphon.phonotactics.syllables import CODA, infer_onsets, syllabify as syllabify_word, with_codas
 from bayesphon.phonotactics.unknown_segments import refuse_unknown
 from bayesphon.phonotactics.word_files import segmenter, word_table
+from bayesphon.phonotactics.words import segmenter_for
 from bayesphon.results import Result
 
 _SYLLABIC = re.compile(r"syl+(abic)?", re.I)
@@ -39,7 +39,7 @@ class Syllables(Result):
         """The chart with its codas, if the words had one or are IPA."""
         if "features.txt" not in self.texts:
             raise AttributeError("These words have no chart. Give one to syllabify, or use bayesphon.english.chart().")
-        return read_features(self.texts["features.txt"].split("\n")).named("the result's chart")
+        return chart_from_texts(self.texts)
 
     def findings(self) -> list[str]:
         said = []
@@ -117,7 +117,7 @@ def _result(table: Table, marked: list[str], facts: dict[str, Any], texts: dict[
 def _by_chart(words: Source, chart: Chart) -> _Cut:
     check_chart(chart)
     table = word_table(words, chart.segments, ipa=chart.ipa)
-    cutter = (sounds.segmenter if chart.ipa else segmenter)(chart.segments)
+    cutter = segmenter_for(chart)
     split = [list(map(_bare, cutter(word))) for word in table.text("word", required=True)]
     refuse_unknown(split, chart.segments, table.place, chart.source)
     return _Cut(table, split, chart)

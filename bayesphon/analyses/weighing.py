@@ -28,8 +28,8 @@ from bayesphon.files import Source
 from bayesphon.files.columns import as_list
 from bayesphon.inference import Sampling
 from bayesphon.model import float64
-from bayesphon.phonotactics import Chart, Grammar, Words, read_features, read_grammar, read_lexicon
-from bayesphon.phonotactics.chart_files import chart_texts
+from bayesphon.phonotactics import Chart, Grammar, Words, read_grammar, read_lexicon
+from bayesphon.phonotactics.chart_files import chart_from_texts, chart_texts
 from bayesphon.phonotactics.frequencies import count_sentences, read_counts_as
 from bayesphon.phonotactics.models import Likelihood
 from bayesphon.phonotactics.partition import expectations
@@ -58,8 +58,7 @@ class PhonotacticFit(Result):
     @cached_property
     def grammar(self) -> Grammar:
         """The constraints with their weights: the mode, or the posterior mean. Edits to its files are refused."""
-        tiers = self.texts["tiers.txt"].split("\n") if self.texts.get("tiers.txt") else None
-        chart = read_features(self.texts["features.txt"].split("\n"), tiers).named("the result's chart")
+        chart = chart_from_texts(self.texts)
         if self.tables["weights"].empty:
             return Grammar(chart, (), np.zeros(0), "the result")
         grammar = read_grammar(self.tables["weights"][["constraint", "tier", "weight"]], chart).named("the result")

@@ -50,7 +50,6 @@ class DistantPairs:
     """Counts of a text's distant pairs on any tier, in a time that depends only on the tier's own symbols."""
 
     def __init__(self, text: Text, chart: Chart, window: int) -> None:
-        self._chart = chart
         self._window = window
         symbols = np.append(len(chart.segments), text.symbols).astype(np.int16)
         marks = np.arange(len(symbols), dtype=np.int32) << _SYMBOL_BITS | symbols

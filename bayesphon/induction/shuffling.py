@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesphon.induction.expected import Probe
 from bayesphon.phonotactics import Chart, Words
+from bayesphon.phonotactics.automaton import Probe
 
 _MOST_SYMBOLS = 1_000_000  # a larger lexicon is sampled
 _PASSES = 3

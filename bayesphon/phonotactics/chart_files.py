@@ -124,6 +124,12 @@ def _ending(tier: Tier, chart: Chart) -> str:
     return grams + (f"  Except: {' '.join(chart.symbols(tier.transparent))}" if tier.transparent else "")
 
 
+def chart_from_texts(texts: dict[str, str]) -> Chart:
+    """A result's chart, from what `chart_texts` gave it."""
+    tiers = texts["tiers.txt"].split("\n") if texts.get("tiers.txt") else None
+    return read_features(texts["features.txt"].split("\n"), tiers).named("the result's chart")
+
+
 def chart_texts(chart: Chart) -> dict[str, str]:
     """features.txt and, if any tier was defined, tiers.txt."""
     features = chart.features[:-1]

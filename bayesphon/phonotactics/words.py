@@ -135,8 +135,7 @@ def encode(
 ) -> Words:
     """Number the segments of words. `place(i)` says where word i was found."""
     limits.check_limit(source, "words", len(spellings), limits.WORDS, "List each word once, with a count.")
-    cutter = sounds.segmenter if chart.ipa else segmenter
-    split = list(map(cutter(chart.segments), spellings))
+    split = list(map(segmenter_for(chart), spellings))
     lengths = np.fromiter(map(len, split), int, len(split))
     longest = int(lengths.argmax())
     limits.check_limit(place(longest), "segments", lengths[longest], limits.WORD_LENGTH, "Put one word on a line.")
@@ -150,6 +149,11 @@ def encode(
     tidy = np.array([" ".join(word) for word in split], object)
     counts = np.ones(len(split)) if counts is None else counts
     return Words(chart, tidy, symbols, lengths, counts, pd.DataFrame() if annotations is None else annotations, source)
+
+
+def segmenter_for(chart: Chart) -> Callable[[str], list[str]]:
+    """A function that cuts a word into the chart's segments."""
+    return sounds.segmenter(chart.segments) if chart.ipa else segmenter(chart.segments)
 
 
 def _on(words: Words, chart: Chart) -> Words:
