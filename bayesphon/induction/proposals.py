@@ -51,7 +51,7 @@ class DistantPairs:
 
     def __init__(self, text: Text, chart: Chart, window: int) -> None:
         self._window = window
-        symbols = np.append(len(chart.segments), text.symbols).astype(np.int16)
+        symbols = np.concatenate([[len(chart.segments)], text.symbols]).astype(np.int16)
         marks = np.arange(len(symbols), dtype=np.int32) << _SYMBOL_BITS | symbols
         self._marks = np.split(marks[np.argsort(symbols, kind="stable")], np.cumsum(np.bincount(symbols))[:-1])
 
