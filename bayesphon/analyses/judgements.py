@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from bayesphon.errors import InputError, listing, suggestion
 from bayesphon.files.grid import MISSING, looks_numeric
@@ -28,17 +27,20 @@ class Judgements(NamedTuple):
 
 def read_judgements(words: Words, good: str | None) -> Judgements:
     """From the columns `rating` and `label`; or with no header, from decimals and from familiar labels."""
-    columns = {name: words.annotations[name].to_numpy(object) for name in words.annotations}
-    bare = {name: cells for name, cells in columns.items() if name.startswith("annotation")}
-    named = {header_key(name).removesuffix("s"): cells for name, cells in columns.items()}
-    rated = named.get("rating", next(filter(_has_decimals, bare.values()), None))
+    table = words.rows
+    bare = [name for name in words.annotations if name.startswith("annotation")]
+    named = {header_key(name).removesuffix("s"): name for name in words.annotations}
+    cells = {name: words.annotations[name].to_numpy(object) for name in words.annotations}
+    rated = named.get("rating") or next((name for name in bare if _has_decimals(cells[name])), None)
     wanted = _GOOD if good is None else (good.casefold(),)
-    labelled = (cells for cells in bare.values() if cells is not rated and _has_label(cells, wanted, good is None))
-    labels = named.get("label", next(labelled, None))
-    if labels is None and good is not None:
+    familiar = (name for name in bare if name != rated and _has_label(cells[name], wanted, good is None))
+    labelled = named.get("label") or next(familiar, None)
+    if labelled is None and good is not None:
         raise InputError(f"{words.source}: no word has the label '{good}'. Put labels in a column headed 'label'.")
-    ratings = None if rated is None else _ratings(rated, words)
-    return Judgements(ratings, labels, "" if labels is None else _good_label(labels, wanted, good, words.source))
+    ratings = None if table is None or rated is None else _checked(table.number(rated), words)
+    if labelled is None:
+        return Judgements(ratings, None, "")
+    return Judgements(ratings, cells[labelled], _good_label(cells[labelled], wanted, good, words.source))
 
 
 def _has_decimals(cells: np.ndarray) -> bool:
@@ -52,13 +54,7 @@ def _has_label(cells: np.ndarray, wanted: tuple[str, ...], guessing: bool) -> bo
     return bool(present.intersection(wanted)) and len(set(cells) - {""}) > 1
 
 
-def _ratings(cells: np.ndarray, words: Words) -> np.ndarray:
-    text = pd.Series(cells).str.replace(",", ".").str.replace("\u2212", "-")
-    ratings = pd.to_numeric(text, errors="coerce").to_numpy(float)
-    for row in np.flatnonzero(~np.isfinite(ratings) & ~np.isin(cells, MISSING))[:1]:
-        raise InputError(
-            f"{words.source}: the rating of '{words.spellings[row]}' is '{cells[row]}'. Write a number, or nothing."
-        )
+def _checked(ratings: np.ndarray, words: Words) -> np.ndarray:
     rated = np.isfinite(ratings)
     if len(set(words.spellings[rated])) < _LEAST_RATED or np.ptp(ratings[rated]) == 0:
         raise InputError(f"{words.source}: a correlation needs at least {_LEAST_RATED} words, whose ratings differ.")

@@ -19,7 +19,7 @@ from bayesphon.errors import InputError, check_choice
 from bayesphon.files import Source
 from bayesphon.induction.checkpoints import is_due, read_checkpoint, write_checkpoint
 from bayesphon.induction.criteria import USUAL_SIGMAS, stages
-from bayesphon.induction.learner import Learner, State
+from bayesphon.induction.learner import Learner, State, largest_grammar
 from bayesphon.induction.spaces import TierSpace
 from bayesphon.induction.tiers import FoundTier, find_tiers
 from bayesphon.model import fingerprint
@@ -212,7 +212,7 @@ def _grammar(
 
 
 def _why_stopped(state: State, criterion: str, max_constraints: int | None) -> str:
-    most = min(max_constraints or limits.CONSTRAINTS, limits.CONSTRAINTS)
+    most = largest_grammar(max_constraints)
     if len(state.constraints) >= most:
         return f"the grammar had reached {most} constraints"
     if DEFAULT_TIER in state.closed:

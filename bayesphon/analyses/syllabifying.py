@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -117,17 +117,14 @@ def _result(table: Table, marked: list[str], facts: dict[str, Any], texts: dict[
 def _by_chart(words: Source, chart: Chart) -> _Cut:
     check_chart(chart)
     table = word_table(words, chart.segments, ipa=chart.ipa)
-    cutter = segmenter_for(chart)
-    split = [list(map(_bare, cutter(word))) for word in table.text("word", required=True)]
+    split = list(map(segmenter_for(chart), _unmarked(table)))
     refuse_unknown(split, chart.segments, table.place, chart.source)
     return _Cut(table, split, chart)
 
 
 def _by_ipa(words: Source) -> _Cut:
     table = word_table(words, (), ipa=True)
-    entries = Entries(
-        [word.replace(CODA, "") for word in table.text("word", required=True)], table.place, table.grid.name
-    )
+    entries = Entries(_unmarked(table), table.place, table.grid.name)
     inventory = take_inventory(entries, most_classes=MOST_CLASSES // _CODAS_MULTIPLY)
     return _Cut(table, [word.split() for word in inventory.words], inventory.chart, inventory.notes)
 
@@ -136,7 +133,7 @@ def _by_lists(words: Source, onsets: set[str] | None, others: list[str]) -> _Cut
     """With no onsets, any segment that is not a vowel is a consonant."""
     known = [*others, *" ".join(onsets or ()).split()]
     table = word_table(words, known)
-    split = [list(map(_bare, word)) for word in _split(table, known)]
+    split = list(map(segmenter(known), _unmarked(table)))
     if onsets is not None:
         remedy = "Correct the word, or add the segment to the onsets, to --vowels or to --codas."
         refuse_unknown(split, known, table.place, "the onsets, vowels and codas", remedy)
@@ -158,12 +155,8 @@ def _is_english(table: Table) -> bool:
     return bool(np.mean(np.logical_or(spelled, capitals)) > _MOSTLY)
 
 
-def _split(table: Table, segments: Collection[str]) -> list[list[str]]:
-    return list(map(segmenter(segments), table.text("word", required=True)))
-
-
 def _english(table: Table) -> list[str]:
-    split = _split(table, arpabet.SPELLINGS)
+    split = list(map(segmenter(arpabet.SPELLINGS), table.text("word", required=True)))
     known = [segment for word in split for segment in word if segment.upper() in arpabet.SPELLINGS]
     refuse_unknown(split, set(known), table.place, "ARPAbet", "Write, for instance, K AH0 N IH1 F T.")
     return [arpabet.transcribe(" ".join(word), table.place(row)) for row, word in enumerate(split)]
@@ -182,6 +175,6 @@ def _segments(listed: Sequence[str]) -> list[str]:
     return unicodedata.normalize("NFC", text).replace(",", " ").split()
 
 
-def _bare(segment: str) -> str:
+def _unmarked(table: Table) -> list[str]:
     """Words may have been syllabified before."""
-    return segment.removesuffix(CODA)
+    return [word.replace(CODA, "") for word in table.text("word", required=True)]

@@ -72,7 +72,7 @@ class Learner:
 
     def steps(self, state: State, most: int | None) -> Iterator[State]:
         """Each later state, until the grammar has `most` constraints or can get no more."""
-        while len(state.constraints) < min(most or limits.CONSTRAINTS, limits.CONSTRAINTS):
+        while len(state.constraints) < largest_grammar(most):
             latest = f", the latest {state.constraints[-1]}" if state.constraints else ""
             progress.advance(f"{len(state.constraints)} constraints{latest}", len(state.constraints), most)
             if DEFAULT_TIER in state.closed or (following := self.step(state)) is None:
@@ -161,6 +161,11 @@ class Learner:
         constraints = tuple(itertools.compress(state.constraints, keep))
         solution = self._refit(constraints, state.observed[keep], old.weights[keep], old.inverse_with_only(keep))
         return replace(state, constraints=constraints, observed=state.observed[keep], solution=solution)
+
+
+def largest_grammar(asked: int | None) -> int:
+    """The number of constraints at which learning stops."""
+    return min(asked or limits.CONSTRAINTS, limits.CONSTRAINTS)
 
 
 def _keep_freed_memory() -> None:

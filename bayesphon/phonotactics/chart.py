@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from bayesphon import limits
 from bayesphon.errors import InputError, suggestion
@@ -75,6 +76,12 @@ class Chart:
     def matrix(self, sets: Sequence[int]) -> np.ndarray:
         """Sets as the rows of a [set, symbol] array of booleans."""
         return unpack(sets, len(self.segments) + 1)
+
+    def signs(self) -> pd.DataFrame:
+        """A row for each segment and a column for each feature, with "+", "-" or "0"."""
+        features = list(self.features[:-1])
+        plus, minus = (self.matrix([self.values[sign + name] for name in features])[:, :-1] for sign in "+-")
+        return pd.DataFrame(np.select([plus, minus], ["+", "-"], "0").T, list(self.segments), features)
 
     def feature(self, name: str, place: str) -> str:
         """The chart's spelling of a feature, which may be given in another letter case."""

@@ -132,11 +132,9 @@ def chart_from_texts(texts: dict[str, str]) -> Chart:
 
 def chart_texts(chart: Chart) -> dict[str, str]:
     """features.txt and, if any tier was defined, tiers.txt."""
-    features = chart.features[:-1]
-    plus, minus = (chart.matrix([chart.values[sign + name] for name in features]).T for sign in "+-")
-    rows = zip(chart.segments, np.select([plus, minus], ["+", "-"], "0"), strict=False)
-    header = "\t".join([_IPA_CORNER if chart.ipa else "", *features])
-    lines = [header, *("\t".join([escape(segment), *values]) for segment, values in rows)]
+    signs = chart.signs()
+    header = "\t".join([_IPA_CORNER if chart.ipa else "", *signs.columns])
+    lines = [header, *("\t".join([escape(segment), *values]) for segment, *values in signs.itertuples())]
     tiers = [
         f"{tier.name} {tier.selector or 'any'} : {', '.join(tier.features)}" + _ending(tier, chart)
         for tier in chart.tiers.values()

@@ -22,15 +22,20 @@ from bayesphon.phonotactics.word_files import read_counts, segmenter, word_table
 
 @dataclass(frozen=True, eq=False)
 class Words:
-    """Words over a chart. `symbols` holds all their segments' numbers, end to end."""
+    """Words over a chart.
+
+    Attributes:
+        symbols: All their segments' numbers, end to end.
+        rows: For test words, the table that they were read from, with a row for each.
+    """
 
     chart: Chart
     spellings: np.ndarray
     symbols: np.ndarray
     lengths: np.ndarray
     counts: np.ndarray
-    annotations: pd.DataFrame
     source: str
+    rows: Table | None = None
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -43,15 +48,23 @@ class Words:
         """The total count of words of 0, 1, 2, ... segments."""
         return np.bincount(self.lengths, self.counts)
 
+    @cached_property
+    def annotations(self) -> pd.DataFrame:
+        """The other columns of the test words' file, as text."""
+        if self.rows is None:
+            return pd.DataFrame()
+        others = {name: self.rows.text(name) for name in self.rows.header if name not in ("", "word")}
+        return pd.DataFrame({name: cells for name, cells in others.items() if cells.any()})
+
     def subset(self, keep: np.ndarray) -> "Words":
-        """The words for which `keep` is true."""
+        """The words for which `keep` is true, without their annotations."""
         return replace(
             self,
             spellings=self.spellings[keep],
             symbols=self.symbols[np.repeat(keep, self.lengths)],
             lengths=self.lengths[keep],
             counts=self.counts[keep],
-            annotations=self.annotations[keep].reset_index(drop=True) if len(self.annotations) else self.annotations,
+            rows=None,
         )
 
     def require_counts(self) -> None:
@@ -117,10 +130,9 @@ def read_words(source: Source | Words, chart: Chart) -> Words:
     if isinstance(source, Words):
         return _on(source, chart)
     table = word_table(source, chart.segments, ipa=chart.ipa)
-    others = {name: table.text(name) for name in table.header if name not in ("", "word") and table.text(name).any()}
     spellings = table.text("word", required=True)
-    words = encode(spellings, chart, table.grid.name, table.place, annotations=pd.DataFrame(others))
-    table.announce(counted(len(words), "word"), ("word", *others))
+    words = encode(spellings, chart, table.grid.name, table.place, rows=table)
+    table.announce(counted(len(words), "word"), ("word", *words.annotations))
     return words
 
 
@@ -131,7 +143,7 @@ def encode(
     place: Callable[[int], str],
     *,
     counts: np.ndarray | None = None,
-    annotations: pd.DataFrame | None = None,
+    rows: Table | None = None,
 ) -> Words:
     """Number the segments of words. `place(i)` says where word i was found."""
     limits.check_limit(source, "words", len(spellings), limits.WORDS, "List each word once, with a count.")
@@ -148,7 +160,7 @@ def encode(
         refuse_unknown(split, chart.segments, place, chart.source)
     tidy = np.array([" ".join(word) for word in split], object)
     counts = np.ones(len(split)) if counts is None else counts
-    return Words(chart, tidy, symbols, lengths, counts, pd.DataFrame() if annotations is None else annotations, source)
+    return Words(chart, tidy, symbols, lengths, counts, source, rows)
 
 
 def segmenter_for(chart: Chart) -> Callable[[str], list[str]]:
@@ -163,4 +175,4 @@ def _on(words: Words, chart: Chart) -> Words:
     if words.chart.segments == chart.segments:
         return replace(words, chart=chart)
     place = lambda i: f"{words.source}, word {i + 1}"  # noqa: E731
-    return encode(words.spellings, chart, words.source, place, counts=words.counts, annotations=words.annotations)
+    return encode(words.spellings, chart, words.source, place, counts=words.counts, rows=words.rows)

@@ -65,10 +65,7 @@ def grammar_sections(fit: PhonotacticFit) -> list[Section]:
 def chart_sections(result: ChartResult) -> list[Section]:
     """Segments run across, as in a printed chart."""
     chart = result.chart
-    features = chart.features[:-1]
-    plus, minus = (chart.matrix([chart.values[sign + name] for name in features])[:, :-1] for sign in "+-")
-    values = pd.DataFrame(np.select([plus, minus], ["+", "\u2212"], ""), columns=list(chart.segments))
-    values.insert(0, " ", features)
+    values = chart.signs().T.replace({"-": "\u2212", "0": ""}).rename_axis(" ").reset_index()
     tables = [
         Table(values.iloc[:, [0, *range(first + 1, min(first + _ACROSS, len(chart.segments)) + 1)]], folded=False)
         for first in range(0, len(chart.segments), _ACROSS)

@@ -118,6 +118,14 @@ def test_onsets_are_inferred_and_the_chart_gains_codas():
     assert listed.summary()["word"].tolist() == ["T R A", "A T R A", "A RCoda T A"]
 
 
+def test_marked_words_are_marked_again_under_a_chart_with_codas_or_without():
+    words = ["trapa", "plantra", "aspra", "sal"]
+    once = bp.syllabify(words)
+    marked = once.summary()["word"].tolist()
+    for chart in (None, once.chart, bp.make_chart(words).chart):
+        assert bp.syllabify(marked, chart=chart).summary()["word"].tolist() == marked
+
+
 def test_georgian_has_a_compact_chart(shared):
     result = bp.make_chart(shared / "languages/georgian/wikipron.tsv")
     assert (result.facts["words"], result.facts["segments"]) == (17_190, 33)
