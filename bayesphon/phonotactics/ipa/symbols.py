@@ -1,4 +1,8 @@
-"""What IPA's letters and marks mean, as sets of properties such as "labial". The letters come from panphon."""
+"""What IPA's letters and marks mean, as sets of properties such as "labial".
+
+The letters come from the table in panphon/, copied unchanged from panphon 0.22.2 with its licence. Depending on the
+package would make users need a C++ compiler on Python 3.13 and later.
+"""
 
 import csv
 import unicodedata
@@ -140,7 +144,7 @@ _AMENDMENTS = {
 @cache
 def letters() -> dict[str, Properties]:
     """Each of IPA's letters, and its properties."""
-    with files("panphon").joinpath("data/ipa_bases.csv").open(encoding="utf-8") as file:
+    with files(__package__).joinpath("panphon/ipa_bases.csv").open(encoding="utf-8") as file:
         table = [row | {"ipa": unicodedata.normalize("NFC", row["ipa"])} for row in csv.DictReader(file)]
     rows = [row for row in table if len(row["ipa"]) == 1 and row["ipa"] not in TONE_LETTERS]
     found: dict[str, Properties] = {}
