@@ -75,7 +75,7 @@ def evaluate(
     """
     weighted = unwrap_grammar(grammar)[0]
     rows = read_words(words, weighted.chart)
-    training, facts = baseline_lexicon(grammar, lexicon)
+    training, facts = baseline_lexicon(grammar, lexicon, weighted.chart)
     word, distinct = pd.factorize(rows.spellings)
     tested = rows.subset(~pd.Index(word).duplicated())
     tested = replace(tested, counts=np.ones(len(tested)))

@@ -22,8 +22,8 @@ def evaluation_sentences(tables: Mapping[str, pd.DataFrame], words: str) -> list
             said.append(f"The grammar gives every word the same penalty, so it has no {measure}.")
             continue
         digits = 3 if measure.startswith("auc") else 2
-        ends = (f"{ours[column]:.{digits}f}" for column in (measure, f"{measure}_low", f"{measure}_high"))
-        sentence = _opening(measure, words).format("{} (95% interval {} to {})".format(*ends))
+        value, least, most = (f"{ours[measure + end]:.{digits}f}" for end in ("", "_low", "_high"))
+        sentence = f"{_subject(measure, words)} is {value} (95% interval {least} to {most})."
         if measure == "nats" and judged:
             sentence += " Some of these words are meant to be bad, so a lower cost need not be better."
         elif len(rivals):
@@ -35,10 +35,10 @@ def evaluation_sentences(tables: Mapping[str, pd.DataFrame], words: str) -> list
     return said
 
 
-def _opening(measure: str, words: str) -> str:
+def _subject(measure: str, words: str) -> str:
     if measure == "nats":
-        return f"On {words}, the grammar's mean cost in nats, given a word's length, is {{}}."
+        return f"On {words}, the grammar's mean cost in nats, given a word's length,"
     if measure == "spearman":
-        return "Its Spearman correlation with the ratings is {}."
-    label = measure.removeprefix("auc_").replace("{", "{{").replace("}", "}}")
-    return f"Its AUC for legal words against {'all others' if measure == 'auc' else repr(label)} is {{}}."
+        return "Its Spearman correlation with the ratings"
+    rivals = "all others" if measure == "auc" else repr(measure.removeprefix("auc_"))
+    return f"Its AUC for legal words against {rivals}"

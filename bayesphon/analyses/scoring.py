@@ -13,7 +13,7 @@ from bayesphon.analyses.weighing import PhonotacticFit, WordSource, reading_of, 
 from bayesphon.errors import InputError
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.inference.mode import check_seed
-from bayesphon.phonotactics import Grammar, Words, read_lexicon, read_words
+from bayesphon.phonotactics import Chart, Grammar, Words, read_lexicon, read_words
 from bayesphon.phonotactics.automaton import build
 from bayesphon.phonotactics.counting import violations
 from bayesphon.phonotactics.frequencies import baseline_sentences, read_counts_as
@@ -78,9 +78,11 @@ def harmonies(grammar: Grammar, words: Words) -> Harmonies:
     return Harmonies(counts, penalty, -penalty - log_z)
 
 
-def baseline_lexicon(grammar: Grammar | PhonotacticFit, lexicon: WordSource) -> tuple[Words, dict[str, Any]]:
+def baseline_lexicon(
+    grammar: Grammar | PhonotacticFit, lexicon: WordSource, chart: Chart
+) -> tuple[Words, dict[str, Any]]:
     """A lexicon, with its counts read as they were for the grammar."""
-    return read_counts_as(read_lexicon(lexicon, unwrap_grammar(grammar)[0].chart), reading_of(grammar, "auto"))
+    return read_counts_as(read_lexicon(lexicon, chart), reading_of(grammar, "auto"))
 
 
 def score(grammar: Grammar | PhonotacticFit, words: WordSource, *, lexicon: WordSource | None = None) -> Scores:
@@ -104,7 +106,7 @@ def _scores(fit: Grammar | PhonotacticFit, source: WordSource, lexicon: WordSour
         table["low"], table["high"] = _intervals(counts, np.ascontiguousarray(draws[:: max(len(draws) // _DRAWS, 1)].T))
     table["log_probability"] = log_probability
     if lexicon is not None:
-        known, reading = baseline_lexicon(fit, lexicon)
+        known, reading = baseline_lexicon(fit, lexicon, grammar.chart)
         table["neighbours"] = count_neighbours(words, known)
         table["bigram"] = kneser_ney(known, 2).log_probabilities(words)
         settings["lexicon"] = known.source

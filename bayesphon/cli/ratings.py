@@ -73,7 +73,7 @@ def ratings(
 
 @app.command()
 def syllabify(
-    words: Annotated[Path, argument("WORDS", "One word a line, or a table with a 'word' column.")],
+    words: grammars.TestWords,
     onsets: Annotated[Path | None, option("--onsets", "FILE", "Onsets, one a line.  [default: inferred]")] = None,
     vowels: Annotated[str | None, option("--vowels", '"a e i"', "The nuclei.  [default: [+syllabic]]")] = None,
     codas: Annotated[str, option("--codas", '"ng x"', "With both of those, consonants in no onset.")] = "",

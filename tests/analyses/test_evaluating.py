@@ -111,7 +111,7 @@ def test_ratings_that_follow_nothing_show_no_correlation(toy_grammar, judged):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        (["word,rating", "p a,1", "t a,high", "k a,2"], "3.*'high' is not a number"),
+        (["word,rating", "p a,1", "t a,high", "k a,2"], "line 3.*'high' is not a number"),
         (["word,rating", "p a,1", "t a,1", "k a,1"], "ratings differ"),
         (["word,label", "p a,x", "t a,y"], "which of the labels 'x', 'y'.*--legal"),
         (["word,label", "p a,legal", "p a,illegal"], "'p a' is both"),
