@@ -4,6 +4,7 @@ from .analyses.evaluating import Evaluation as Evaluation, evaluate as evaluate
 from .analyses.evidence_table import Comparison as Comparison
 from .analyses.fitting import Fit as Fit, fit as fit
 from .analyses.learning import learn as learn
+from .analyses.pairing import StimulusPairs as StimulusPairs, make_stimuli as make_stimuli
 from .analyses.perceiving import GCMFit as GCMFit, fit_gcm as fit_gcm
 from .analyses.planning import Plan as Plan, plan as plan
 from .analyses.predicting import (
@@ -15,6 +16,7 @@ from .analyses.rating import RatingsFit as RatingsFit, fit_ratings as fit_rating
 from .analyses.scoring import Scores as Scores, generate as generate, score as score
 from .analyses.selecting import Selection as Selection, compare_constraints as compare_constraints
 from .analyses.syllabifying import Syllables as Syllables, syllabify as syllabify
+from .analyses.tabulating import TableauxResult as TableauxResult, make_tableaux as make_tableaux
 from .analyses.validating import Validation as Validation, cross_validate as cross_validate, normal_grid as normal_grid
 from .analyses.weighing import (
     PhonotacticFit as PhonotacticFit,

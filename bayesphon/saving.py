@@ -29,6 +29,8 @@ _KINDS = {
     "selection": "Selection",
     "validation": "Validation",
     "plan": "Plan",
+    "tableaux": "TableauxResult",
+    "stimuli": "StimulusPairs",
 }
 
 

@@ -13,7 +13,7 @@ def main() -> None:
     command("Wilson (2006)", *out("wilson"), module="experiments.wilson2006")
     command("Hayes and White (2013)", *out("hayes"), module="experiments.hayes_white2013")
     training, responses = (
-        bp.read_tableaux(t).select(wilson.WILSONS_CONSTRAINTS) for t in (wilson.training(), wilson.responses())
+        made.tableaux.select(wilson.WILSONS_CONSTRAINTS) for made in (wilson.training(), wilson.responses())
     )
     start = time.perf_counter()
     priors = {"joint": joint(), "unbiased": wilson.unbiased()}

@@ -1,4 +1,4 @@
-"""Weighing rival priors against tableaux, or against the responses in a learning experiment."""
+"""Weighing rival priors and families against tableaux, or against the responses in a learning experiment."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -23,12 +23,14 @@ from bayesphon.behavior.experiment import ANY_EXPOSURE, Conditions, Experiment, 
 from bayesphon.behavior.learner import learned_weights
 from bayesphon.errors import ConvergenceError, InputError, check_choice
 from bayesphon.files import Source
+from bayesphon.files.columns import as_list
 from bayesphon.inference import Sampling
 from bayesphon.priors import JointPrior, Prior
 from bayesphon.priors.binding import Independent
 from bayesphon.results.pointwise import add_pointwise
 from bayesphon.tableaux import GrammarModel, Tableaux, read_tableaux
 from bayesphon.tableaux.design import Parameters
+from bayesphon.tableaux.family import MAXENT, Family, as_family
 from bayesphon.tableaux.layout import Layout
 from bayesphon.tableaux.model import bind_to, read_answers, require_frequencies
 from bayesphon.tableaux.proportions import require_counts, with_observations
@@ -46,8 +48,9 @@ _ASSUMPTIONS = (
 
 def compare(
     tableaux: Source | Tableaux,
-    priors: Mapping[str, Prior],
+    priors: Mapping[str, Prior] | None = None,
     *,
+    family: str | Sequence[str] = MAXENT.name,
     responses: Source | Tableaux | None = None,
     test: Source | Tableaux | None = None,
     columns: Mapping[str, str] | None = None,
@@ -59,11 +62,12 @@ def compare(
     sensitivity: bool | Collection[str] = True,
     **options: Unpack[Sampling],
 ) -> Comparison:
-    """Rank hypotheses about the prior by their evidence. Returns them from best to worst, in the table `comparison`.
+    """Rank priors or families by their evidence. Returns them from best to worst, in the table `comparison`.
 
     Args:
         tableaux: The data; or, with `responses`, what the learners were trained on.
-        priors: Each hypothesis' name and prior, in any form that `fit` takes.
+        priors: Each hypothesis' name and prior, in any form that `fit` takes. Several families need none.
+        family: As for `fit`; or several, each of which is tried with each prior.
         responses: What people answered after training, as tableaux or, with `test`, as a trial file. The evidence is
             then p(responses | training, prior).
         test: The trials' tableaux.
@@ -73,8 +77,8 @@ def compare(
         exposure: What the training frequencies are multiplied by, or `(low, high)` for a log-uniform prior on
             each condition's. By default (1, 10000); for the posterior learner, which cannot infer it, 1.
         learner: "map" keeps only its best grammar, as Wilson's (2006) does. "posterior" keeps its uncertainty.
-        constraints: For each hypothesis that uses only some of the constraints, which. Participants keep their
-            deviations on the others.
+        constraints: For each hypothesis that uses only some of the constraints, which. Participants'
+            deviations on the others stay, and so does Noisy Harmonic Grammar's noise.
         sensitivity: Also compare with every sigma halved and doubled or, if the exposure is inferred, with its range
             and the response noise changed; or the names of the hypotheses to do that for.
         options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
@@ -82,12 +86,18 @@ def compare(
     check_keywords(compare, options)
     tableaux = read_tableaux(tableaux, columns=columns if responses is None else None)
     require_frequencies(tableaux)
-    check_hypotheses(priors)
+    families = [as_family(name) for name in dict.fromkeys(as_list(family) or [MAXENT.name])]
+    priors = {"": None} if priors is None else priors
+    rivals = _rivals(priors, families)
     check_choice("learner", learner, LEARNERS)
-    for name in [*(constraints or {}), *(() if isinstance(sensitivity, bool) else sensitivity)]:
+    for name in constraints or {}:
         check_choice("hypothesis", name, priors)
+    for name in () if isinstance(sensitivity, bool) else sensitivity:
+        check_choice("hypothesis", str(name), rivals)
     seed = options.get("seed", 0)
     settings: dict[str, Any] = {"tableaux": tableaux.source, **options}
+    settings |= {"family": families[0].name} if len(families) == 1 else {"families": [one.name for one in families]}
+    facts: dict[str, Any] = {}
     variants: Sequence[Variant] = WIDTHS
     if responses is None:
         if test is not None or (exposure is not None and check_exposure(exposure) != (1, 1)):
@@ -102,37 +112,56 @@ def compare(
         require_counts(data)
         default = ANY_EXPOSURE if learner == "map" else 1.0
         low, high = check_exposure(default if exposure is None else exposure)
-        whole = Experiment(tableaux, data, pooled)
+        experiments = {one: Experiment(tableaux, data, pooled, one) for one in families}
+        whole = experiments[families[0]]
+        facts = describing.impossible_facts(data, *families)
         tableaux = whole.training.tableaux
         data = whole.responses
         variation = whole.variation
         settings |= {"responses": data.source, "exposure": [low, high], "learner": learner}
         variants = _ASSUMPTIONS if low < high else WIDTHS
     hypotheses = {}
-    for name, prior in priors.items():
-        used = tableaux.select((constraints or {}).get(name, tableaux.constraints))
-        bound = bind_to(used, prior)
-        if variation.groupings and len(used.constraints) < len(tableaux.constraints):
-            # People may differ on a constraint that the population does without, so it stays, with a weight of 0.
+    for name, (prior_name, own_family) in rivals.items():
+        used = tableaux.select((constraints or {}).get(prior_name, tableaux.constraints))
+        bound = bind_to(used, priors[prior_name])
+        if (variation.groupings or own_family != MAXENT) and len(used.constraints) < len(tableaux.constraints):
+            # A weight may vary although the population does without it, so it stays, around a mean of 0.
             positions = [tableaux.constraints.index(constraint) for constraint in used.constraints]
             bound = replace(bound, joint=bound.joint.embedded(positions, len(tableaux.constraints)))
             used = tableaux
         if responses is None:
-            parts = partial(_own_frequencies, GrammarModel(used, variation=variation), seed)
+            model = GrammarModel(used, family=own_family, variation=variation)
+            model.layout.checked()  # before any rival is sampled
+            parts = partial(_own_frequencies, model, seed)
         else:
-            same = used.constraints == tableaux.constraints
-            experiment = whole if same else Experiment(used, data.select(used.constraints), pooled)
+            experiment = experiments[own_family]
+            if used.constraints != tableaux.constraints:
+                experiment = Experiment(used, data.select(used.constraints), pooled, own_family)
             parts = partial(_learners, experiment, learner, (low, high), seed)
-        hypotheses[str(name)] = Hypothesis(bound, parts)
+        hypotheses[name] = Hypothesis(bound, parts)
     settings["variation"] = variation.to_dict()
-    facts = {"observations": data.observations, **describing.data_facts(data, variation)}
+    facts |= {"observations": data.observations, **describing.data_facts(data, variation)}
     return weigh_hypotheses(
         hypotheses, settings=settings, facts=facts, sensitivity=sensitivity, options=options, variants=variants
     )
 
 
+def _rivals(priors: Mapping[str, Prior], families: Sequence[Family]) -> dict[str, tuple[str, Family]]:
+    """Each hypothesis' name, with its prior's name and its family. It is named by whichever of those differ."""
+    if len(families) == 1 or not (isinstance(priors, Mapping) and priors):
+        check_hypotheses(priors)
+        return {str(name): (name, families[0]) for name in priors}
+    several = len(priors) > 1
+    return {f"{one.name}, {name}" if several else one.name: (name, one) for one in families for name in priors}
+
+
 def learning_curve(
-    training: Source | Tableaux, prior: Prior, test: Source | Tableaux, exposures: Iterable[float]
+    training: Source | Tableaux,
+    prior: Prior,
+    test: Source | Tableaux,
+    exposures: Iterable[float],
+    *,
+    family: str = MAXENT.name,
 ) -> pd.DataFrame:
     """What the MAP learner predicts for the test tableaux after each exposure to the training frequencies.
 
@@ -146,18 +175,19 @@ def learning_curve(
         pairs = [(training.subset(condition=c), test.subset(condition=c)) for c in test.levels("condition")[1]]
     curves = []
     for seen, tested in pairs:
-        p = np.exp(Layout(tested).log_probabilities(Parameters(weights_after(seen, prior, amounts).T)))
+        weights = weights_after(seen, prior, amounts, as_family(family))
+        p = np.exp(Layout(tested, family=as_family(family)).log_probabilities(Parameters(weights.T)))
         rows = tested.outcomes().iloc[np.tile(np.arange(len(p)), len(amounts))]
         curves.append(rows.assign(exposure=np.repeat(amounts, len(p)), predicted=p.T.ravel()))
     return pd.concat(curves, ignore_index=True)
 
 
-def weights_after(training: Tableaux, prior: Prior, exposures: np.ndarray) -> np.ndarray:
+def weights_after(training: Tableaux, prior: Prior, exposures: np.ndarray, family: Family = MAXENT) -> np.ndarray:
     """The MAP learner's weights as [exposure, constraint]."""
     joint = bind_to(training, prior).joint
     if not isinstance(joint, Independent) or training.has_hidden:
         raise InputError("This needs fixed priors, not a function, and training without hidden structure.")
-    weights = learned_weights(Layout(training), joint, exposures)
+    weights = learned_weights(Layout(training, family=family).checked(), joint, exposures)
     if np.isnan(weights).any():
         raise ConvergenceError("The learner found no best grammar. Use a smaller exposure or smaller sigmas.")
     return weights

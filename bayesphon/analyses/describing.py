@@ -12,6 +12,7 @@ from bayesphon.results import Result
 from bayesphon.results.pointwise import add_pointwise
 from bayesphon.results.result import thin
 from bayesphon.tableaux import GrammarModel, Tableaux
+from bayesphon.tableaux.family import MAXENT, Family, as_family
 from bayesphon.tableaux.layout import Layout, numbered
 from bayesphon.tableaux.pointwise import pointwise
 from bayesphon.tableaux.prediction import draws_to_predict, fitted_predictions
@@ -32,6 +33,27 @@ def data_facts(tableaux: Tableaux, variation: Variation) -> dict[str, Any]:
         "levels": levels,
         "notes": list(tableaux.notes),
     }
+
+
+def family_of(result: Result) -> Family:
+    """MaxEnt, if the result names no one family."""
+    return as_family(result.settings.get("family", MAXENT.name))
+
+
+def weights_table(model: GrammarModel, found: Estimate) -> pd.DataFrame:
+    status = model.identification.status[: len(model.tableaux.constraints)]
+    return with_family(found.weights(model.prior).assign(identified=status), model.family)
+
+
+def with_family(weights: pd.DataFrame, family: Family) -> pd.DataFrame:
+    """A table of weights names any family but the default, so that it cannot be taken for MaxEnt's."""
+    return weights if family == MAXENT else weights.assign(family=family.name)
+
+
+def item_scale(result: Result) -> str:
+    """What an item's effect is a change in."""
+    dirichlet = result.settings.get("variation", {}).get("dirichlet")
+    return "log odds" if dirichlet or family_of(result) == MAXENT else "harmony differences"
 
 
 def model_tables(model: GrammarModel, found: Estimate) -> dict[str, pd.DataFrame]:
@@ -93,6 +115,26 @@ def model_tree(model: GrammarModel, found: Estimate, seed: int) -> "DataTree | N
     return None if tree is None else add_pointwise(tree, pointwise(model.layout), seed)
 
 
+def family_sentences(result: Result) -> list[str]:
+    """The family, unless it is the usual one, and any responses that it cannot give."""
+    said = []
+    if (family := family_of(result)) != MAXENT:
+        said.append(f"The family is {family.title}, so the weights are not on MaxEnt's scale.")
+    for name, responses in result.facts.get("impossible", {}).items():
+        said.append(
+            f"{as_family(name).title} gives probability 0 to {listing(responses)} under any weights, so it can "
+            "explain such a response only as a slip."
+        )
+    return said
+
+
+def impossible_facts(tableaux: Tableaux, *families: Family) -> dict[str, Any]:
+    """Under `impossible`, the observed responses that each family cannot give. MaxEnt can give any."""
+    layouts = (Layout(tableaux, family=one) for one in families if one != MAXENT)
+    found = {one.design.family.name: responses for one in layouts if (responses := one.impossible_responses())}
+    return {"impossible": found} if found else {}
+
+
 def variation_sentences(result: Result) -> list[str]:
     """What the model lets vary, what that came to, and what was left out of the data."""
     if "levels" not in result.facts:
@@ -106,7 +148,7 @@ def variation_sentences(result: Result) -> list[str]:
     elif result.facts["n"]:
         said.append("All observations were treated as independent, and as from one grammar.")
     if (spreads := result.tables.get("spreads")) is not None and "hypothesis" not in spreads:
-        said += _spread_sentences(spreads)
+        said += _spread_sentences(spreads, item_scale(result))
     if missed := result.facts["missed"]:
         said.append(f"Left out, with no response: {counted(missed, 'missed trial')}.")
     if notes := result.facts.get("notes"):
@@ -137,7 +179,7 @@ def _source(column: str, count: int) -> str:
     return counted(count, column) if column in ("participant", "item", "input") else f"{count} labels of '{column}'"
 
 
-def _spread_sentences(spreads: pd.DataFrame) -> list[str]:
+def _spread_sentences(spreads: pd.DataFrame, scale: str) -> list[str]:
     weights = spreads[spreads["constraint"] != ""]
     weights = weights[weights["covariate"] == ""] if "covariate" in weights else weights
     said = []
@@ -147,5 +189,5 @@ def _spread_sentences(spreads: pd.DataFrame) -> list[str]:
         size = f"{most:.2f}" if len(rows) == 1 else f"{least:.2f} to {most:.2f}"
         said.append(f"By {by}, the weights have standard deviations of {size} around the population's.")
     for row in spreads[spreads["constraint"] == ""].itertuples():
-        said.append(f"Items' log odds have a standard deviation of {row.spread:.2f} ({row.low:.2f} to {row.high:.2f}).")
+        said.append(f"Items' {scale} have a standard deviation of {row.spread:.2f} ({row.low:.2f} to {row.high:.2f}).")
     return [" ".join(said)]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayesphon import progress
-from bayesphon.analyses.describing import variation_sentences
+from bayesphon.analyses.describing import family_sentences, variation_sentences
 from bayesphon.analyses.estimation import Estimate, estimate, evidence_facts, evidence_given, nearby_evidence
 from bayesphon.errors import InputError
 from bayesphon.inference import Evidence, Sampling, sample
@@ -76,7 +76,7 @@ class Comparison(Result):
         said += sensitivity_sentences(self)
         if self.settings.get("learner") == "posterior":
             said.append(f"The learner counted each training item {self.settings['exposure'][0]:g} times.")
-        return said + variation_sentences(self)
+        return said + family_sentences(self) + variation_sentences(self)
 
     def __repr__(self) -> str:
         priors = self.priors()
@@ -138,7 +138,8 @@ def total(evidences: Iterable[Evidence]) -> Evidence:
 def check_hypotheses(priors: object) -> None:
     if not isinstance(priors, Mapping) or len(priors) < 2:
         raise InputError(
-            "A comparison needs at least two hypotheses: --priors FILE for each, or in Python {name: prior, ...}."
+            "A comparison needs at least two hypotheses: --priors FILE for each, or in Python {name: prior, ...}. "
+            "`compare` also takes two families, as in --family maxent --family noisy-hg."
         )
 
 

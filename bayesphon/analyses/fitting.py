@@ -24,7 +24,7 @@ from bayesphon.priors import Prior
 from bayesphon.results.result import PREDICTION_DRAWS, Result
 from bayesphon.tableaux import GrammarModel, Tableaux
 from bayesphon.tableaux.counts import draw_counts
-from bayesphon.tableaux.family import FAMILIES, MAXENT, Family
+from bayesphon.tableaux.family import MAXENT, Family
 from bayesphon.tableaux.keeping import keep_model, kept_model
 from bayesphon.tableaux.layout import Layout
 from bayesphon.tableaux.model import read_observations
@@ -45,8 +45,12 @@ class Fit(Result):
 
     kind = "fit"
 
+    def printed(self) -> pd.DataFrame:
+        return super().printed().drop(columns="family", errors="ignore")
+
     def findings(self) -> list[str]:
-        said = fit_sentences(self) + describing.slope_sentences(self) + describing.variation_sentences(self)
+        said = describing.family_sentences(self) + fit_sentences(self)
+        said += describing.slope_sentences(self) + describing.variation_sentences(self)
         if self.facts.get("proportions"):
             said.append(
                 "The frequencies are proportions, so each tableau weighs as one answer against the prior, and there is "
@@ -71,7 +75,7 @@ class Fit(Result):
 
     @property
     def family(self) -> Family:
-        return FAMILIES[self.settings.get("family", MAXENT.name)]
+        return describing.family_of(self)
 
     def check_unedited(self) -> None:
         """Predictions come from the draws, so they would ignore edits to the table of weights."""
@@ -169,10 +173,11 @@ def fit(
     covariates: str | Sequence[str] = (),
     pooled: bool = False,
     observations: float | None = None,
+    family: str = MAXENT.name,
     method: str | None = None,
     **options: Unpack[Sampling],
 ) -> Fit:
-    """Fit a MaxEnt grammar: P(output | input) ∝ exp(-Σ weight · violations). Returns the population's mean weights.
+    """Fit a grammar to tableaux. Returns the population's mean weights.
 
     Participants each have their own weights, and items their own rates, wherever the data can show it.
 
@@ -186,6 +191,8 @@ def fit(
         covariates: Columns that every weight changes with linearly; or, as "COLUMN=CONSTRAINT", one weight.
         pooled: One grammar for everyone, and independent observations.
         observations: If the frequencies are proportions, how many answers each tableau's stand for.
+        family: In "maxent", P(output | input) ∝ exp(-Σ weight · violations). In "noisy-hg" each weight gets standard
+            normal noise, and the candidate with the least penalty wins.
         method: "auto" (the default) samples the posterior and gives the evidence; "nuts" does so by NUTS alone; "map"
             finds the pooled mode.
         options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
@@ -201,6 +208,7 @@ def fit(
         covariates=covariates,
         pooled=pooled,
         observations=observations,
+        family=family,
     )
     method = choose_method(method, model.prior)
     tableaux = model.tableaux
@@ -211,8 +219,7 @@ def fit(
     joint = model.to_numpyro()
     found = estimate(joint, method, options)
 
-    weights = found.weights(model.prior).assign(identified=model.identification.status[: len(tableaux.constraints)])
-    tables = {"weights": weights, **describing.model_tables(model, found)}
+    tables = {"weights": describing.weights_table(model, found), **describing.model_tables(model, found)}
     tables |= describing.identified_sums(model, found) | describing.effect_tables(layout, found)
     facts: dict[str, Any] = {"log_likelihood": log_likelihood_at(layout, found.values)}
     facts |= describing.data_facts(tableaux, model.variation) | {"observations": joint.observations} | found.facts

@@ -8,7 +8,9 @@ import pandas as pd
 from scipy.special import xlogy
 
 from bayesphon.analyses.estimation import check_keywords, estimate
-from bayesphon.errors import InputError, check_choice
+from bayesphon.analyses.tabulating import TableauxResult
+from bayesphon.errors import InputError, check_choice, counted, listing
+from bayesphon.forms.pmap import FORBIDS, FORCES, Matched, match_stimuli
 from bayesphon.inference import Sampling
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.perception import GCM, mean_bias, sigma_bias
@@ -63,6 +65,11 @@ class GCMFit(Result):
                 "How response bias divides between the sets, and so the overall size of each set's similarities, "
                 "comes from the prior and not from the data."
             )
+        if unheard := self.facts.get("unheard"):
+            said.append(
+                f"No two stimuli stand for {counted(len(unheard), 'change')} in the tableaux, so the priors take no "
+                f"account of {listing(unheard, 6)}. A sound that was not tested can be added in --stimuli."
+            )
         return said
 
 
@@ -70,7 +77,7 @@ def fit_gcm(
     gcm: GCM,
     *,
     method: str | None = None,
-    changes: Changes | None = None,
+    changes: Changes | TableauxResult | None = None,
     rule: str = "sigma",
     **options: Unpack[Sampling],
 ) -> GCMFit:
@@ -79,13 +86,17 @@ def fit_gcm(
     Args:
         gcm: The model, with its confusions.
         method: "auto" (the default), "nuts" or "map".
-        changes: Each constraint's changes. The result then has a table `priors`, which is a priors file.
+        changes: Each constraint's changes, or a result of `make_tableaux` that they follow from. The result then has
+            a table `priors`, which is a priors file.
         rule: How that table is made: by `sigma_bias` ("sigma") or by `mean_bias` ("mean"), with their defaults.
         options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
     check_keywords(fit_gcm, options)
     check_choice("rule", rule, RULES)
     pairs = pd.MultiIndex.from_product([gcm.items, gcm.items], names=["stimulus", "response"])
+    unheard: list[str] = []
+    if isinstance(changes, TableauxResult):
+        changes, unheard = _from_tableaux(changes, gcm, FORCES if rule == "sigma" else FORBIDS)
     least_similar(dict.fromkeys(pairs, 1.0), changes or {})  # a misspelt sound should not wait for the fit
     found = estimate(gcm.model(), method or "auto", options)
     offered, counts = gcm.offered(), gcm.counts
@@ -108,6 +119,7 @@ def fit_gcm(
         "log_likelihood": log_likelihood,
         "negative_log_likelihood": -log_likelihood - gcm.log_coefficient(),
         "response_blocks": gcm.n_blocks,
+        **({"unheard": unheard} if unheard else {}),
         **found.facts,
     }
     settings: dict[str, Any] = {
@@ -121,6 +133,18 @@ def fit_gcm(
     if tree is not None:
         add_pointwise(tree, _pointwise(gcm), options.get("seed", 0))
     return GCMFit(settings, facts, tables, tree)
+
+
+def _from_tableaux(result: TableauxResult, gcm: GCM, relation: str) -> Matched:
+    matched = match_stimuli(result.tables["pmap"], gcm.items, relation)
+    if not matched.unheard and not matched.changes:
+        raise InputError(f"In the tableaux no constraint {relation} any change, so this --rule gives no priors.")
+    if not matched.changes:
+        raise InputError(
+            f"No two of the stimuli ({listing(gcm.items, 4)}) stand for a change in the tableaux, such as "
+            f"{listing(matched.unheard, 2)}. Label the stimuli with the segments that the forms have."
+        )
+    return matched
 
 
 def _pointwise(gcm: GCM) -> Pointwise:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from bayesphon import limits, progress
 from bayesphon.analyses.comparing import weights_after
+from bayesphon.analyses.describing import item_scale
 from bayesphon.analyses.evidence_table import check_hypotheses
 from bayesphon.analyses.predicting import check_spread
 from bayesphon.behavior.experiment import ANY_EXPOSURE, Exposure, check_exposure, match_conditions
@@ -21,6 +22,7 @@ from bayesphon.inference.mode import check_seed
 from bayesphon.priors import Prior
 from bayesphon.results import Result
 from bayesphon.tableaux import Tableaux, read_tableaux
+from bayesphon.tableaux.family import MAXENT, as_family
 from bayesphon.tableaux.model import require_frequencies
 
 STRONG = 3.0  # a log Bayes factor
@@ -55,8 +57,8 @@ class Plan(Result):
             return [*said, "All participants and items are simulated alike. If real ones differ, more will be needed."]
         return [
             *said,
-            f"Participants' weights are simulated with a standard deviation of {people:g}, and items' log odds with "
-            f"{items:g}. More participants do not make up for too few items.",
+            f"Participants' weights are simulated with a standard deviation of {people:g}, and items' "
+            f"{item_scale(self)} with {items:g}. More participants do not make up for too few items.",
         ]
 
 
@@ -70,6 +72,7 @@ def plan(
     exposure: Exposure = ANY_EXPOSURE,
     participant_sd: float = PARTICIPANT_SD,
     item_sd: float = ITEM_SD,
+    family: str = MAXENT.name,
     simulations: int = 400,
     seed: int = 0,
 ) -> Plan:
@@ -84,6 +87,7 @@ def plan(
         exposure: As for `compare`. From a range, each simulated condition draws its own, as it does its lapse rate.
         participant_sd: How much each participant's weights differ from their condition's.
         item_sd: How much each item's log odds differ from the grammar's. Take both from a pilot's `spreads`.
+        family: As for `fit`.
         simulations: Experiments for each hypothesis and size.
         seed: The same seed gives the same result.
     """
@@ -104,8 +108,8 @@ def plan(
     conditions = _conditions(training, test.aligned(training.constraints, training.abbreviations, "the training"))
     for done, (seen, asked) in enumerate(conditions):
         progress.advance("simulating", done, len(conditions))
-        study = Study(asked, sizes, trials, participant_sd, item_sd)
-        paths = [weights_after(seen, prior, exposures) for prior in priors.values()]
+        study = Study(asked, sizes, trials, participant_sd, item_sd, as_family(family))
+        paths = [weights_after(seen, prior, exposures, as_family(family)) for prior in priors.values()]
         counts = np.stack([study.simulate(path, simulations, rng) for path in paths])
         shared_seed = int(rng.integers(2**32))  # so that equal hypotheses tie exactly
         for hypothesis, path in enumerate(paths):
@@ -122,6 +126,7 @@ def plan(
     settings = {
         "training": training.source,
         "test": test.source,
+        "family": family,
         "trials": trials,
         "participant_sd": participant_sd,
         "item_sd": item_sd,

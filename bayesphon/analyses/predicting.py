@@ -22,6 +22,7 @@ from bayesphon.inference.mode import check_seed
 from bayesphon.results import Result
 from bayesphon.tableaux import GrammarModel, Tableaux
 from bayesphon.tableaux.counts import draw_counts
+from bayesphon.tableaux.family import FAMILIES, MAXENT, as_family
 from bayesphon.tableaux.layout import numbered
 from bayesphon.tableaux.prediction import Fitted
 from bayesphon.tableaux.proportions import require_counts, with_observations
@@ -41,7 +42,7 @@ class Prediction(Result):
     kind = "prediction"
 
     def findings(self) -> list[str]:
-        said = []
+        said = describing.family_sentences(self)
         if (shifts := self.tables.get("shifts")) is not None:
             for label in ("over-learned", "under-learned"):
                 names = shifts["constraint"][shifts["verdict"] == label]
@@ -77,6 +78,7 @@ def predict(
     columns: Mapping[str, str] | None = None,
     pooled: bool = False,
     observations: float | None = None,
+    family: str | None = None,
     **options: Unpack[Sampling],
 ) -> Prediction:
     """Apply a grammar to tableaux. Returns each candidate's probability, in the table `predictions`.
@@ -87,17 +89,19 @@ def predict(
         temperature: What every harmony is divided by; or "infer", to fit it to the frequencies under LogNormal(0, 1).
         responses: A trial file, which takes the place of the tableaux' frequencies.
         columns, observations: As for `fit`.
+        family: As for `fit`, of weights of your own. A `Fit` has its own, and another is refused.
         pooled: Infer the temperature without allowing for differences between participants and between items.
         options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
     check_keywords(predict, options)
-    grammar = as_fit(grammar)
+    grammar = as_fit(grammar, family)
     seed = options.get("seed", 0)
     tableaux = with_observations(grammar.align(tableaux, responses, columns), observations)
-    settings = {"tableaux": tableaux.source, "temperature": temperature, **options}
+    settings = {"tableaux": tableaux.source, "family": grammar.family.name, "temperature": temperature, **options}
     if temperature != INFER:
         table = grammar.predict(tableaux, temperature=check_temperature(temperature), seed=seed)  # type: ignore[arg-type]
-        return Prediction(settings, {}, {"predictions": table, "weights": grammar.summary()})
+        facts = describing.impossible_facts(tableaux, grammar.family)
+        return Prediction(settings, facts, {"predictions": table, "weights": grammar.summary()})
     require_counts(tableaux)
     model = GrammarModel(tableaux, pooled=pooled, family=grammar.family)
     found = estimate(Departure(lexicon_of(grammar), tempered=True).model(model), "auto", options)
@@ -116,6 +120,7 @@ def simulate(
     temperature: float = 1.0,
     participant_sd: float | None = None,
     item_sd: float | None = None,
+    family: str | None = None,
     seed: int = 0,
 ) -> Result:
     """Simulate an experiment in which each participant answers each tableau `trials` times.
@@ -125,8 +130,9 @@ def simulate(
     Args:
         participant_sd: How much each participant's weights differ from the grammar's.
         item_sd: How much each item's log odds do. Both are by default what the fit found, or else 0.
+        family: As for `predict`.
     """
-    grammar = as_fit(grammar)
+    grammar = as_fit(grammar, family)
     tableaux = grammar.align(tableaux)
     if min(participants, trials) < 1 or "participant" in tableaux.rows:
         raise InputError("Simulate at least 1 participant and 1 trial, from tableaux with no 'participant' column.")
@@ -142,14 +148,22 @@ def simulate(
     p = np.exp(layout.log_probabilities(fitted.parameters(layout, rng).tempered(check_temperature(temperature))))
     counts = draw_counts(everyone.outcome_tableau, p, np.full(len(p), trials), rng)[:, 0]
     settings = {"tableaux": tableaux.source, "participants": participants, "trials": trials, "temperature": temperature}
-    settings |= {"participant_sd": participant_sd, "item_sd": item_sd, "seed": seed}
+    settings |= {"participant_sd": participant_sd, "item_sd": item_sd, "family": grammar.family.name, "seed": seed}
     return Result(settings, {}, {"responses": everyone.with_frequency(counts).to_frame()})
 
 
-def as_fit(grammar: GrammarSource) -> Fit:
-    """Weights of the user's own become a fit with nothing else in it."""
-    if isinstance(grammar, Fit):
-        return grammar
+def as_fit(grammar: GrammarSource, family: str | None = None) -> Fit:
+    """Weights of the user's own become a fit with nothing else in it. A family that is asked for must be theirs."""
+    found = grammar if isinstance(grammar, Fit) else _own_weights(grammar, family or MAXENT.name)
+    if family is not None and as_family(family) != found.family:
+        raise InputError(
+            f"These weights are for the family '{found.family.name}', and would mean something else in '{family}'. "
+            f"Leave out --family, or fit again with --family {family}."
+        )
+    return found
+
+
+def _own_weights(grammar: GrammarSource, family: str) -> Fit:
     if isinstance(grammar, Result):
         raise InputError(f"A result of the kind '{grammar.kind}' is no grammar for tableaux. Give one from `fit`.")
     columns = ["constraint", "weight"]
@@ -158,8 +172,18 @@ def as_fit(grammar: GrammarSource) -> Fit:
     weights = table.number("weight")
     table.refuse(np.isnan(weights), "weight", "the weight is missing. Write 0 to switch a constraint off.")
     table.refuse(pd.Series(names).duplicated().to_numpy(), "constraint", "'{}' already has a weight. Keep one.")
-    table.announce(counted(len(names), "weight"), columns)
-    return Fit({"abbreviations": list(names)}, {}, {"weights": pd.DataFrame({"constraint": names, "weight": weights})})
+    if "family" in table:
+        written = table.text("family", required=True)
+        family = written[0]
+        table.refuse(
+            ~np.isin(written, list(FAMILIES)), "family", f"'{{}}' is no family. Write {' or '.join(FAMILIES)}."
+        )
+        table.refuse(
+            written != family, "family", f"'{{}}' is not the first row's '{family}'. A grammar has one family."
+        )
+    table.announce(counted(len(names), "weight"), [*columns, "family"])
+    own = describing.with_family(pd.DataFrame({"constraint": names, "weight": weights}), as_family(family))
+    return Fit({"abbreviations": list(names), "family": as_family(family).name}, {}, {"weights": own})
 
 
 def lexicon_of(grammar: Fit) -> Lexicon:

@@ -111,7 +111,7 @@ def _scores(fit: Grammar | PhonotacticFit, source: WordSource, lexicon: WordSour
         table["bigram"] = kneser_ney(known, 2).log_probabilities(words)
         settings["lexicon"] = known.source
         facts |= reading
-    table["violations"] = _listed(counts, grammar.names)
+    table["violations"] = listed(counts, grammar.names)
     table = pd.concat([table, words.annotations.rename(columns=lambda n: f"given_{n}" if n in table else n)], axis=1)
     tables = {"scores": table}
     if matrix and len(words) * len(grammar) > limits.CELLS:
@@ -152,10 +152,11 @@ def _intervals(counts: sparse.csr_array, draws: np.ndarray) -> np.ndarray:
     return np.concatenate(parts).T.astype(float).round(5)
 
 
-def _listed(counts: sparse.csr_array, names: list[str]) -> list[str]:
+def listed(counts: sparse.csr_array, names: list[str]) -> list[str]:
+    """Each word's violations, as text."""
     counts.sort_indices()
     entries = np.array(names, object)[counts.indices]
     for i in np.flatnonzero(counts.data > 1):
         entries[i] += f" ×{counts.data[i]:g}"
-    listed, bounds = entries.tolist(), counts.indptr.tolist()
-    return ["; ".join(listed[start:stop]) for start, stop in itertools.pairwise(bounds)]
+    texts, bounds = entries.tolist(), counts.indptr.tolist()
+    return ["; ".join(texts[start:stop]) for start, stop in itertools.pairwise(bounds)]

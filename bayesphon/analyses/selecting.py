@@ -21,6 +21,7 @@ from bayesphon.priors import Prior
 from bayesphon.results import Result
 from bayesphon.tableaux import GrammarModel, Tableaux
 from bayesphon.tableaux.dependence import sources_of_dependence
+from bayesphon.tableaux.family import MAXENT
 from bayesphon.tableaux.model import bind_to
 from bayesphon.tableaux.proportions import require_counts
 from bayesphon.tableaux.sets import ConstraintSets, read_constraint_sets
@@ -53,6 +54,7 @@ class Selection(Result):
             said = _needed_sentences(needed)
         elif "log_evidence" in table:
             said = [verdict(table, "data"), *sensitivity_sentences(self)]
+        said += describing.family_sentences(self)
         return [*said, *describing.slope_sentences(self), *describing.variation_sentences(self), self._criteria()]
 
     def _criteria(self) -> str:
@@ -98,12 +100,13 @@ def compare_constraints(
     covariates: str | Sequence[str] = (),
     pooled: bool = False,
     observations: float | None = None,
+    family: str = MAXENT.name,
     method: str | None = None,
     **options: Unpack[Sampling],
 ) -> Selection:
     """Compare constraint sets by evidence, AIC, AICc, BIC and likelihood ratio. Returns what is needed, or the ranking.
 
-    Leaving a constraint out sets its population weight to 0. Participants' deviations and slopes on it stay. The
+    Leaving a constraint out sets its population weight to 0. Deviations, slopes and noise on it stay. The
     criteria and the ratio are pooled, by maximum likelihood, and each ratio is against the smallest larger grammar.
 
     Args:
@@ -111,7 +114,7 @@ def compare_constraints(
         grammars: Each grammar's name and constraints, or a table with `grammar` and `constraint`. By default, all
             constraints and all but one, which gives each constraint a Bayes factor for being needed.
         prior: As for `fit`. A constraint has the same prior in every grammar.
-        responses, columns, by, covariates, pooled, observations: As for `fit`.
+        responses, columns, by, covariates, pooled, observations, family: As for `fit`.
         method: As for `fit`; "map" skips the evidence.
         options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
@@ -126,6 +129,7 @@ def compare_constraints(
         covariates=covariates,
         pooled=pooled,
         observations=observations,
+        family=family,
     )
     tableaux = model.tableaux
     require_counts(tableaux, "Criteria, tests and evidence")
@@ -143,8 +147,7 @@ def compare_constraints(
     elif grammars is None:
         found, evidences, tables["needed"] = leave_each_out(model, with_sampler(method, options))
         tables["comparison"] = rank(dict(zip(masks, evidences, strict=True))).merge(criteria)
-        status = model.identification.status[: len(tableaux.constraints)]
-        tables["weights"] = found.weights(model.prior).assign(identified=status)
+        tables["weights"] = describing.weights_table(model, found)
         tables |= {name: one for name, one in describing.model_tables(model, found).items() if name != "predictions"}
     else:
         ranking, sensitivity = weigh_grammars(model, masks, with_sampler(method, options))

@@ -19,6 +19,7 @@ from bayesphon.priors import JointPrior, Prior, normal
 from bayesphon.results import Result
 from bayesphon.results.pointwise import Values
 from bayesphon.tableaux import GrammarModel, Tableaux
+from bayesphon.tableaux.family import MAXENT
 from bayesphon.tableaux.model import bind_to
 from bayesphon.tableaux.proportions import require_counts
 from bayesphon.tableaux.units import UNITS, Units
@@ -50,7 +51,7 @@ class Validation(Result):
                 f"The next best, '{second['hypothesis']}', is {-second['difference']:.2f} ± "
                 f"{second['difference_se']:.2f} behind: {clear}."
             )
-        return said + describing.variation_sentences(self)
+        return said + describing.family_sentences(self) + describing.variation_sentences(self)
 
 
 def normal_grid(mu: Sequence[float], sigma: Sequence[float], *, allow_negative: bool = False) -> dict[str, Prior]:
@@ -70,6 +71,7 @@ def cross_validate(
     covariates: str | Sequence[str] = (),
     pooled: bool = False,
     observations: float | None = None,
+    family: str = MAXENT.name,
     method: str | None = None,
     **options: Unpack[Sampling],
 ) -> Validation:
@@ -82,7 +84,7 @@ def cross_validate(
             "participant". One that is held out whole is predicted as a new one.
         folds: Deal the units into this many folds. By default each is left out alone, by PSIS, with a refit wherever
             that is unreliable.
-        responses, columns, by, covariates, pooled, observations: As for `fit`.
+        responses, columns, by, covariates, pooled, observations, family: As for `fit`.
         method: How each fold is fitted: "auto", "nuts", or "map", which pools and is the default if nothing varies.
         options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
@@ -98,6 +100,7 @@ def cross_validate(
         covariates=covariates,
         pooled=pooled,
         observations=observations,
+        family=family,
     )
     tableaux = model.tableaux
     require_counts(tableaux, "Held-out scores and their errors")

@@ -52,6 +52,7 @@ def wug_test(
     covariates: str | Sequence[str] = (),
     pooled: bool = False,
     observations: float | None = None,
+    family: str | None = None,
     **options: Unpack[Sampling],
 ) -> Prediction:
     """Find which constraints speakers weigh more, or less, than a lexicon's grammar does. Returns their `shifts`.
@@ -60,7 +61,7 @@ def wug_test(
     grammar as it is, with a LogNormal(0, 1) temperature, and with Normal(0, 2) shifts as well.
 
     Args:
-        grammar: As for `predict`.
+        grammar, family: As for `predict`.
         responses: Tableaux with the frequencies of speakers' answers; or, with `test`, a trial file.
         test: The trials' tableaux.
         groups: Each group's constraints, or a table of `constraint` and `group`. Also gives each group one shift.
@@ -68,7 +69,7 @@ def wug_test(
         options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
     """
     check_keywords(wug_test, options)
-    grammar = as_fit(grammar)
+    grammar = as_fit(grammar, family)
     answers = grammar.align(read_answers(responses, test, columns, as_list(by), as_list(covariates)))
     answers = with_observations(answers, observations)
     require_counts(answers)

@@ -66,7 +66,7 @@ class Experiment:
                     "and its 'se', on the rows that were reported."
                 )
         self.responses = _participants_apart(responses)
-        self.training = Layout(training, family=family)
+        self.training = Layout(training, family=family).checked()
         self.pooled = pooled
 
     @cached_property

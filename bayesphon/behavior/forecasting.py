@@ -17,6 +17,7 @@ from bayesphon.behavior.responses import LAPSE, count_options, with_lapses
 from bayesphon.tableaux import Tableaux
 from bayesphon.tableaux.counts import draw_counts
 from bayesphon.tableaux.design import Parameters
+from bayesphon.tableaux.family import MAXENT, Family
 from bayesphon.tableaux.layout import Layout
 from bayesphon.tableaux.speakers import CANDIDATE_SHARE
 from bayesphon.tableaux.variation import Variation
@@ -34,14 +35,20 @@ class Study:
     """One condition's test items, answered `trials` times by each of several numbers of participants."""
 
     def __init__(
-        self, test: Tableaux, sizes: Sequence[int], trials: int, participant_sd: float, item_sd: float
+        self,
+        test: Tableaux,
+        sizes: Sequence[int],
+        trials: int,
+        participant_sd: float,
+        item_sd: float,
+        family: Family = MAXENT,
     ) -> None:
         self._test = test
         self._sizes = list(sizes)
         self._trials = trials
         self._participant_sd = participant_sd
         self._item_sd = item_sd
-        self._layout = Layout(test, Variation(items="item"))
+        self._layout = Layout(test, Variation(items="item"), family)
         if participant_sd:
             answers = max(sizes) * len(test.rows)
             limits.check_limit(

@@ -10,7 +10,7 @@ from bayesphon.interrupts import without_teardown
 __all__ = ["main", "progress_bar", "run"]
 
 # Importing a module registers its commands, and --help lists them in that order.
-_COMMANDS = ("examples", "tableaux", "wugs", "choices", "perception", "phonotactics", "ratings")
+_COMMANDS = ("examples", "forms", "tableaux", "wugs", "choices", "perception", "phonotactics", "ratings")
 
 
 def main() -> None:

@@ -22,6 +22,7 @@ def constraints(
     covariate: shared.Covariates = None,
     pooled: shared.Pooled = False,
     observations: shared.Observations = None,
+    family: shared.Family = "maxent",
     method: Annotated[str | None, option("--method", "auto|nuts|map", "map pools, and skips the evidence.")] = None,
     mu: shared.Mu = None,
     sigma: shared.Sigma = None,
@@ -39,7 +40,7 @@ def constraints(
 
     Constraint sets are compared by evidence, AIC, AICc, BIC and likelihood ratio.
     """
-    options = structure(column, by, covariate, pooled, observations) | sampling(seed, draws, max_draws)
+    options = structure(column, by, covariate, pooled, observations, family) | sampling(seed, draws, max_draws)
 
     def analysis() -> Any:
         prior = prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative)
@@ -59,6 +60,7 @@ def crossvalidate(
     covariate: shared.Covariates = None,
     pooled: shared.Pooled = False,
     observations: shared.Observations = None,
+    family: shared.Family = "maxent",
     mu: Annotated[str, option("--mu", "M,M,...", "The means to try.")] = "0",
     sigma: Annotated[str, option("--sigma", "S,S,...", "The standard deviations to try with each.")] = f"{SIGMA:g}",
     priors: Annotated[
@@ -80,7 +82,7 @@ def crossvalidate(
     mus, sigmas = numbers("--mu", mu, float), numbers("--sigma", sigma, float)
     if priors and len(mus) * len(sigmas) > 1:
         raise InputError("With --priors, give one --mu and one --sigma: they cover what the files leave out.")
-    options = structure(column, by, covariate, pooled, observations) | sampling(seed, draws, max_draws)
+    options = structure(column, by, covariate, pooled, observations, family) | sampling(seed, draws, max_draws)
 
     def analysis() -> Any:
         tried = named_priors(priors or [], mus[0], sigmas[0], SIGMA, priors_format, allow_negative)
@@ -104,6 +106,7 @@ def plan(
     item_sd: Annotated[
         float | None, option("--item-sd", "S", "How much items' log odds differ.  [default: 0.6]")
     ] = None,
+    family: shared.Family = "maxent",
     simulations: Annotated[int, option("--simulations", "N", "Experiments for each hypothesis and size.")] = 400,
     mu: shared.Mu = None,
     sigma: shared.Sigma = None,
@@ -120,7 +123,7 @@ def plan(
     """
     spreads = {"participant_sd": participant_sd, "item_sd": item_sd}
     options = {name: sd for name, sd in spreads.items() if sd is not None} | exposure_option(exposure)
-    options |= {"participants": numbers("--participants", participants, int), "trials": trials}
+    options |= {"participants": numbers("--participants", participants, int), "trials": trials, "family": family}
 
     def analysis() -> Any:
         hypotheses = named_priors(priors, mu, sigma, SIGMA, priors_format, allow_negative)

@@ -9,6 +9,7 @@ from bayesphon.errors import InputError
 
 SIGMA = 1.0
 MaybeFeatures = Annotated[Path | None, option("--features", "FILE", "The feature chart, for a grammar file.")]
+FeaturesOrIPA = Annotated[Path | None, option("--features", "FILE", "The chart.  [default: built from IPA]")]
 Tiers = Annotated[Path | None, option("--tiers", "FILE", "Tiers (projections) besides the default one.")]
 Lexicon = Annotated[Path, argument("LEXICON", "One word a line, with spaces between segments, and perhaps a count.")]
 TestWords = Annotated[Path, argument("WORDS", "One word a line, or a table with a 'word' column.")]

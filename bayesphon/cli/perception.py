@@ -20,6 +20,9 @@ def gcm(
     changes: Annotated[
         Path | None, option("--changes", "FILE", "Each constraint's changes. Writes priors.csv for `compare`.")
     ] = None,
+    tableaux: Annotated[
+        Path | None, option("--tableaux", "DIR", "A folder from `tableaux`, whose changes are used in place of those.")
+    ] = None,
     rule: Annotated[
         str, option("--rule", "sigma|mean", "Sigma is the least similarity s (Wilson's rule), or mu is -log s.")
     ] = "sigma",
@@ -38,7 +41,18 @@ def gcm(
 
     def analysis() -> Any:
         model = bp.GCM(confusions, stimuli, dimensions=dimensions, r=r, decay=decay)
-        wanted = None if changes is None else bp.read_changes(changes)
+        wanted = _changes(changes, tableaux)
         return bp.fit_gcm(model, method=method, changes=wanted, rule=rule, **sampling(seed, draws, max_draws))
 
     deliver("gcm", analysis, out, no_report, overwrite)
+
+
+def _changes(file: Path | None, folder: Path | None) -> Any:
+    if folder is None:
+        return None if file is None else bp.read_changes(file)
+    if file is not None:
+        raise bp.InputError("Give --changes or --tableaux, not both.")
+    result = bp.load(folder) if folder.is_dir() else None
+    if not isinstance(result, bp.TableauxResult):
+        raise bp.InputError(f"{folder}: is no folder that `tableaux` wrote. Give the folder, not a file in it.")
+    return result

@@ -5,7 +5,16 @@ from typing import Annotated, Any
 
 import bayesphon as bp
 from bayesphon.cli import shared
-from bayesphon.cli.grammars import SIGMA, Lexicon, MaybeFeatures, TestWords, Tiers, Weighted, open_grammar
+from bayesphon.cli.grammars import (
+    SIGMA,
+    FeaturesOrIPA,
+    Lexicon,
+    MaybeFeatures,
+    TestWords,
+    Tiers,
+    Weighted,
+    open_grammar,
+)
 from bayesphon.cli.shared import app, argument, deliver, option, prior_from, sampling
 from bayesphon.errors import InputError
 
@@ -121,7 +130,7 @@ def generate(
 @app.command()
 def learn(
     lexicon: Lexicon,
-    features: Annotated[Path | None, option("--features", "FILE", "The chart.  [default: built from IPA]")] = None,
+    features: FeaturesOrIPA = None,
     tiers: Tiers = None,
     learn_tiers: Annotated[
         bool | None, option("--learn-tiers/--no-learn-tiers", None, "Look for tiers.  [default: unless --tiers]")

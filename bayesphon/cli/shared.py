@@ -65,6 +65,10 @@ Pooled = Annotated[bool, option("--pooled", None, "One grammar for everyone, and
 Observations = Annotated[
     int | None, option("--observations", "N", "How many answers each tableau's proportions stand for.")
 ]
+Family = Annotated[str, option("--family", "maxent|noisy-hg", "MaxEnt, or Noisy Harmonic Grammar.")]
+OwnFamily = Annotated[
+    str | None, option("--family", "maxent|noisy-hg", "Of a table of weights.  [default: the result's own, or maxent]")
+]
 Covariates = Annotated[
     list[str] | None, option("--covariate", "COLUMN[=CONSTRAINT]", "That weight, or all, change with the column.")
 ]
@@ -108,10 +112,11 @@ def structure(
     covariates: list[str] | None,
     pooled: bool,
     observations: int | None,
+    family: str | None,
 ) -> Any:
     """The options that say what is in a model of tableaux, as the Python functions take them."""
     named = {"columns": roles(columns), "by": by, "covariates": covariates or ()}
-    return named | {"pooled": pooled, "observations": observations}
+    return named | {"pooled": pooled, "observations": observations, "family": family}
 
 
 def prior_from(

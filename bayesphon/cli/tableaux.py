@@ -32,6 +32,7 @@ def fit(
     covariate: shared.Covariates = None,
     pooled: shared.Pooled = False,
     observations: shared.Observations = None,
+    family: shared.Family = "maxent",
     method: shared.Method = None,
     mu: shared.Mu = None,
     sigma: shared.Sigma = None,
@@ -47,11 +48,11 @@ def fit(
 ) -> None:
     """Fit a grammar's weights to tableaux.
 
-    P(output | input) is proportional to exp(-sum(weight * violations)). The log posterior is
+    In MaxEnt, P(output | input) is proportional to exp(-sum(weight * violations)). The log posterior is
     sum(frequency * log P) - sum((weight - mu)^2 / (2 sigma^2)), with every weight at least 0. Participants have
     their own weights, and items their own rates, wherever the data can show it.
     """
-    options = structure(column, by, covariate, pooled, observations) | sampling(seed, draws, max_draws)
+    options = structure(column, by, covariate, pooled, observations, family) | sampling(seed, draws, max_draws)
 
     def analysis() -> Any:
         prior = prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative)
@@ -63,7 +64,13 @@ def fit(
 @app.command()
 def compare(
     tableaux: TableauxFile,
-    priors: Hypotheses,
+    priors: Annotated[
+        list[Path] | None,
+        option("--priors", "FILE", "One hypothesis, named after its file. Give two, or two families."),
+    ] = None,
+    family: Annotated[
+        list[str] | None, option("--family", "maxent|noisy-hg", "Give both to weigh the families.  [default: maxent]")
+    ] = None,
     responses: Annotated[
         Path | None, option("--responses", "FILE", "What people answered after training on TABLEAUX.")
     ] = None,
@@ -92,7 +99,7 @@ def compare(
     no_report: shared.NoReport = False,
     overwrite: shared.Overwrite = False,
 ) -> None:
-    """Weigh rival priors by their evidence.
+    """Weigh rival priors, or families, by their evidence.
 
     With --responses, a learner is trained on TABLEAUX under each prior, and the evidence is p(responses | training,
     prior). Without, it is p(frequencies | prior). The report says how far the ranking depends on the assumptions.
@@ -100,16 +107,18 @@ def compare(
 
     def analysis() -> Any:
         usual = grammars.SIGMA if lexicon else SIGMA
-        hypotheses = named_priors(priors, mu, sigma, usual, priors_format, allow_negative)
+        hypotheses = named_priors(priors or [], mu, sigma, usual, priors_format, allow_negative)
+        hypotheses = hypotheses or {"": prior_from(None, mu, sigma, usual, None, allow_negative)}
         options = {"sensitivity": not no_report, **sampling(seed, draws, max_draws, method)}
-        if lexicon and not (responses or test or column or observations) and exposure in (None, "1"):
+        if lexicon and not (responses or test or column or observations or family) and exposure in (None, "1"):
             grammar = grammars.open_grammar(tableaux, features, tiers)
             return bp.compare_phonotactics(grammar, lexicon, hypotheses, **options)
         if lexicon or features or tiers:
             raise InputError(
-                "A phonotactic comparison takes --lexicon and --features, and no --responses or --exposure."
+                "A phonotactic comparison takes --lexicon and --features, and no --responses, --exposure or --family."
             )
         options |= {"responses": responses, "test": test, "columns": roles(column), "pooled": pooled}
+        options["family"] = family or "maxent"
         return bp.compare(
             tableaux, hypotheses, learner=learner, observations=observations, **exposure_option(exposure), **options
         )

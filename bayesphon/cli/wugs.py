@@ -25,6 +25,7 @@ def predict(
     column: shared.Columns = None,
     pooled: shared.Pooled = False,
     observations: shared.Observations = None,
+    family: shared.OwnFamily = None,
     out: shared.Out = Path("predict-result"),
     seed: shared.Seed = 0,
     no_report: shared.NoReport = False,
@@ -36,6 +37,7 @@ def predict(
     except ValueError:
         raise InputError(f"--temperature is '{temperature}'. Give a number such as 1.5, or infer.") from None
     options: Any = {"responses": responses, "columns": roles(column), "pooled": pooled, "seed": seed}
+    options["family"] = family
     deliver(
         "predict",
         lambda: bp.predict(open_weights(result), tableaux, temperature=chosen, observations=observations, **options),
@@ -58,6 +60,7 @@ def wug(
     covariate: shared.Covariates = None,
     pooled: shared.Pooled = False,
     observations: shared.Observations = None,
+    family: shared.OwnFamily = None,
     method: shared.Sampler = None,
     out: shared.Out = Path("wug-result"),
     seed: shared.Seed = 0,
@@ -67,7 +70,7 @@ def wug(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Find the constraints that speakers over- or under-learn."""
-    options = structure(column, by, covariate, pooled, observations) | sampling(seed, draws, max_draws, method)
+    options = structure(column, by, covariate, pooled, observations, family) | sampling(seed, draws, max_draws, method)
     options |= {"responses": tableaux} if responses is None else {"responses": responses, "test": tableaux}
     deliver("wug", lambda: bp.wug_test(open_weights(result), groups=groups, **options), out, no_report, overwrite)
 
@@ -85,6 +88,7 @@ def simulate(
     item_sd: Annotated[
         float | None, option("--item-sd", "S", "How much items' log odds differ.  [default: as fitted]")
     ] = None,
+    family: shared.OwnFamily = None,
     out: shared.Out = Path("simulate-result"),
     seed: shared.Seed = 0,
     no_report: shared.NoReport = False,
@@ -102,6 +106,7 @@ def simulate(
             temperature=temperature,
             participant_sd=participant_sd,
             item_sd=item_sd,
+            family=family,
             seed=seed,
         )
 

@@ -9,6 +9,7 @@ from bayesphon.errors import check_choice
 # A word that starts with / is a path inside the example's folder.
 COMMANDS = {
     "wug": "fit /lexicon.csv --priors /priors.csv",
+    "forms": "tableaux /forms.csv --constraints /definitions.csv --changes /changes.txt",
     "wilson2006": "compare /training.csv --responses /responses.csv --priors /biased.csv --priors /unbiased.csv "
     "--exposure 1:10000",
     "confusions": "gcm /confusions.csv --stimuli /stimuli.csv --changes /changes.csv",
@@ -42,6 +43,14 @@ def _files(name: str) -> dict[str, str]:
     files = {entry.name: entry.read_text(encoding="utf-8") for entry in entries}
     if name == "ratings":  # these are ratings of the phonotactics example's language
         return _files("phonotactics") | files
+    if name == "wilson2006":  # the tableaux are what `tableaux` makes of the forms
+        from bayesphon.analyses.tabulating import make_tableaux
+        from bayesphon.files import to_csv
+
+        lines = {file: text.splitlines() for file, text in files.items()}
+        for made, forms in (("training.csv", "training_forms.csv"), ("responses.csv", "response_forms.csv")):
+            result = make_tableaux(lines[forms], lines["definitions.csv"], changes=lines["changes.txt"])
+            files[made] = to_csv(result.tables["tableaux"])
     if name == "english":
         from bayesphon.english import ONSETS, arpabet, lexicon
 

@@ -20,7 +20,7 @@ from scipy import sparse
 from bayesphon import limits
 from bayesphon.errors import InputError, listing
 from bayesphon.phonotactics.chart import DEFAULT_TIER, Chart
-from bayesphon.phonotactics.grammar import Constraint
+from bayesphon.phonotactics.grammar import Constraint, without_variables
 from bayesphon.phonotactics.machines import Machine, Pattern, explore, reachable_pairs
 
 _SIDES = np.array([1, 2, 3, 4, 6, 8, 11, 14, 17, 22, 29, 43, 64])  # the heights and widths that a tile may have
@@ -105,6 +105,8 @@ def build_with_probes(
     A history is a number whose digits are kinds, the latest last, with `len(kinds)` for before the word began. The
     default tier's are [tile, width], and another's are one for each memory.
     """
+    initial = np.zeros(len(constraints))
+    constraints, owner = without_variables(constraints)
     builder = _Builder(chart, constraints)
     local = [probe for probe in probes if probe.tier == DEFAULT_TIER and probe.depth]
     distant = [probe for probe in probes if probe.tier != DEFAULT_TIER]
@@ -131,13 +133,14 @@ def build_with_probes(
     start = np.zeros((*tiling.memories.shape, tiling.rows.shape[1]))
     start[0, 0, 0] = 1.0
     last = chart.matrix([constraint.sets[-1] for constraint in constraints]).astype(float)
+    np.add.at(initial, owner, last[:, -1] * (lengths == 1))
     automaton = Automaton(
-        by_group=Part(short, groups.matched[:, : len(short)], last[short], group),
-        by_memory=Part(tiered, memories.matched, last[tiered], tiling.memories),
-        by_profile=Part(long, rows.armed, last[long], rows.profile[tiling.rows]),
+        by_group=Part(owner[short], groups.matched[:, : len(short)], last[short], group),
+        by_memory=Part(owner[tiered], memories.matched, last[tiered], tiling.memories),
+        by_profile=Part(owner[long], rows.armed, last[long], rows.profile[tiling.rows]),
         successor=successor,
         start=start,
-        initial=last[:, -1] * (lengths == 1),
+        initial=initial,
     )
     return automaton, histories | {DEFAULT_TIER: rows.history[tiling.rows]}
 

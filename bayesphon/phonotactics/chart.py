@@ -83,13 +83,21 @@ class Chart:
         plus, minus = (self.matrix([self.values[sign + name] for name in features])[:, :-1] for sign in "+-")
         return pd.DataFrame(np.select([plus, minus], ["+", "-"], "0").T, list(self.segments), features)
 
+    def distances(self) -> np.ndarray:
+        """As [segment, segment], the number of features on which the two differ. 0 differs from + and from -."""
+        signs = self.signs().to_numpy(str)
+        return (signs[:, None] != signs).sum(axis=2)
+
     def feature(self, name: str, place: str) -> str:
         """The chart's spelling of a feature, which may be given in another letter case."""
         if name.casefold() in BOUNDARY_FEATURES:
             return BOUNDARY_FEATURE
         found = [name] if name in self.features else [f for f in self.features if f.casefold() == name.casefold()]
         if len(found) != 1:
-            raise InputError(f"{place}: '{name}' is not a feature of {self.source}. {suggestion(name, self.features)}")
+            longer = [known for known in self.features if name and known.casefold().startswith(name.casefold())]
+            hint = suggestion(longer[0] if longer else name, self.features)
+            hint += f" A matrix is written as in [+{self.features[0]}]."
+            raise InputError(f"{place}: '{name}' is not a feature of {self.source}. {hint}")
         return found[0]
 
     def parse_values(self, text: str, place: str) -> list[str]:

@@ -52,6 +52,11 @@ def read_features(source: Source, tiers: Source | None = None) -> Chart:
     chart = new_chart(segments, values, grid.name, ipa=matrix.corner == _IPA_CORNER)
     contents = f"{counted(len(segments), 'segment')}, {counted(len(features), 'feature')}: {listing(features, 4)}"
     grid.origin.announce(contents, *table.omissions())
+    return add_tiers(chart, tiers)
+
+
+def add_tiers(chart: Chart, tiers: Source | None) -> Chart:
+    """The chart with those of a tiers file, if there is one."""
     return chart if tiers is None else chart.with_tiers(_read_tiers(tiers, chart).values())
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayesphon.phonotactics.grammar import Constraint
+from bayesphon.phonotactics.grammar import Constraint, without_variables
 from bayesphon.phonotactics.words import Words
 
 
@@ -25,6 +25,7 @@ def ngrams(words: Words, tier: str, length: int) -> tuple[np.ndarray, np.ndarray
 def violations(constraints: Sequence[Constraint], words: Words) -> sparse.csr_array:
     """A sparse [word, constraint] array of counts. Each distinct n-gram is matched only once."""
     total = sparse.csr_array((len(words), len(constraints)))
+    constraints, owner = without_variables(constraints)
     kinds: dict[tuple[str, int], list[int]] = {}
     for position, constraint in enumerate(constraints):
         kinds.setdefault((constraint.tier, len(constraint.sets)), []).append(position)
@@ -39,7 +40,7 @@ def violations(constraints: Sequence[Constraint], words: Words) -> sparse.csr_ar
             np.flatnonzero(np.take_along_axis(words.chart.matrix(constraints[k].sets), distinct, axis=1).all(axis=0))
             for k in positions
         ]
-        cells = np.concatenate(hits), np.repeat(positions, list(map(len, hits)))
-        matches = sparse.csr_array((np.ones(len(cells[0])), cells), (distinct.shape[1], len(constraints)))
+        cells = np.concatenate(hits), np.repeat(owner[positions], list(map(len, hits)))
+        matches = sparse.csr_array((np.ones(len(cells[0])), cells), (distinct.shape[1], total.shape[1]))
         total += sparse.csr_array((np.ones(len(word)), (word, kind)), (len(words), distinct.shape[1])) @ matches
     return total

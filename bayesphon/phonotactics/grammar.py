@@ -1,19 +1,21 @@
 """Constraints that ban sequences of natural classes, and grammars of them."""
 
+import operator
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from bayesphon import limits
 from bayesphon.errors import InputError, suggestion
 from bayesphon.phonotactics.chart import DEFAULT_TIER, Chart
+from bayesphon.phonotactics.patterns import bindings, parse_places, spelled
 
-MATRICES = r"\*?\s*(?P<matrices>(?:\[[^\[\]]*\]\s*)+)"
 TIER = r"\(\s*tier\s*=\s*(?P<tier>[^)]*?)\s*\)"
-_CONSTRAINT = re.compile(rf"{MATRICES}(?:{TIER})?", re.I)
+_CONSTRAINT = re.compile(rf"(?P<star>[*∗]?)(?P<places>(?:\[[^\[\]]*\]|[^()])*+)(?:{TIER})?", re.I)
+_EXAMPLES = "*[+nasal][-voice], *k i, *[-sonorant]# or *[αback][-αback]"
 
 
 @dataclass(frozen=True)
@@ -21,18 +23,20 @@ class Constraint:
     """A ban on a sequence of classes on a tier. Two are equal if they ban the same segments, however spelled.
 
     Attributes:
-        matrices: The feature values of each class, such as "[+voice,-nasal]".
+        matrices: The feature values of each class, such as "[+voice,-nasal]"; or its one segment.
         segments: The symbols of each class, with "#" for the word boundary.
+        cases: With α variables, the sequences that they stand for. `sets` then has all that can match in each place.
     """
 
     tier: str
     sets: tuple[int, ...]
     matrices: tuple[str, ...] = field(compare=False)
     chart: Chart = field(compare=False, repr=False)
+    cases: tuple[tuple[int, ...], ...] = ()
 
     @property
     def text(self) -> str:
-        return "*" + "".join(self.matrices)
+        return "*" + spelled(self.matrices)
 
     @property
     def segments(self) -> list[list[str]]:
@@ -46,32 +50,47 @@ class Constraint:
         return self.text if self.tier == DEFAULT_TIER else f"{self.text} (tier={self.tier})"
 
 
-def parse_constraint(text: str, chart: Chart, place: str, tier: str = DEFAULT_TIER) -> Constraint:
-    """Read `*[+a][^-b,+c]`, perhaps followed by `(tier=Name)`.
+def without_variables(constraints: Sequence[Constraint]) -> tuple[list[Constraint], np.ndarray]:
+    """A plain constraint for each case, and the position of the one that each came from."""
+    plain = [
+        (replace(one, sets=case, cases=()) if one.cases else one, position)
+        for position, one in enumerate(constraints)
+        for case in one.cases or [one.sets]
+    ]
+    return [one for one, _ in plain], np.array([position for _, position in plain], int)
+
+
+def parse_constraint(
+    text: str, chart: Chart, place: str, tier: str = DEFAULT_TIER, *, allow_empty: bool = False
+) -> Constraint:
+    """Read `*[+a][^-b,+c]`, `*k i #` or `*[αa][-αa]`, perhaps followed by `(tier=Name)`.
 
     [^F] is every segment outside [F], and never #. [] is anything, # too.
     """
     match = _CONSTRAINT.fullmatch(text.strip())
-    if not match:
-        raise InputError(f"{place}: '{text}' is not a constraint. Write feature matrices, as in *[+nasal][-voice].")
-    named = match["tier"] or tier
-    tier = named if named in chart.tiers else {name.casefold(): name for name in chart.tiers}.get(named.casefold(), "")
+    if not match or not match["places"].strip() or not (match["star"] or "[" in text):
+        raise InputError(f"{place}: '{text}' is not a constraint. Write a star and what it bans, as in {_EXAMPLES}.")
+    tier = find_tier(match["tier"] or tier, chart, place)
+    visible = chart.tiers[tier].members
+    places = parse_places(match["places"].strip(), chart, place)
+    limits.check_limit(place, "matrices", len(places), limits.CONSTRAINT_LENGTH, "Use a tier for distant segments.")
+    cases = [tuple(one.members(chart, binding) & visible for one in places) for binding in bindings(places, place)]
+    matching = sorted(filter(all, cases))
+    if not matching and not allow_empty:
+        where = "" if tier == DEFAULT_TIER else f" on the tier '{tier}'"
+        empty = places[cases[0].index(0)].text
+        raise InputError(f"{place}: no segment{where} is {empty}, so the class is empty. Check its values.")
+    sets = tuple(reduce(operator.or_, column) for column in zip(*matching or cases[:1], strict=True))
+    return Constraint(tier, sets, tuple(one.text for one in places), chart, tuple(matching) if matching[1:] else ())
+
+
+def find_tier(name: str, chart: Chart, place: str) -> str:
+    """The chart's spelling of a tier, which may be given in another letter case."""
+    tier = name if name in chart.tiers else {known.casefold(): known for known in chart.tiers}.get(name.casefold())
     if not tier:
-        hint = suggestion(named, chart.tiers) if len(chart.tiers) > 1 else "Give the tiers file (--tiers)."
-        raise InputError(f"{place}: the tier '{named}' is not defined. {hint}")
-    sets, matrices = [], []
-    for inside in map(str.strip, re.findall(r"\[([^\]]*)\]", match["matrices"])):
-        values = chart.parse_values(inside.removeprefix("^"), place) if inside else []
-        caret = "^" if inside.startswith("^") else ""
-        matched = ~chart.having(values) & ~chart.boundary if caret else chart.having(values)
-        members = matched & chart.tiers[tier].members
-        if not members:
-            where = "" if tier == DEFAULT_TIER else f" on the tier '{tier}'"
-            raise InputError(f"{place}: no segment{where} is [{inside}], so the class is empty. Check its values.")
-        sets.append(members)
-        matrices.append(f"[{caret}{','.join(values)}]")
-    limits.check_limit(place, "matrices", len(sets), limits.CONSTRAINT_LENGTH, "Use a tier for distant segments.")
-    return Constraint(tier, tuple(sets), tuple(matrices), chart)
+        hint = suggestion(name, chart.tiers) if len(chart.tiers) > 1 else "Give the tiers file (--tiers)."
+        raise InputError(f"{place}: the tier '{name}' is not defined. {hint}")
+    return tier
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,10 +10,14 @@ from bayesphon.files import Source, Table, read_grid, read_lines, split_lines
 from bayesphon.files.grid import looks_numeric
 from bayesphon.files.objects import as_pairs
 from bayesphon.phonotactics.chart import DEFAULT_TIER, MINUSES, Chart, check_chart
-from bayesphon.phonotactics.grammar import MATRICES, TIER, Constraint, Grammar, parse_constraint
+from bayesphon.phonotactics.grammar import TIER, Constraint, Grammar, parse_constraint
+from bayesphon.phonotactics.patterns import splitter
 
 _GAP = r'[\s,;"]*'
-_LINE = re.compile(rf"{_GAP}{MATRICES}{_GAP}(?:{TIER})?{_GAP}(?P<rest>.*)", re.I)
+_PLACES = r'(?:\[[^\[\]]*\]|\t\s*(?=\[)|[^\[\]\t,;"(])+?'
+_LAST_NUMBER = rf"(?:\s|(?<=[\]#]))[-+\u2212]?[.,]?\d[-+.,\de]*{_GAP}$"
+_ENDED = rf'(?=\t(?!\s*\[)|[,;"(]|$|{_LAST_NUMBER})'
+_LINE = re.compile(rf'{_GAP}(?![\s,;"])(?P<matrices>{_PLACES}){_ENDED}{_GAP}(?:{TIER})?{_GAP}(?P<rest>.*)', re.I)
 _COLUMNS: dict[str, list[str]] = {
     "constraint": ["constraints"],
     "tier": ["tiers", "projection", "projections", "proj"],
@@ -34,7 +38,9 @@ def read_grammar(source: Source, chart: Chart) -> Grammar:
     table = split_lines(origin, lines).find_table(["constraint"], _COLUMNS) if "".join(lines[:start]).strip() else None
     if table is None:
         entries = [
-            _entry(line, f"{name}, line {i}") for i, line in enumerate(lines[start:], start + 1) if line.strip(' \t,;"')
+            _entry(line, f"{name}, line {i}", chart)
+            for i, line in enumerate(lines[start:], start + 1)
+            if line.strip(' \t,;"')
         ]
     else:
         table = _with_tiers(table.checked(), chart)
@@ -68,7 +74,7 @@ def _with_tiers(table: Table, chart: Chart) -> Table:
     return table
 
 
-def _entry(line: str, place: str) -> tuple[str, str, float, str]:
+def _entry(line: str, place: str, chart: Chart) -> tuple[str, str, float, str]:
     match = _LINE.fullmatch(line)
     if not match:
         raise InputError(f"{place}: '{line.strip()}' is not a constraint. Write matrices, as in *[+nasal][-voice].")
@@ -76,7 +82,12 @@ def _entry(line: str, place: str) -> tuple[str, str, float, str]:
     weight = float(rest.replace(",", ".")) if looks_numeric(rest) and "%" not in rest else np.nan
     if rest and not np.isfinite(weight):
         raise InputError(f"{place}: '{rest}' is not a weight. After the matrices write (tier=Name), a number, or both.")
-    return match["matrices"], match["tier"] or "", weight, place
+    last = re.search(r"\]\s+([^\s\[\]#]+)$", line.strip())
+    if last and not (rest or match["tier"]) and not set(chart.segments).issuperset(splitter(chart)(last[1])):
+        raise InputError(
+            f"{place}: '{last[1]}' is not a weight, and not a segment of {chart.source}. Write, say, *[+nasal] k 2.5."
+        )
+    return match["matrices"].strip(), match["tier"] or "", weight, place
 
 
 def read_groups(source: Source, grammar: Grammar) -> dict[str, list[str]]:

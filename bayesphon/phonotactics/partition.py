@@ -83,13 +83,18 @@ def _log_normaliser_jvp(primals: tuple, tangents: tuple) -> tuple[jax.Array, jax
     return total, -expected @ tangents[1]
 
 
-def factors(automaton: Automaton, weights: Array) -> Factors:
-    """What every edge costs is taken out before exp, so that heavy weights do not underflow."""
-    xp = _library(weights)
+def edge_costs(automaton: Automaton, weights: Array) -> tuple[Array, Array]:
+    """The two parts of an edge's weighted violations: [tile, height, symbol] and [profile, symbol]."""
     by_group, by_memory, by_profile = (
         _armed(part, weights) @ (weights[part.index, None] * part.last) for part in _parts(automaton)
     )
-    by_line = by_group[automaton.by_group.rows][:, None] + by_memory[automaton.by_memory.rows]
+    return by_group[automaton.by_group.rows][:, None] + by_memory[automaton.by_memory.rows], by_profile
+
+
+def factors(automaton: Automaton, weights: Array) -> Factors:
+    """What every edge costs is taken out before exp, so that heavy weights do not underflow."""
+    xp = _library(weights)
+    by_line, by_profile = edge_costs(automaton, weights)
     end_costs = by_line[..., -1:] + by_profile[:, -1][automaton.by_profile.rows][:, None]
     least_shared = by_line[..., :-1].min()
     least_own = by_profile[:, :-1].min()

@@ -95,7 +95,14 @@ def _cells(source: Source, segments: Collection[str]) -> Grid:
     symbols = "".join(segments)
     text = "\n".join(line.rstrip() for line in content.lines)
     marks = [mark for mark in "\t;," if mark in text and mark not in symbols]
-    return split_lines(*content, marks[0] if marks else "\t")
+    headed = [mark for mark in marks[1:] if _names_words(content.lines[0], mark)]
+    return split_lines(*content, [*headed, *marks, "\t"][0])
+
+
+def _names_words(line: str, mark: str) -> bool:
+    """Whether a line is a header under this separator, although cells below may hold another."""
+    cells = [header_key(cell.strip('"')) for cell in line.split(mark)]
+    return len(cells) > 1 and not {"word", *WORD_COLUMN["word"]}.isdisjoint(cells)
 
 
 def _share_known(words: Iterable[str], segments: Collection[str]) -> float:

@@ -37,6 +37,11 @@ class Words:
     source: str
     rows: Table | None = None
 
+    @classmethod
+    def unspelled(cls, chart: Chart, symbols: np.ndarray, lengths: np.ndarray) -> "Words":
+        """Words that are only to be counted in, from their segments' numbers."""
+        return cls(chart, np.zeros(len(lengths)), symbols, lengths, np.ones(len(lengths)), "generated words")
+
     def __len__(self) -> int:
         return len(self.lengths)
 

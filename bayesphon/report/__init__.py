@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from bayesphon.report import choices, comparisons, confusions, evaluations, grammars, phonotactics, ratings
+from bayesphon.report import choices, comparisons, confusions, evaluations, forms, grammars, phonotactics, ratings
 from bayesphon.report.common import settings_section
 from bayesphon.report.figures import Picture, plot
 from bayesphon.report.page import Page, Section, Table
@@ -18,7 +18,7 @@ def _tables(result: Result) -> list[Section]:
 
 _PAGES: dict[str, tuple[str, Callable[[Any], list[Section]]]] = {
     "result": ("Results", _tables),
-    "fit": ("A MaxEnt grammar", grammars.fit_sections),
+    "fit": ("A grammar's weights", grammars.fit_sections),
     "prediction": ("Predictions", grammars.prediction_sections),
     "comparison": ("Hypotheses compared", comparisons.sections),
     "gcm": ("Perceptual similarities", confusions.sections),
@@ -31,6 +31,8 @@ _PAGES: dict[str, tuple[str, Callable[[Any], list[Section]]]] = {
     "selection": ("Which constraints?", choices.selection_sections),
     "validation": ("Cross-validation", choices.validation_sections),
     "plan": ("Planning an experiment", choices.plan_sections),
+    "tableaux": ("Tableaux from forms", forms.tableaux_sections),
+    "stimuli": ("Matched nonce words", forms.stimuli_sections),
 }
 
 

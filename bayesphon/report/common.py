@@ -40,7 +40,8 @@ _RESTARTS = (
 )
 _SPREADS = (
     "A spread is a standard deviation: of one weight from person to person, or of the log odds between two candidates "
-    "from item to item. Constraints that do the same work share their spreads, so read those together."
+    "from item to item (in Noisy HG, of their difference in harmony). Constraints that do the same work share their "
+    "spreads, so read those together."
 )
 _FIGURES = {
     "log_likelihood": "log-likelihood",

@@ -9,6 +9,8 @@ REPORT = "report.html"
 _MODEL = "weights predictions parameters slopes spreads"
 _PHONOTACTICS = "weights exceptions lengths grammar.txt features.txt tiers.txt"
 _TABLES = {
+    "tableaux": "tableaux candidates constraints pmap features.txt tiers.txt",
+    "stimuli": "stimuli balance",
     "fit": f"{_MODEL} group_weights item_effects combinations modes",
     "compare": f"{_MODEL} comparison priors conditions sensitivity diagnostics",
     "predict": _MODEL,
@@ -29,6 +31,7 @@ _TABLES = {
 }
 _USUAL_INPUTS = {
     *("priors.csv", "responses.csv", "words.csv", "heldout.csv", "segments.csv", "tiers.csv", "violations.csv"),
+    *("tableaux.csv", "candidates.csv", "stimuli.csv"),
     *("grammar.txt", "features.txt", "tiers.txt", "lexicon.txt", "onsets.txt"),
 }
 

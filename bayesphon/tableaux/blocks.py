@@ -28,6 +28,7 @@ class Blocks:
     def suit(design: Design) -> bool:
         """Blocks are for large designs whose tableaux share nothing but the weights, and have no hidden structure."""
         plain = design.candidates.outcomes.length == 1 and not design.rows.levels
+        plain &= type(design.candidates) is Candidates  # what a family has added to them cannot be stacked
         sizes = np.bincount(design.candidates.tableaux.index)
         return bool(plain and sizes.sum() > _MANY_ROWS and sizes.max() <= _BLOCK_ROWS)
 

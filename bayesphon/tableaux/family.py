@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from bayesphon.errors import check_choice
+from bayesphon.tableaux.noisy import NoisyHG
 from bayesphon.tableaux.packing import Candidates
 
 
@@ -11,6 +13,12 @@ class Family(Protocol):
 
     @property
     def name(self) -> str: ...
+
+    @property
+    def title(self) -> str: ...
+
+    def prepared(self, candidates: Candidates) -> Candidates:
+        """The candidates, with anything that the family works out from their violations alone."""
 
     def log_probabilities(self, candidates: Candidates, harmony: Any) -> Any:
         """log P(row | input), from a JAX vector of harmonies or a NumPy [row, draw] array."""
@@ -21,6 +29,10 @@ class MaxEnt:
     """P(row | input) ∝ exp(harmony) (Goldwater and Johnson 2003)."""
 
     name: str = "maxent"
+    title: str = "MaxEnt"
+
+    def prepared(self, candidates: Candidates) -> Candidates:
+        return candidates
 
     def log_probabilities(self, candidates: Candidates, harmony: Any) -> Any:
         tableaux = candidates.tableaux
@@ -28,4 +40,12 @@ class MaxEnt:
 
 
 MAXENT = MaxEnt()
-FAMILIES: dict[str, Family] = {MAXENT.name: MAXENT}
+FAMILIES: dict[str, Family] = {MAXENT.name: MAXENT, NoisyHG.name: NoisyHG()}
+
+
+def as_family(family: str | Family) -> Family:
+    """A family, from itself or its name."""
+    if hasattr(family, "log_probabilities") and not isinstance(family, str):
+        return family
+    check_choice("family", str(family), FAMILIES)
+    return FAMILIES[str(family)]

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from bayesphon.errors import InputError, listing
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.design import Design, Parameters, Rows
 from bayesphon.tableaux.family import MAXENT, Family
@@ -66,7 +67,7 @@ class Layout:
             None if item_candidate is None else item_candidate[kept],
             None if learner is None else learner[kept],
         )
-        self.design = Design(candidates, rows, profiles, family)
+        self.design = Design(family.prepared(candidates), rows, profiles, family)
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -76,6 +77,24 @@ class Layout:
     @property
     def item_labels(self) -> list[str]:
         return [f"{item} → {output}" for item, output in self.item_candidates.itertuples(index=False)]
+
+    def impossible_responses(self) -> list[str]:
+        """Those that were observed, although the family gives them probability 0."""
+        candidates = self.design.candidates
+        possible = np.bincount(candidates.outcomes.index, candidates.possible)[self.position] > 0
+        rows = self.tableaux.rows.iloc[self.tableaux.first_rows[~possible]]
+        seen = rows[rows["rate" if "rate" in rows else "frequency"] > 0]
+        return list(dict.fromkeys(f"{row.input} → {row.output}" for row in seen.itertuples()))
+
+    def checked(self) -> "Layout":
+        """Itself, if its likelihood can be above 0."""
+        if responses := self.impossible_responses():
+            raise InputError(
+                f"{self.tableaux.source}: {self.design.family.title} gives probability 0 to {listing(responses)}: "
+                "under any weights a rival does at least as well. So these data rule the family out as they stand. "
+                "Add a constraint that favours each such response, or leave it out if it is a slip, or use MaxEnt."
+            )
+        return self
 
     def terms(self) -> np.ndarray:
         """For each row of the tableaux, what the weights multiply and then what the slopes do."""

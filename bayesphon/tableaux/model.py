@@ -21,7 +21,7 @@ from bayesphon.tableaux.counts import DirichletMultinomial, Multinomial
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.design import Design, Parameters
 from bayesphon.tableaux.escaping import escaping_terms
-from bayesphon.tableaux.family import MAXENT, Family
+from bayesphon.tableaux.family import MAXENT, Family, as_family
 from bayesphon.tableaux.identification import Identification, contrasts, identify
 from bayesphon.tableaux.layout import Layout
 from bayesphon.tableaux.proportions import with_observations
@@ -74,7 +74,7 @@ class GrammarModel:
         covariates: str | Sequence[str] = (),
         pooled: bool = False,
         observations: float | None = None,
-        family: Family = MAXENT,
+        family: str | Family = MAXENT.name,
         variation: Variation | None = None,
     ) -> None:
         by = as_list(by)
@@ -82,7 +82,7 @@ class GrammarModel:
         self.tableaux = with_observations(read_observations(tableaux, responses, columns, by, covariates), observations)
         require_frequencies(self.tableaux)
         self.prior = bind_to(self.tableaux, prior)
-        self.family = family
+        self.family = as_family(family)
         pooled = pooled or self.prior.flat
         if pooled and by:
             raise InputError(
@@ -107,7 +107,7 @@ class GrammarModel:
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self.tableaux, self.variation, self.family)
+        return Layout(self.tableaux, self.variation, self.family).checked()
 
     @cached_property
     def identification(self) -> Identification:

@@ -70,6 +70,11 @@ def number_tableaux(table: Table, labels: Labels, numberings: Iterable[np.ndarra
     return _pairs(inputs, trial)
 
 
+def number_outcomes(rows: pd.DataFrame, tableau: np.ndarray) -> np.ndarray:
+    """Each row's outcome, which the parses of one output share."""
+    return rows.groupby([tableau, "output"], sort=False).ngroup().to_numpy()
+
+
 def _pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return pd.factorize(first * len(first) + second)[0]
 

@@ -90,6 +90,16 @@ class Candidates:
         penalty = jax.checkpoint(lambda row: row.astype(weights.dtype) @ weights, prevent_cse=False)
         return jax.lax.map(penalty, self.violations, batch_size=_BLOCK_CELLS // len(weights))
 
+    @property
+    def possible(self) -> np.ndarray:
+        """Which rows the family can give a probability above 0."""
+        return np.ones(len(self.violations), bool)
+
+    @property
+    def sharpness(self) -> np.ndarray:
+        """For each tableau, what harmonies must be multiplied by for MaxEnt to be roughly like the family."""
+        return np.ones(self.tableaux.count)
+
     def part(self, rows: slice) -> "Candidates":
         """Some whole tableaux."""
         return Candidates(self.violations[rows], Runs.of(self.tableaux.index[rows]), Runs.of(self.outcomes.index[rows]))

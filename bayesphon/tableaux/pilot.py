@@ -14,7 +14,7 @@ _STEPS = 150
 
 
 class Pilot:
-    """The mode of a MaxEnt model with every effect in it. Parses share their outcome's count equally."""
+    """The mode of a MaxEnt model like the family's, with every effect. Parses share their outcome's count equally."""
 
     def __init__(self, design: Design, counts: np.ndarray, scale: np.ndarray) -> None:
         from scipy.optimize import minimize  # slow to import, and pooled fits do without it
@@ -22,7 +22,9 @@ class Pilot:
         candidates = design.candidates
         self._design = design
         self._tableau = candidates.tableaux.index
-        self._terms = -design.terms()
+        self._sharpness = candidates.sharpness
+        self._sharp = self._sharpness[self._tableau, None]
+        self._terms = -design.terms() * self._sharp
         outcome = candidates.outcomes.index
         observed = (counts / np.bincount(outcome))[outcome]
         self._totals = np.bincount(self._tableau, observed)
@@ -32,7 +34,7 @@ class Pilot:
         blocks = [_by_level(level, _GROUP_SD * scale * self._terms) for level in design.rows.levels]
         blocks.append(_by_level(self._learner, _POPULATION_SD * scale * self._terms))
         if design.rows.item_candidate is not None:
-            blocks.append(_by_level(design.rows.item_candidate, np.full((len(trials), 1), _ITEM_SD)))
+            blocks.append(_by_level(design.rows.item_candidate, _ITEM_SD * self._sharp))
         matrix = sparse.hstack(blocks, format="csr")
         units = (1 + trials @ matrix**2 / 4) ** -0.5  # roughly each coordinate's posterior sd
 
@@ -64,9 +66,10 @@ class Pilot:
         candidate = self._design.rows.item_candidate
         assert candidate is not None
         shares = sparse.csr_array((self._p, (self._tableau, candidate)))
-        information = sparse.diags_array(self._totals @ shares) - shares.T @ (shares * self._totals[:, None])
-        drift = _by_level(candidate, np.ones((len(candidate), 1))).T @ self._drift()
-        score = np.bincount(candidate, self._without(-1))
+        totals = self._totals * self._sharpness**2
+        information = sparse.diags_array(totals @ shares) - shares.T @ (shares * totals[:, None])
+        drift = _by_level(candidate, self._sharp).T @ self._drift()
+        score = np.bincount(candidate, self._without(-1) * self._sharp[:, 0])
         return sparse.csr_array(information), score, drift
 
     def population(self, groupings: int) -> np.ndarray:

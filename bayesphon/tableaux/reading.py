@@ -22,13 +22,13 @@ from bayesphon.files.headers import PARTICIPANT, numbered_names
 from bayesphon.files.reading import as_grid, read_source
 from bayesphon.tableaux import praat
 from bayesphon.tableaux.data import LABELS, MEASURES, TABLEAU, Tableaux, label_name
-from bayesphon.tableaux.numbering import Labels, number_tableaux, read_labels
+from bayesphon.tableaux.numbering import Labels, number_outcomes, number_tableaux, read_labels
 from bayesphon.tableaux.proportions import are_proportions
 from bayesphon.tableaux.stray_rows import refuse_split_tableaux, refuse_summaries
 from bayesphon.tableaux.violations import Columns, Violations, constraint_name
 
 _FOOTERS = ("[end of tableaux]", "[minimal weight]")  # OT-Help's
-_COLUMNS: dict[str, list[str]] = {
+ROLES: dict[str, list[str]] = {
     "condition": [],
     "participant": PARTICIPANT,
     "item": numbered_names("item"),
@@ -68,14 +68,14 @@ def read_tableaux(
     grid = praat.read_praat(content, praat.GRAMMAR) if from_praat else _without_footers(as_grid(content))
     labels = as_list(labels)
     covariates = as_list(covariates)
-    extra = list({name.casefold(): name for name in (*labels, *covariates) if name.casefold() not in _COLUMNS}.values())
-    table, abbreviations = _table(with_roles(grid, columns, _COLUMNS), extra, from_praat)
+    extra = list({name.casefold(): name for name in (*labels, *covariates) if name.casefold() not in ROLES}.values())
+    table, abbreviations = _table(with_roles(grid, columns, ROLES), extra, from_praat)
     for name in () if optional else labels:
         find_column(table, name, "label column")
     present = present_columns(table, covariates) if optional else covariates
     covariates = [find_column(table, name, "covariate") for name in present]
     # Without a rate beside it, SE is somebody's constraint.
-    reserved = {*_COLUMNS, *extra, ""} - (set() if "rate" in table else {"se"})
+    reserved = {*ROLES, *extra, ""} - (set() if "rate" in table else {"se"})
     headers = [name for name in table.header if name not in reserved]
     limits.check_limit(grid.name, "constraints", len(headers), limits.CONSTRAINTS, "Use fewer constraints.")
     limits.check_limit(grid.name, "candidates", len(table), limits.CANDIDATES, "Add up the trials of each input.")
@@ -83,14 +83,14 @@ def read_tableaux(
     read = read_labels(table, [name for name in (*LABELS, TABLEAU, *extra) if name in table])
     tableau, found = _tableaux_and_violations(table, read, Columns(table, headers, declared=from_praat))
     rows = read.rows
-    outcome = rows.groupby([tableau, "output"], sort=False).ngroup().to_numpy()
-    _require_rivals(table, tableau, outcome.max() + 1)
+    outcome = number_outcomes(rows, tableau)
+    require_rivals(table, tableau, outcome.max() + 1)
     first = np.unique(tableau, return_index=True)[1]
     for name in covariates:
         rows[name] = covariate_values(table, name, np.isin(np.arange(len(rows)), first))[first][tableau]
     if TABLEAU not in map(str.casefold, (*labels, *covariates)):
         rows = rows.drop(columns=TABLEAU, errors="ignore")
-    rows = rows.rename(columns={name: label_name(name) for name in extra}).assign(**_measures(table, outcome))
+    rows = rows.rename(columns={name: label_name(name) for name in extra}).assign(**read_measures(table, outcome))
     constraints = tuple(map(constraint_name, found.headers))
     short = tuple(constraint_name(abbreviations.get(name) or name) for name in found.headers)
     tableaux = Tableaux(rows, found.values, tableau, outcome, constraints, short, grid.name, constant=found.constant)
@@ -107,14 +107,18 @@ def _table(grid: Grid, extra: list[str], from_praat: bool) -> tuple[Table, dict[
     """The table with its roles' headers made standard, and the constraints' abbreviations."""
     if from_praat:
         return grid.below(0, grid.row(0)).checked(), {}
-    aliases: dict[str, list[str]] = aliases_apart_from(_COLUMNS, extra) | {name: [] for name in extra}
+    aliases: dict[str, list[str]] = aliases_apart_from(ROLES, extra) | {name: [] for name in extra}
     table = grid.find_table(["input", "output"], aliases)
     table, abbreviations = _otsoft(grid) if table is None else (table, {})
-    table = table.checked().without_remarks()
+    return without_row_numbers(table.checked().without_remarks()), abbreviations
+
+
+def without_row_numbers(table: Table) -> Table:
+    """Ignore a column of trials or items that only counts the rows."""
     for name in (TABLEAU, "item"):
         if name in table and counts_rows(table.text(name)):
             table = table.ignoring(name, ROW_NUMBERS)
-    return table, abbreviations
+    return table
 
 
 def _tableaux_and_violations(table: Table, read: Labels, columns: Columns) -> tuple[np.ndarray, Violations]:
@@ -123,7 +127,7 @@ def _tableaux_and_violations(table: Table, read: Labels, columns: Columns) -> tu
     if not columns.declared:
         refuse_summaries(table, read.rows, read.inputs, frequency, columns.values)
     tableau = number_tableaux(table, read, columns.numberings())
-    _require_rivals(table, tableau, len(table))
+    require_rivals(table, tableau, len(table))
     if not columns.declared:
         refuse_split_tableaux(table, read.rows, tableau)
     found = columns.violations(read, tableau, frequency)
@@ -132,7 +136,7 @@ def _tableaux_and_violations(table: Table, read: Labels, columns: Columns) -> tu
     return tableau, found
 
 
-def _require_rivals(table: Table, tableau: np.ndarray, candidates: int) -> None:
+def require_rivals(table: Table, tableau: np.ndarray, candidates: int) -> None:
     if candidates == tableau.max() + 1:
         raise InputError(
             f"{table.grid.name}: every tableau has only one candidate, so nothing competes. "
@@ -169,7 +173,7 @@ def _otsoft(grid: Grid) -> tuple[Table, dict[str, str]]:
     return Table(table.grid, table.header, grid.place(headers[0])), dict(zip(names, grid.row(last)[3:], strict=True))
 
 
-def _measures(table: Table, outcome: np.ndarray) -> dict[str, np.ndarray]:
+def read_measures(table: Table, outcome: np.ndarray) -> dict[str, np.ndarray]:
     """The frequencies, or the rates and their standard errors."""
     if "rate" not in table:
         if "frequency" not in table:

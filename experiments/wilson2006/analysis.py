@@ -22,9 +22,9 @@ def evidence(*, joint: bool, seed: int) -> bp.Comparison:
     } | ({"joint": perceptual.joint()} if joint else {})
     constraints = {name: wilson.WILSONS_CONSTRAINTS for name in priors if name != "bias in means"}
     return bp.compare(
-        wilson.training(),
+        wilson.training().tableaux,
         priors,
-        responses=wilson.responses(),
+        responses=wilson.responses().tableaux,
         exposure=EXPOSURE,
         constraints=constraints,
         sensitivity=["biased", "unbiased"],
@@ -36,7 +36,7 @@ def evidence(*, joint: bool, seed: int) -> bp.Comparison:
 def best_exposures(prior: dict) -> pd.DataFrame:
     """Each condition's exposure by binomial maximum likelihood, and the correlations there."""
     training, test = (
-        bp.read_tableaux(frame).select(wilson.WILSONS_CONSTRAINTS) for frame in (wilson.training(), wilson.responses())
+        made.tableaux.select(wilson.WILSONS_CONSTRAINTS) for made in (wilson.training(), wilson.responses())
     )
     curves = bp.learning_curve(training, prior, test, GRID).dropna(subset="observed")
     cells = curves.merge(pd.read_csv(wilson.DATA / "tables7_10_rates.csv"), on=["condition", "input"])

@@ -287,3 +287,36 @@ def test_a_terminated_run_leaves_only_its_checkpoint(run, tmp_path):
 def test_help_imports_no_numerical_library():
     code = "import sys, bayesphon.cli; sys.exit(any(name in sys.modules for name in ('jax', 'numpy', 'pandas')))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_from_forms_to_a_fit_in_another_family(run, tmp_path):
+    assert "Harmonically bounded" in run(example(run, "forms"))
+    check(tmp_path / "x/result", tableaux="input output frequency *VoicedCoda Max", candidates="alignment bounded_by")
+    assert "Noisy Harmonic Grammar" in run("fit x/result/tableaux.csv --family noisy-hg --method map")
+    assert check(tmp_path / "fit-result", weights="weight family")["settings"]["family"] == "noisy-hg"
+    assert "Did you mean 'noisy-hg'" in run("fit x/result/tableaux.csv --family noisyhg --out y", code=2)
+    assert "--family maxent --family noisy-hg" in run("compare x/result/tableaux.csv", code=2)
+
+
+def test_priors_from_confusions_and_tableaux(run, tmp_path):
+    example(run, "confusions")
+    (tmp_path / "forms.csv").write_text("input,output\nsa,sa\nsa,ʃa\nza,za\nza,ʒa\nza,a\n", encoding="utf-8")
+    (tmp_path / "defined.csv").write_text("constraint,definition\n*s,*s\n*z,*z\n*Anterior,*[+anterior]\n")
+    run("tableaux forms.csv --constraints defined.csv")
+    gcm = "gcm x/confusions.csv --stimuli x/stimuli.csv --method map --no-report"
+    assert "no account of 'z>∅ a'" in run(f"{gcm} --tableaux tableaux-result --out ours")
+    run(f"{gcm} --changes x/changes.csv --out theirs")
+    ours, theirs = (pd.read_csv(tmp_path / name / "priors.csv") for name in ("ours", "theirs"))
+    pd.testing.assert_frame_equal(ours, theirs[:3])
+
+
+def test_stimuli(run, tmp_path):
+    example(run, "phonotactics")
+    chart = "--features x/features.txt --tiers x/tiers.txt"
+    wanted = "--violate '*[+nasal][-voice]' --pairs 4 --template CVCCV"
+    run(f"stimuli x/grammar.txt {chart} {wanted} --lexicon x/lexicon.txt")
+    check(tmp_path / "stimuli-result", stimuli="pair role word penalty violations")
+    run(f"score x/grammar.txt stimuli-result/stimuli.csv {chart} --no-report")
+    assert pd.read_csv(tmp_path / "score-result/scores.csv")["penalty"].tolist() == [2, 0] * 4
+    run(f"stimuli x/grammar.txt {chart} --violate '*[+nasal][-voice]' --template VCC --no-report --out blemished")
+    assert "; " in run(f"score x/grammar.txt blemished/stimuli.csv {chart} --no-report --out again")

@@ -1,16 +1,18 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import bayesphon as bp
+from bayesphon.examples import write_example
 from experiments.wilson2006 import analysis, report
 from models import wilson2006 as wilson
 from tests.helpers import EXAMPLES
 
 TRAINING, RESPONSES = (
-    bp.read_tableaux(t).select(wilson.WILSONS_CONSTRAINTS) for t in (wilson.training(), wilson.responses())
+    made.tableaux.select(wilson.WILSONS_CONSTRAINTS) for made in (wilson.training(), wilson.responses())
 )
 PRIORS = {"biased": wilson.biased(wilson.table3()), "unbiased": wilson.unbiased()}
 
@@ -22,11 +24,13 @@ def test_the_rule_gives_table_4():
     )
 
 
-def test_the_example_files_are_the_models():
+def test_the_model_and_the_example_give_the_tableaux_that_were_counted_without_definitions(tmp_path):
+    write_example("wilson2006", tmp_path)
     for name, tableaux in (("training", TRAINING), ("responses", RESPONSES)):
-        pd.testing.assert_frame_equal(
-            bp.read_tableaux(EXAMPLES / f"wilson2006/{name}.csv").to_frame(), tableaux.to_frame()
-        )
+        expected = bp.read_tableaux(Path(__file__).parent / f"wilson2006/{name}.csv").to_frame()
+        pd.testing.assert_frame_equal(bp.read_tableaux(tmp_path / f"{name}.csv").to_frame(), expected)
+        by_candidate = [frame.set_index(["condition", "input", "output"]) for frame in (tableaux.to_frame(), expected)]
+        pd.testing.assert_frame_equal(*by_candidate, check_like=True)
     for name, prior in PRIORS.items():
         pd.testing.assert_frame_equal(
             bp.read_priors(EXAMPLES / f"wilson2006/{name}.csv").to_frame(), bp.Priors(prior).to_frame()

@@ -14,6 +14,7 @@ from scipy.special import expit, gammaln, log_expit
 import bayesphon as bp
 from bayesphon.effects import Effects, Guess
 from bayesphon.tableaux.counts import log_rising
+from bayesphon.tableaux.family import MaxEnt
 from bayesphon.tableaux.identification import identify, spelled
 from tests.helpers import experiment, frame
 
@@ -105,7 +106,7 @@ def test_the_rising_factorial_is_scipys(log_start, count):
 
 def test_another_family_needs_only_its_probabilities():
     @dataclass(frozen=True)
-    class Cooler:
+    class Cooler(MaxEnt):
         name: str = "cooler"
 
         def log_probabilities(self, candidates, harmony):

@@ -75,12 +75,13 @@ _FEATURES = (
     _Feature("central", "", _with("syllabic")),
     *(_Feature(name, "", _with("diphthong")) for name in ("back_glide", "high_glide", "round_glide", "onglide")),
 )
+_EVERYWHERE = ("continuant", "labial", "coronal", "dorsal", "strident", "glottal")  # in a full chart
 
 
 def chart_for(sounds: Mapping[str, Properties], source: str, most_classes: int = MOST_CLASSES) -> Chart:
     """Segments with no properties get only a feature of their own, for the user to add to."""
     segments = list(sounds)
-    familiar, spare = _values(_with_central_a(sounds))
+    familiar, spare = _values(_with_central_a(sounds, {}))
     values = _isolating(familiar, spare, segments)
     for value in reversed(familiar):
         if _count_classes(values, most_classes) <= most_classes:
@@ -93,11 +94,32 @@ def chart_for(sounds: Mapping[str, Properties], source: str, most_classes: int =
     return new_chart(segments, dict(values), source, ipa=True)
 
 
-def _with_central_a(sounds: Mapping[str, Properties]) -> list[Properties]:
+def full_chart(sounds: Mapping[str, Properties], spare: Mapping[str, Properties], source: str) -> Chart:
+    """A chart with both values of every feature, for definitions that may name any. `spare` segments come last."""
+    every = [_with_derived(has) for has in _with_central_a(sounds, spare)]
+    scopes = {feature.name: None if feature.name in _EVERYWHERE else feature.scope for feature in _FEATURES}
+    scopes |= {"approximant": None, "front": _without("consonantal")}
+    values: dict[str, int] = {}
+    for name in dict.fromkeys([*scopes, *sorted(frozenset().union(*every))]):
+        scope = _members(map(scopes.get(name) or _with(), every))
+        plus = scope & _members(name in has for has in every)
+        values |= {f"+{name}": plus, f"-{name}": scope & ~plus}
+    return new_chart([*sounds, *spare], values, source, ipa=True)
+
+
+def _with_derived(has: Properties) -> Properties:
+    derived = {
+        "approximant": "sonorant" in has and not {"consonantal", "nasal"} <= has,
+        "front": "sonorant" in has and not has & {"consonantal", "back", "central"},
+    }
+    return has | {name for name, holds in derived.items() if holds}
+
+
+def _with_central_a(sounds: Mapping[str, Properties], spare: Mapping[str, Properties]) -> list[Properties]:
     """The letter a stands for a back vowel, unless a language has another low one that is."""
     low_back = any({"low", "back"} <= has and not has & {"round", "central"} for has in sounds.values())
     added = frozenset() if low_back else frozenset({"back"})
-    return [has - {"open"} | added if "open" in has else has for has in sounds.values()]
+    return [has - {"open"} | added if "open" in has else has for has in (*sounds.values(), *spare.values())]
 
 
 def _values(sounds: list[Properties]) -> tuple[list[_Value], list[_Value]]:

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ _TINY_LIST = 50
 _EXAMPLES = 3
 _LISTED = 10
 _MOSTLY_IPA = 0.95
-_AFFRICATES = ("tʃ", "dʒ", "ts", "dz", "tɕ", "dʑ", "ʈʂ", "tʂ", "pf", "tɬ")
+AFFRICATES = ("tʃ", "dʒ", "ts", "dz", "tɕ", "dʑ", "ʈʂ", "tʂ", "pf", "tɬ")
 
 
 class Inventory(NamedTuple):
@@ -51,7 +52,7 @@ def take_inventory(entries: Entries, *, lenient: bool = False, most_classes: int
         for segment in {spelling[sound] for sound in word}:
             found_in.setdefault(segment, []).append(index)
 
-    usual = sorted((sounds[0] for sounds in variants.values()), key=_chart_order)
+    usual = sorted((sounds[0] for sounds in variants.values()), key=chart_order)
     sounds = {sound.spelling: properties(sound) for sound in usual}
     unknown = {segment: found_in[segment] for segment, has in sounds.items() if not has}
     _check_known(entries, unknown, lenient)
@@ -76,7 +77,7 @@ def _check_known(entries: Entries, unknown: dict[str, list[int]], lenient: bool)
         raise checks.not_ipa(entries, unknown, keeping if few else "")
 
 
-def _chart_order(sound: Sound) -> tuple:
+def chart_order(sound: Sound) -> tuple:
     """Stops, fricatives, nasals, approximants and vowels, each from front to back."""
     has = properties(sound)
     manner = [name in has for name in ("tone", "syllabic", "sonorant", "continuant")]
@@ -128,10 +129,15 @@ def _conventions(entries: Entries, words: list[list[Sound]], spaced: bool) -> li
         )
     if any(sound.stress for word in words for sound in word):
         said.append("A stress mark belongs to the vowel after it. Vowels with none are unstressed, in short words too.")
-    pairs = {first.letters + second.letters for word in words for first, second in itertools.pairwise(word)}
-    if not spaced and (untied := [pair for pair in _AFFRICATES if pair in pairs]):
-        said.append(
-            f"Letters with no tie bar, such as {listing(untied)}, were read as two segments. For an affricate write "
-            "t͡ʃ, or put spaces between all segments."
-        )
-    return said
+    return said if spaced else said + untied_sentences([sound.letters for sound in word] for word in words)
+
+
+def untied_sentences(words: Iterable[Sequence[str]]) -> list[str]:
+    """For words that were typed without spaces, a warning about what may have been meant as affricates."""
+    pairs = {first + second for word in words for first, second in itertools.pairwise(word)}
+    if not (untied := [pair for pair in AFFRICATES if pair in pairs]):
+        return []
+    return [
+        f"Letters with no tie bar, such as {listing(untied)}, were read as two segments. For an affricate write "
+        "t͡ʃ, or put spaces between all segments."
+    ]

@@ -67,17 +67,23 @@ def segmenter(segments: Collection[str]) -> Callable[[str], list[str]]:
     """
     known = set(segments)
     by_key = {sounds[0].key: segment for segment in segments if len(sounds := cut(segment, spaced=True)) == 1}
+    has_several = re.compile("|".join(re.escape(key[0]) for key in by_key if len(key[0]) > 1) or "(?!)")
+    bare = {segment for (letters, *_), segment in by_key.items() if segment.translate(symbols.SPELLINGS) == letters}
+
+    @lru_cache(maxsize=10_000)
+    def name(sound: Sound) -> str:
+        return by_key.get(sound.key, sound.spelling)
 
     def named(sounds: Sequence[Sound]) -> list[str]:
         found = []
         while sounds:
-            size = next((n for n in range(min(len(sounds), _LONGEST), 1, -1) if belong_together(sounds[:n])), 1)
-            sound = _joined(sounds[:size])
-            found.append(by_key.get(sound.key, sound.spelling))
+            size = next((n for n in range(min(len(sounds), _LONGEST), 1, -1) if belong_together(*sounds[:n])), 1)
+            found.append(name(_joined(sounds[:size])))
             sounds = sounds[size:]
         return found
 
-    def belong_together(sounds: Sequence[Sound]) -> bool:
+    @lru_cache(maxsize=100_000)
+    def belong_together(*sounds: Sound) -> bool:
         segment = by_key.get(_joined(sounds).key)
         if segment is None:
             return False
@@ -87,9 +93,11 @@ def segmenter(segments: Collection[str]) -> Callable[[str], list[str]]:
         tokens = word.split()
         if known.issuperset(tokens):
             return tokens
+        if bare.issuperset(word) and not has_several.search(word.translate(symbols.SPELLINGS)):
+            return list(word)
         if len(tokens) == 1:
             return named(cut(word, spaced=False))
-        return [by_key.get(sound.key, sound.spelling) for sound in cut(word, spaced=True)]
+        return list(map(name, cut(word, spaced=True)))
 
     return split
 

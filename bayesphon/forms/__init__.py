@@ -1,0 +1,1 @@
+"""Tableaux from forms and the definitions of constraints."""

@@ -1,0 +1,154 @@
+"""Optional changes, such as `k > tʃ / _ i`, and the candidates that they make of an input."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesphon import limits
+from bayesphon.errors import InputError, counted, listing
+from bayesphon.files import Source, read_lines
+from bayesphon.files.headers import header_key
+from bayesphon.forms.contexts import Context, pad, parse_contexts, parse_focus, split_context
+from bayesphon.forms.steps import ARROW, NOTHING, NULL, Alignment, Form, Step, output_of
+from bayesphon.phonotactics.chart import DEFAULT_TIER, Chart
+from bayesphon.phonotactics.patterns import Binding, Place
+
+_EXAMPLES = f"k > tʃ / _ [+syllabic], [-sonorant] > [-voice] / _ #, {NULL} > e / # _ or t > {NULL}"
+_HEADERS = ("change", "changes", "rule", "rules")
+
+
+class Line(NamedTuple):
+    """A change as it is written."""
+
+    before: str
+    after: str
+    context: str | None
+    place: str
+
+
+class Rule(NamedTuple):
+    """A change under one binding of its variables."""
+
+    results: dict[int, list[int]]  # for each segment that it applies to, or `NOTHING`, what that may become
+    context: Context
+    place: str
+
+
+def read_change_lines(source: Source) -> list[Line]:
+    origin, lines = read_lines(source)
+    found: list[Line] = []
+    for number, line in enumerate(lines, 1):
+        text = line.replace('"', "").strip(" \t,;")
+        place = f"{origin.name}, line {number}"
+        if not text or (not found and header_key(text) in _HEADERS):
+            continue
+        head, context = split_context(text)
+        sides = ARROW.split(head)
+        if len(sides) != 2 or not all(sides):
+            raise InputError(f"{place}: '{text}' is not a change. Write one on each line, as in {_EXAMPLES}.")
+        found.append(Line(sides[0], sides[1], context, place))
+    if not found:
+        raise InputError(f"{origin.name}: has no changes. Write one on each line, as in {_EXAMPLES}.")
+    origin.announce(counted(len(found), "change"))
+    return found
+
+
+def parse_changes(lines: Iterable[Line], chart: Chart, used: int | None = None) -> list[Rule]:
+    """With `used`, only so many of the chart's first segments are changed, or inserted as members of a class."""
+    among = (1 << (len(chart.segments) if used is None else used)) - 1
+    rules = []
+    for line in lines:
+        before, after = (parse_focus(side, chart, line.place, _EXAMPLES) for side in (line.before, line.after))
+        if (before is None and after is None) or (after is not None and after.complement):
+            raise InputError(f"{line.place}: this does not say what comes out. Write, say, {_EXAMPLES}.")
+        visible = chart.tiers[DEFAULT_TIER].members
+        for binding, context in parse_contexts(line.context, [before, after], chart, line.place, visible):
+            rules.append(Rule(_results(before, after, binding, chart, among), context, line.place))
+    return rules
+
+
+def _results(
+    before: Place | None, after: Place | None, binding: Binding, chart: Chart, among: int
+) -> dict[int, list[int]]:
+    def numbers(place: Place | None) -> list[int]:
+        if place is None:
+            return [NOTHING]
+        return np.flatnonzero(chart.matrix([place.members(chart, binding) & among])[0]).tolist()
+
+    if before is None or after is None or after.literal is not None:
+        return dict.fromkeys(numbers(before), numbers(after))
+    return _counterparts(numbers(before), after.bound(binding), chart)
+
+
+def _counterparts(segments: list[int], values: list[str], chart: Chart) -> dict[int, list[int]]:
+    """What has the values and is otherwise like each segment. A 0 in the chart conflicts with nothing."""
+    table = chart.signs().drop(columns=[value[1:] for value in values], errors="ignore")
+    signs = (table == "+").to_numpy(int) - (table == "-").to_numpy(int)
+    having = np.flatnonzero(chart.matrix([chart.having(values)])[0, :-1])
+    changing = [segment for segment in segments if segment not in having]
+    conflicts = signs[changing][:, None] * signs[having] < 0
+    if conflicts.any(axis=2).all():  # so the values entail others, as [+high] does [-low]
+        conflicts &= (signs[having] != signs[having[:1]]).any(axis=0)
+    differences = np.where(conflicts.any(axis=2), np.inf, (signs[changing][:, None] != signs[having]).sum(axis=2))
+    nearest = np.isfinite(differences) & (differences == differences.min(axis=1, keepdims=True, initial=np.inf))
+    return {segment: having[row].tolist() for segment, row in zip(changing, nearest, strict=True)}
+
+
+class Generator:
+    """Applies changes, all at once and with their contexts in the input."""
+
+    def __init__(self, rules: Sequence[Rule], chart: Chart) -> None:
+        self._rules = rules
+        self._chart = chart
+        self._stranded: dict[str, dict[str, None]] = {}
+
+    def ways(self, form: Form, place: str) -> int:
+        """How many derivations an input has."""
+        ways = math.prod(map(len, self._choices(form)))
+        remedy = "Give the changes narrower contexts, or list this input's outputs in a run without --changes."
+        limits.check_limit(place, "ways to change the input", ways, limits.GENERATED, remedy)
+        return ways
+
+    def derivations(self, form: Form) -> dict[Form, list[Alignment]]:
+        """Each output, the faithful one first, with the ways in which it comes about."""
+        found: dict[Form, list[Alignment]] = {}
+        for choice in itertools.product(*self._choices(form)):
+            alignment = tuple(itertools.chain(*choice))
+            found.setdefault(output_of(alignment), []).append(alignment)
+        return found
+
+    def notes(self) -> list[str]:
+        return [
+            f"{place}: the change leaves {listing(segments)} alone, since no segment differs in just those values. "
+            "Add a line that names the result."
+            for place, segments in self._stranded.items()
+        ]
+
+    def _choices(self, form: Form) -> list[list[tuple[Step, ...]]]:
+        """What may happen in each gap and to each segment, in turn."""
+        padded = pad(form, self._chart)
+        choices = [self._options(NOTHING, padded, 0, 0)]
+        for at, segment in enumerate(form):
+            choices += [self._options(segment, padded, at, at + 1), self._options(NOTHING, padded, at + 1, at + 1)]
+        return choices
+
+    def _options(self, segment: int, padded: list[int], start: int, stop: int) -> list[tuple[Step, ...]]:
+        results = {segment: None}
+        for rule in self._rules:
+            if segment in rule.results and rule.context.holds(padded, start, stop):
+                own = rule.results[segment]
+                if segment != NOTHING and len(own) != 1:
+                    self._no_single_result(rule, self._chart.segments[segment], own)
+                results |= dict.fromkeys(own)
+        return [() if result == segment == NOTHING else ((segment, result),) for result in results]
+
+    def _no_single_result(self, rule: Rule, segment: str, results: list[int]) -> None:
+        if names := [self._chart.segments[result] for result in results]:
+            raise InputError(
+                f"{rule.place}: '{segment}' could become any of {listing(names)}. Give more feature values, or a "
+                f"line for each segment, as in {segment} > {names[0]}."
+            )
+        self._stranded.setdefault(rule.place, {})[segment] = None
