@@ -5,6 +5,7 @@ Run as `python -m benchmarks.families [accuracy] [schwa] [recovery] [people] [sp
 
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -103,16 +104,22 @@ def people() -> None:
         print(f"{truth} true: leads {np.round(leads, 1)}; for the null constraint {np.round(shams, 1)}", flush=True)
 
 
+def write_noisy(candidates: int) -> Path:
+    """10 inputs with 200 answers each from Noisy HG, and 8 constraints."""
+    rng = np.random.default_rng(0)
+    violations = rng.poisson(0.8, (10, candidates, 8))
+    weights = rng.uniform(0.3, 2, 8)
+    counts = np.array([simulated(one, weights, 200, rng) for one in violations])
+    path = WORK / "noisy.csv"
+    table(violations, counts).to_csv(path, index=False)
+    return path
+
+
 def speed() -> None:
-    """10 inputs with 200 answers each, and 8 constraints."""
     for candidates in (2, 3, 5, 10):
-        rng = np.random.default_rng(0)
-        violations = rng.poisson(0.8, (10, candidates, 8))
-        weights = rng.uniform(0.3, 2, 8)
-        counts = np.array([simulated(one, weights, 200, rng) for one in violations])
-        table(violations, counts).to_csv(WORK / "data.csv", index=False)
+        data = write_noisy(candidates)
         for family in FAMILIES:
-            command(f"{candidates} candidates, {family}", "fit", WORK / "data.csv", "--family", family, *out("fit"))
+            command(f"{candidates} candidates, {family}", "fit", data, "--family", family, *out("fit"))
 
 
 if __name__ == "__main__":

@@ -111,6 +111,7 @@ def test_evidence_about_different_observations_is_not_compared():
 def test_chains_spread_over_several_devices():
     code = """
 import jax
+jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 2)
 import bayesphon as bp, numpyro, numpyro.distributions as dist
 from bayesphon.inference import chains
