@@ -17,8 +17,9 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def quick_compilation(request):
-    """Small models spend their time compiling. Tests on real data run long enough for optimising to pay."""
-    jax.config.update("jax_disable_most_optimizations", "shared" not in request.fixturenames)
+    """Small models spend their time compiling. Optimising pays on real data, and in tests marked `optimised`."""
+    runs_long = "shared" in request.fixturenames or request.node.get_closest_marker("optimised")
+    jax.config.update("jax_disable_most_optimizations", not runs_long)
 
 
 @pytest.fixture(scope="session")

@@ -19,6 +19,7 @@ CLAIMS = {
 }
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("path", sorted((ROOT / "docs/tutorials").glob("*.md")), ids=lambda path: path.stem)
 def test_tutorial(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -7,6 +7,8 @@ from scipy.special import logsumexp
 import bayesphon as bp
 from tests.helpers import EXAMPLES, small_chart
 
+pytestmark = pytest.mark.optimised
+
 GRAMMAR = bp.read_grammar(["*[-syl][-syl] 2", "*[+syl][+syl] 2", "*[-voi][-voi][-voi] 1"], small_chart())
 WORDS = ["p a", "b i p", "p b a", "a b b i", "b p b a", "p a i", "i a b", "a i a", "b p a i", "b a b"]
 HOBBLE = {"hiatus": ["*[+syl][+syl]"]}

@@ -189,6 +189,7 @@ def test_from_a_list_of_ipa_words(run, tmp_path):
     assert bp.load("scored").summary()["word"][2] == "ʃ i lCoda t u ʒCoda"
 
 
+@pytest.mark.optimised
 def test_ratings(run, tmp_path):
     line = example(run, "ratings")
     assert "Did you mean 'accidental'" in run(line.replace("accidental", "accident"), 2)

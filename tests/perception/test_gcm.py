@@ -120,6 +120,7 @@ def test_a_number_of_trials_that_includes_missed_ones_is_refused():
         bp.read_confusions([",p,t,trials", "p,80,15,100", "t,12,70,100"])
 
 
+@pytest.mark.optimised
 def test_the_best_order_on_one_dimension_is_found_whatever_the_seed():
     """Of 120 orders, each reached from about 1% of starts, four hold the mass."""
     model = bp.GCM(EXAMPLES / "confusions/confusions.csv", dimensions=1).model()

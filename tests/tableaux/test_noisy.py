@@ -98,6 +98,7 @@ def test_a_learner_is_trained_and_tested_in_its_family():
     assert evidence == pytest.approx(np.log(integrate.quad(density, 0, 1)[0]), abs=0.05)
 
 
+@pytest.mark.optimised
 def test_a_fit_with_people_and_items_remembers_its_family(tmp_path):
     tableaux, trials = experiment(0, people=8, items=8)
     fit = bp.fit(tableaux, responses=trials, family=NOISY)
