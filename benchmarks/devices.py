@@ -5,10 +5,10 @@ import sys
 
 import bayesphon as bp
 from benchmarks import families, speed, tableaux
-from benchmarks.measure import DATA, WORK, command, out
+from benchmarks.measure import WORK, command, out
+from benchmarks.trials import LINZEN
 
 PLATFORMS = ("cpu", "cuda")
-LINZEN = DATA / "trials/linzen_gallagher"
 
 
 def jobs() -> dict[str, list[object]]:
