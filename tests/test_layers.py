@@ -2,7 +2,6 @@
 
 import ast
 
-import bayesphon as bp
 from tests.helpers import ROOT
 
 LAYERS = [
@@ -42,10 +41,3 @@ def test_models_and_experiments_use_public_names():
         for module in imports(path)
     }
     assert used <= {"bayesphon.report", "bayesphon.english", "bayesphon.cli"}
-
-
-def test_every_public_name_is_documented():
-    reference = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-    for name in bp.__all__:
-        assert getattr(bp, name).__doc__
-        assert f"`{name}" in reference, name

@@ -1,0 +1,61 @@
+"""Every public name is documented, says what it returns, and has an example that runs if it is a main one."""
+
+import ast
+import doctest
+import inspect
+import re
+import textwrap
+
+import pytest
+
+import bayesphon as bp
+from bayesphon.examples import COMMANDS, write_example
+from tests.helpers import ROOT
+
+PUBLIC = {name: getattr(bp, name) for name in bp.__all__}
+FUNCTIONS = {name: one for name, one in PUBLIC.items() if inspect.isfunction(one)}
+MAIN = (
+    "read_tableaux read_trials read_priors normal make_tableaux fit predict simulate compare compare_constraints "
+    "cross_validate fit_gcm make_chart weigh learn score make_stimuli find_mode sample save load"
+)
+EXAMPLES = sorted({*MAIN.split(), *(name for name, one in FUNCTIONS.items() if ">>>" in (one.__doc__ or ""))})
+
+
+def written_docstring(thing):
+    """From the source, since a dataclass or a NamedTuple without a docstring is given one."""
+    source = textwrap.dedent(inspect.getsource(thing))
+    definition = ast.parse(source)
+    return ast.get_docstring(definition if inspect.ismodule(thing) else definition.body[0]) or ""
+
+
+def test_every_public_name_has_a_docstring_of_its_own():
+    assert [name for name, one in PUBLIC.items() if not written_docstring(one)] == []
+
+
+def test_every_public_function_says_what_it_returns():
+    heading = re.compile(r"^(Returns|Yields):\n +\S", re.M)
+    assert [name for name, one in FUNCTIONS.items() if not heading.search(written_docstring(one))] == []
+
+
+def test_the_reference_has_every_public_name_whole():
+    reference = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    named = set(re.findall(r"`(\w+)[`(]", reference))
+    assert set(PUBLIC) - named == set()
+
+
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    for name in COMMANDS.keys() - {"english"}:
+        write_example(name, folder / name)
+    return folder
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_example(name, examples, monkeypatch):
+    monkeypatch.chdir(examples)
+    example = doctest.DocTestParser().get_doctest(FUNCTIONS[name].__doc__, {"bp": bp}, name, None, 0)
+    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
+    outcome = runner.run(example)
+    assert any(step.want for step in example.examples), "no example shows a result"
+    assert not outcome.failed
