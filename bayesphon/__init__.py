@@ -1,6 +1,7 @@
 """Bayesian MaxEnt phonology. docs/api.md lists these names by task.
 
-The names are in __init__.pyi. They are imported on first use, so that `bayesphon --help` does not wait for JAX.
+The names are in __init__.pyi. They are imported on first use, so that `bayesphon --help` does not
+wait for JAX.
 """
 
 import lazy_loader

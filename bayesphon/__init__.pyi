@@ -1,3 +1,4 @@
+from . import plot as plot
 from .analyses.charting import ChartResult as ChartResult, make_chart as make_chart
 from .analyses.comparing import compare as compare, learning_curve as learning_curve
 from .analyses.evaluating import Evaluation as Evaluation, evaluate as evaluate
@@ -17,7 +18,11 @@ from .analyses.scoring import Scores as Scores, generate as generate, score as s
 from .analyses.selecting import Selection as Selection, compare_constraints as compare_constraints
 from .analyses.syllabifying import Syllables as Syllables, syllabify as syllabify
 from .analyses.tabulating import TableauxResult as TableauxResult, make_tableaux as make_tableaux
-from .analyses.validating import Validation as Validation, cross_validate as cross_validate, normal_grid as normal_grid
+from .analyses.validating import (
+    Validation as Validation,
+    cross_validate as cross_validate,
+    normal_grid as normal_grid,
+)
 from .analyses.weighing import (
     PhonotacticFit as PhonotacticFit,
     compare_phonotactics as compare_phonotactics,
@@ -40,6 +45,7 @@ from .inference import (
     sample as sample,
 )
 from .model import Model as Model
+from .paper import export as export, methods as methods
 from .perception import (
     GCM as GCM,
     mean_bias as mean_bias,

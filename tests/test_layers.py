@@ -12,8 +12,10 @@ LAYERS = [
     "tableaux phonotactics perception",
     "behavior induction english forms nonce",
     "analyses",
-    "report examples",
+    "plot examples",
+    "report",
     "saving",
+    "paper",
     "cli",
     "__main__",
 ]

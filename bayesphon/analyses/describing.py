@@ -1,10 +1,11 @@
-"""The tables and sentences in which every analysis of tableaux describes its model: variation and identification."""
+"""The tables and sentences in which every analysis of tableaux describes its model."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from bayesphon.analyses.checking import checked_tables
 from bayesphon.analyses.estimation import Estimate
 from bayesphon.analyses.weight_findings import combination_tables
 from bayesphon.errors import counted, listing
@@ -22,15 +23,18 @@ from bayesphon.tableaux.variation import Variation
 if TYPE_CHECKING:
     from xarray import DataTree
 
+_SHOWN_SLOPES = 6
+
 
 def data_facts(tableaux: Tableaux, variation: Variation) -> dict[str, Any]:
     """How much was observed, and how many labels each source of variation has."""
-    columns = [*(grouping.column for grouping in variation.groupings), *filter(None, [variation.items])]
-    levels = {column: int(tableaux.rows[column].nunique()) for column in columns}
+    columns = [grouping.column for grouping in variation.groupings]
+    if variation.items:
+        columns.append(variation.items)
     return {
         "n": float(tableaux.frequency.sum()),
         "missed": tableaux.missed,
-        "levels": levels,
+        "levels": {column: int(tableaux.rows[column].nunique()) for column in columns},
         "notes": list(tableaux.notes),
     }
 
@@ -46,7 +50,7 @@ def weights_table(model: GrammarModel, found: Estimate) -> pd.DataFrame:
 
 
 def with_family(weights: pd.DataFrame, family: Family) -> pd.DataFrame:
-    """A table of weights names any family but the default, so that it cannot be taken for MaxEnt's."""
+    """A table of weights names any other family, so that it cannot be taken for MaxEnt's."""
     return weights if family == MAXENT else weights.assign(family=family.name)
 
 
@@ -59,13 +63,24 @@ def item_scale(result: Result) -> str:
 def model_tables(model: GrammarModel, found: Estimate) -> dict[str, pd.DataFrame]:
     """`predictions`, and as they apply `slopes` and `spreads`."""
     layout = model.layout
-    values = {name: thin(draws, draws_to_predict(model.tableaux)) for name, draws in found.values.items()}
+    most = draws_to_predict(model.tableaux)
+    values = {name: thin(draws, most) for name, draws in found.values.items()}
     tables = {"predictions": fitted_predictions(layout, parameters_from(layout, values))}
     if slopes := model.variation.slopes:
-        labels = pd.DataFrame([(one.covariate, one.constraint) for one in slopes], columns=["covariate", "constraint"])
+        rows = [(slope.covariate, slope.constraint) for slope in slopes]
+        labels = pd.DataFrame(rows, columns=["covariate", "constraint"])
         status = model.identification.status[-len(slopes) :]
         tables["slopes"] = labels.join(found.site("slope", "slope")).assign(identified=status)
     return tables | spread_tables(layout, found)
+
+
+def checked_model_tables(
+    model: GrammarModel, found: Estimate, seed: int, cells: str | None = None
+) -> dict[str, pd.DataFrame]:
+    """Those, with `cells`, `pooled_tableaux` and, after sampling, `check`."""
+    tables = model_tables(model, found)
+    predictions = tables["predictions"]
+    return tables | checked_tables(model.layout, found.values, predictions, column=cells, seed=seed)
 
 
 def spread_tables(layout: Layout, found: Estimate) -> dict[str, pd.DataFrame]:
@@ -74,23 +89,27 @@ def spread_tables(layout: Layout, found: Estimate) -> dict[str, pd.DataFrame]:
     parts = []
     for number, grouping in enumerate(variation.groupings):
         labels = pd.DataFrame({"by": grouping.column, "constraint": layout.tableaux.constraints})
-        parts.append(labels.join(found.site(numbered("spread", number), "spread")))
+        spreads = found.site(numbered("spread", number), "spread")
+        parts.append(labels.join(spreads))
         if slopes := [variation.slopes[position] for position in grouping.slopes]:
             rows = [(grouping.column, slope.constraint, slope.covariate) for slope in slopes]
             labels = pd.DataFrame(rows, columns=["by", "constraint", "covariate"])
-            parts.append(labels.join(found.site(numbered("slope_spread", number), "spread")))
+            spreads = found.site(numbered("slope_spread", number), "spread")
+            parts.append(labels.join(spreads))
     if variation.items:
-        parts.append(pd.DataFrame({"by": ["item"], "constraint": ""}).join(found.site("item_spread", "spread")))
-    return {"spreads": pd.concat(parts, ignore_index=True).fillna({"covariate": ""})} if parts else {}
+        labels = pd.DataFrame({"by": ["item"], "constraint": ""})
+        parts.append(labels.join(found.site("item_spread", "spread")))
+    if not parts:
+        return {}
+    return {"spreads": pd.concat(parts, ignore_index=True).fillna({"covariate": ""})}
 
 
 def effect_tables(layout: Layout, found: Estimate) -> dict[str, pd.DataFrame]:
     """Each grouping's own weights, and the items' effects."""
     tables = {}
-    for number, (grouping, levels) in enumerate(zip(layout.variation.groupings, layout.levels, strict=True)):
-        labels = pd.MultiIndex.from_product(
-            [levels, layout.tableaux.constraints], names=[grouping.column, "constraint"]
-        )
+    for number, grouping in enumerate(layout.variation.groupings):
+        axes = [layout.levels[number], layout.tableaux.constraints]
+        labels = pd.MultiIndex.from_product(axes, names=[grouping.column, "constraint"])
         weights = found.site(numbered("group_weight", number), "weight")
         tables[numbered("group_weights", number)] = labels.to_frame(index=False).join(weights)
     if layout.variation.has_item_effects:
@@ -100,13 +119,15 @@ def effect_tables(layout: Layout, found: Estimate) -> dict[str, pd.DataFrame]:
 
 def other_parameters(layout: Layout, found: Estimate, *shown: str) -> pd.DataFrame:
     """Those that no other table has, such as a prior function's own."""
-    return found.others(*site_labels(layout)[0], "item_spread", *shown)
+    tabled, _ = site_labels(layout)
+    return found.others(*tabled, "item_spread", *shown)
 
 
 def identified_sums(model: GrammarModel, found: Estimate) -> dict[str, pd.DataFrame]:
-    slopes = [f"slope of {slope.constraint} on {slope.covariate}" for slope in model.variation.slopes]
+    slopes = [f"slope of {one.constraint} on {one.covariate}" for one in model.variation.slopes]
+    terms = [*model.tableaux.constraints, *slopes]
     draws = np.hstack([found.values[site] for site in ("weight", "slope") if site in found.values])
-    return combination_tables(model.identification, [*model.tableaux.constraints, *slopes], draws)
+    return combination_tables(model.identification, terms, draws)
 
 
 def model_tree(model: GrammarModel, found: Estimate, seed: int) -> "DataTree | None":
@@ -122,32 +143,41 @@ def family_sentences(result: Result) -> list[str]:
         said.append(f"The family is {family.title}, so the weights are not on MaxEnt's scale.")
     for name, responses in result.facts.get("impossible", {}).items():
         said.append(
-            f"{as_family(name).title} gives probability 0 to {listing(responses)} under any weights, so it can "
-            "explain such a response only as a slip."
+            f"{as_family(name).title} gives probability 0 to {listing(responses)} under any "
+            "weights, so it can explain such a response only as a slip."
         )
     return said
 
 
 def impossible_facts(tableaux: Tableaux, *families: Family) -> dict[str, Any]:
-    """Under `impossible`, the observed responses that each family cannot give. MaxEnt can give any."""
-    layouts = (Layout(tableaux, family=one) for one in families if one != MAXENT)
-    found = {one.design.family.name: responses for one in layouts if (responses := one.impossible_responses())}
+    """Under `impossible`, the observed responses that each family cannot give."""
+    found = {}
+    for family in families:
+        if family == MAXENT:  # it can give any
+            continue
+        if responses := Layout(tableaux, family=family).impossible_responses():
+            found[family.name] = responses
     return {"impossible": found} if found else {}
 
 
 def variation_sentences(result: Result) -> list[str]:
     """What the model lets vary, what that came to, and what was left out of the data."""
-    if "levels" not in result.facts:
+    levels = result.facts.get("levels")
+    if levels is None:
         return []
     said = []
-    sources = [_source(column, count) for column, count in result.facts["levels"].items()]
-    if sources:
-        said.append(f"The model allows for differences between the {' and between the '.join(sources)}.")
-        if "participant" not in result.facts["levels"] and not result.settings["variation"]["groupings"]:
-            said[-1] += " The data do not say who gave which answer, so it cannot allow for those between people."
+    if levels:
+        sources = " and between the ".join(_source(*level) for level in levels.items())
+        said.append(f"The model allows for differences between the {sources}.")
+        if "participant" not in levels and not result.settings["variation"]["groupings"]:
+            said[-1] += (
+                " The data do not say who gave which answer, so it cannot allow for those between "
+                "people."
+            )
     elif result.facts["n"]:
         said.append("All observations were treated as independent, and as from one grammar.")
-    if (spreads := result.tables.get("spreads")) is not None and "hypothesis" not in spreads:
+    spreads = result.tables.get("spreads")
+    if spreads is not None and "hypothesis" not in spreads:
         said += _spread_sentences(spreads, item_scale(result))
     if missed := result.facts["missed"]:
         said.append(f"Left out, with no response: {counted(missed, 'missed trial')}.")
@@ -161,33 +191,47 @@ def slope_sentences(result: Result) -> list[str]:
     if slopes is None:
         return []
     known = slopes[slopes["identified"] == "yes"]
-    clear = known[(known["low"] > 0) | (known["high"] < 0)] if "low" in known else known
-    said = [
-        f"For each unit of {row['covariate']}, the weight of {row['constraint']} changes by {row['slope']:.3g}"
-        + (f" (95% interval {row['low']:.3g} to {row['high']:.3g})." if "low" in row else ".")
-        for _, row in clear.head(6).iterrows()
-    ]
+    clear = known.query("low > 0 or high < 0") if "low" in known else known
+    said = [_slope_sentence(row) for _, row in clear.head(_SHOWN_SLOPES).iterrows()]
     if len(known) < len(slopes):
-        names = (slopes["constraint"] + " on " + slopes["covariate"]).drop(known.index)
+        unknown = slopes.drop(known.index)
+        names = unknown["constraint"] + " on " + unknown["covariate"]
         said.append(f"The data do not identify the slopes of {listing(names)} one by one.")
-    if len(known) and not len(clear):
+    if len(known) and clear.empty:
         said.append("No identified slope is clearly different from 0.")
     return [*said, "The weights are those at the covariates' means."]
 
 
+def _slope_sentence(row: pd.Series) -> str:
+    interval = f" (95% interval {row['low']:.3g} to {row['high']:.3g})" if "low" in row else ""
+    return (
+        f"For each unit of {row['covariate']}, the weight of {row['constraint']} changes by "
+        f"{row['slope']:.3g}{interval}."
+    )
+
+
 def _source(column: str, count: int) -> str:
-    return counted(count, column) if column in ("participant", "item", "input") else f"{count} labels of '{column}'"
+    if column in ("participant", "item", "input"):
+        return counted(count, column)
+    return f"{count} labels of '{column}'"
 
 
 def _spread_sentences(spreads: pd.DataFrame, scale: str) -> list[str]:
-    weights = spreads[spreads["constraint"] != ""]
-    weights = weights[weights["covariate"] == ""] if "covariate" in weights else weights
+    of_items = spreads["constraint"] == ""
+    weights = spreads[~of_items]
+    if "covariate" in weights:
+        weights = weights[weights["covariate"] == ""]
     said = []
     for by, rows in weights.groupby("by", sort=False):
         least = rows["spread"].min()
         most = rows["spread"].max()
         size = f"{most:.2f}" if len(rows) == 1 else f"{least:.2f} to {most:.2f}"
-        said.append(f"By {by}, the weights have standard deviations of {size} around the population's.")
-    for row in spreads[spreads["constraint"] == ""].itertuples():
-        said.append(f"Items' {scale} have a standard deviation of {row.spread:.2f} ({row.low:.2f} to {row.high:.2f}).")
+        said.append(
+            f"By {by}, the weights have standard deviations of {size} around the population's."
+        )
+    for row in spreads[of_items].itertuples():
+        said.append(
+            f"Items' {scale} have a standard deviation of {row.spread:.2f} "
+            f"({row.low:.2f} to {row.high:.2f})."
+        )
     return [" ".join(said)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from bayesphon import progress
 from bayesphon.analyses import describing
 from bayesphon.analyses.estimation import Estimate, check_keywords, conditional, estimate
-from bayesphon.analyses.fitting import Fit
+from bayesphon.analyses.fitting import Fit, check_cells, labels_to_read
 from bayesphon.analyses.predicting import GrammarSource, Prediction, as_fit, lexicon_of
 from bayesphon.analyses.weight_findings import combination_tables
 from bayesphon.behavior.departures import Departure
@@ -52,34 +52,70 @@ def wug_test(
     covariates: str | Sequence[str] = (),
     pooled: bool = False,
     observations: float | None = None,
+    cells: str | None = None,
     family: str | None = None,
     **options: Unpack[Sampling],
 ) -> Prediction:
-    """Find which constraints speakers weigh more, or less, than a lexicon's grammar does. Returns their `shifts`.
+    """Find which constraints speakers weigh more, or less, than a lexicon's grammar does.
 
-    A shift is measured from the grammar at the temperature that fits the median constraint. The evidence compares the
-    grammar as it is, with a LogNormal(0, 1) temperature, and with Normal(0, 2) shifts as well.
+    A shift is measured from the grammar at the temperature that fits the median constraint. The
+    evidence compares the grammar as it is, with a LogNormal(0, 1) temperature, and with
+    Normal(0, 2) shifts as well.
 
     Args:
         grammar, family: As for `predict`.
-        responses: Tableaux with the frequencies of speakers' answers; or, with `test`, a trial file.
+        responses: Tableaux with the frequencies of speakers' answers; or, with `test`, trials.
         test: The trials' tableaux.
-        groups: Each group's constraints, or a table of `constraint` and `group`. Also gives each group one shift.
-        columns, by, covariates, pooled, observations: As for `fit`.
+        groups: Each group's constraints, or a table of `constraint` and `group`. Also gives each
+            group one shift.
+        columns, by, covariates, pooled, observations, cells: As for `fit`.
         options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
+
+    Returns:
+        A `Prediction`, whose `summary()` has each constraint's `shift`, interval and `verdict`.
     """
     check_keywords(wug_test, options)
     grammar = as_fit(grammar, family)
-    answers = grammar.align(read_answers(responses, test, columns, as_list(by), as_list(covariates)))
+    covariates = as_list(covariates)
+    labels = labels_to_read(as_list(by), covariates, cells)
+    answers = grammar.align(read_answers(responses, test, columns, labels, covariates))
     answers = with_observations(answers, observations)
     require_counts(answers)
-    model = GrammarModel(answers, by=by, covariates=covariates, pooled=pooled, family=grammar.family)
+    check_cells(answers, cells)
+    model = GrammarModel(
+        answers, by=by, covariates=covariates, pooled=pooled, family=grammar.family
+    )
+    members = {} if groups is None else _members(groups, answers)
+    fits, evidences = _weigh_accounts(grammar, model, members, options)
+
+    found = fits[SHIFTED]
     count = len(answers.constraints)
     status = model.identification.status[:count]
-    members = {} if groups is None else _members(groups, answers)
+    alone = np.eye(count)[status == "yes"]
+    shifts = _anchored(found, np.vstack([alone, model.identification.combinations[:, :count]]))
+    own = _shift_table(shifts.shift, untested=status == "not tested").assign(identified=status)
+    seed = options.get("seed", 0)
 
+    tables = {"shifts": grammar.summary()[["constraint", "weight"]].join(own)}
+    tables |= combination_tables(identify(contrasts(answers)), answers.constraints, shifts.shift)
+    if members:
+        tables["group_shifts"] = _group_table(fits[GROUPED], members, model)
+    tables["comparison"] = rank(evidences)
+    tables |= describing.checked_model_tables(model, found, seed, cells)
+    tables["weights"] = grammar.summary()
+    tables["parameters"] = _temperature_table(shifts, fits[TEMPERED])
+    facts = describing.data_facts(answers, model.variation) | found.facts
+    tree = _with_shifts(describing.model_tree(model, found, seed), shifts)
+    return Prediction({**model.settings(), **options}, facts, tables, tree)
+
+
+def _weigh_accounts(
+    grammar: Fit, model: GrammarModel, members: dict[str, np.ndarray], options: Sampling
+) -> tuple[dict[str, Estimate], dict[str, Evidence]]:
+    """Each account's fit, unless it has no parameter, and its evidence."""
+    count = len(model.tableaux.constraints)
     lexicon = lexicon_of(grammar)
-    unshifted = np.zeros((count, count))
+    unshifted = np.zeros((count, count))  # every account has one shape, and so one compilation
     accounts = {
         AS_IS: Departure(lexicon, tempered=False, members=unshifted),
         TEMPERED: Departure(lexicon, tempered=True, members=unshifted),
@@ -88,45 +124,47 @@ def wug_test(
     if members:
         by_group = np.vstack([*members.values(), unshifted[len(members) :]])
         accounts[GROUPED] = Departure(lexicon, tempered=True, members=by_group)
+    nothing_varies = lexicon.fixed and model.variation.pooled and not model.variation.slopes
     fits = {}
     evidences = {}
     for name, account in accounts.items():
-        if name == AS_IS and lexicon.fixed and model.variation.pooled and not model.variation.slopes:
+        if name == AS_IS and nothing_varies:
             exact = log_likelihood_at(model.layout, {"weight": grammar.weight_draws()})
-            evidences[name] = Evidence(exact, 0.0, answers.observations)
+            evidences[name] = Evidence(exact, 0.0, model.tableaux.observations)
             continue
         with progress.stage(name):
             fits[name] = estimate(account.model(model), "auto", options)
             evidences[name] = _given_lexicon(fits[name], account, grammar)
+    return fits, evidences
 
-    found = fits[SHIFTED]
-    shifts = _anchored(found, np.vstack([np.eye(count)[status == "yes"], model.identification.combinations[:, :count]]))
-    own = _shift_table(shifts.shift, untested=status == "not tested").assign(identified=status)
-    tables = {"shifts": grammar.summary()[["constraint", "weight"]].join(own)}
-    tables |= combination_tables(identify(contrasts(answers)), answers.constraints, shifts.shift)
-    if members:
-        tables["group_shifts"] = _group_table(fits[GROUPED], members, model)
-    tables |= {"comparison": rank(evidences), **describing.model_tables(model, found), "weights": grammar.summary()}
-    temperature = shifts.temperature if np.ptp(shifts.temperature) else fits[TEMPERED].values["temperature"]
-    typical = _summary(temperature[:, None], "value").assign(value=np.median(temperature))  # a ratio has a long tail
-    tables["parameters"] = pd.DataFrame({"parameter": ["temperature"]}).join(typical)
-    tree = describing.model_tree(model, found, options.get("seed", 0))
-    assert tree is not None
-    like = tree["posterior/weight"]
-    tree["posterior/shift"] = like.copy(data=shifts.shift.reshape(like.shape))
-    tree["posterior/temperature"] = like.isel(constraint=0, drop=True).copy(
-        data=shifts.temperature.reshape(like.shape[:2])
-    )
-    facts = describing.data_facts(answers, model.variation) | found.facts
-    return Prediction({**model.settings(), **options}, facts, tables, tree)
+
+def _temperature_table(shifts: _Shifts, tempered: Estimate) -> pd.DataFrame:
+    """That of the shifts; or, if they are measured from the grammar as it is, that without them."""
+    draws = shifts.temperature if np.ptp(shifts.temperature) else tempered.values["temperature"]
+    table = _summary(draws[:, None], "value")
+    table["value"] = np.median(draws)  # a ratio has a long tail
+    table.insert(0, "parameter", "temperature")
+    return table
+
+
+def _with_shifts(tree: Any, shifts: _Shifts) -> Any:
+    weights = tree["posterior/weight"]
+    tree["posterior/shift"] = weights.copy(data=shifts.shift.reshape(weights.shape))
+    scalar = weights.isel(constraint=0, drop=True)
+    tree["posterior/temperature"] = scalar.copy(data=shifts.temperature.reshape(scalar.shape))
+    return tree
 
 
 def _members(groups: ConstraintSets, tableaux: Tableaux) -> dict[str, np.ndarray]:
     members = read_constraint_sets(groups, tableaux, "group")
     if not members:
-        raise InputError("The groups name no constraint. List each group's, with its name in the column 'group'.")
-    for position in np.flatnonzero(sum(members.values()) > 1)[:1]:
-        raise InputError(f"The constraint '{tableaux.constraints[position]}' is in two groups. Put it in one.")
+        raise InputError(
+            "The groups name no constraint. List each group's, with its name in the column 'group'."
+        )
+    shared = np.flatnonzero(sum(members.values()) > 1)
+    if len(shared):
+        name = tableaux.constraints[shared[0]]
+        raise InputError(f"The constraint '{name}' is in two groups. Put it in one.")
     return members
 
 
@@ -134,15 +172,17 @@ def _given_lexicon(found: Estimate, account: Departure, grammar: Fit) -> Evidenc
     evidence = found.sampled.evidence()
     if account.lexicon.refitted is None:
         return evidence
-    alone = replace(evidence, log_evidence=grammar.facts["log_evidence"], se=grammar.facts["log_evidence_se"])
+    facts = grammar.facts
+    alone = replace(evidence, log_evidence=facts["log_evidence"], se=facts["log_evidence_se"])
     return conditional(evidence, alone)
 
 
 def _anchored(found: Estimate, anchors: np.ndarray) -> _Shifts:
-    """Split the speakers' weights into a temperature and shifts, so that the median of some sets has no shift.
+    """Split the speakers' weights into a temperature and shifts, so the median anchor has none.
 
-    Any temperature can be made up for by shifts. Left to their priors, one badly learned constraint would raise the
-    temperature, and make all the others look over-learned.
+    An anchor is a set of constraints. Any temperature can be made up for by shifts. Left to their
+    priors, one badly learned constraint would raise the temperature, and make all the others look
+    over-learned.
     """
     grammar = found.sampled.draws("grammar_weight")
     speakers = found.sampled.draws("weight")
@@ -157,17 +197,21 @@ def _anchored(found: Estimate, anchors: np.ndarray) -> _Shifts:
     return _Shifts(1 / ratio, speakers - ratio[:, None] * grammar)
 
 
-def _group_table(found: Estimate, members: dict[str, np.ndarray], model: GrammarModel) -> pd.DataFrame:
-    """Each group's shift, measured from the constraints in no group or, if that cannot be, from the median group."""
+def _group_table(
+    found: Estimate, members: dict[str, np.ndarray], model: GrammarModel
+) -> pd.DataFrame:
+    """Each group's shift, from the constraints in no group or, failing those, the median group."""
     count = len(model.tableaux.constraints)
     tested = ~model.identification.untested[:count]
     groups = np.array(list(members.values())) & tested
     rest = tested & ~groups.any(axis=0)
-    # The rest have no shift, so they are given twice, to count as enough to measure a temperature by.
-    shifts = _anchored(found, np.array([rest, rest]) if rest.any() else groups[groups.any(axis=1)])
-    means = shifts.shift @ groups.T / np.maximum(groups.sum(axis=1), 1)
-    cancels = ~(model.layout.design.candidates.violations @ groups.T.astype(float)).any(axis=0)
-    table = pd.DataFrame({"group": list(members), "constraints": groups.sum(axis=1)})
+    sizes = groups.sum(axis=1)
+    # The rest have no shift. Given twice, they count as enough to measure a temperature by.
+    anchors = np.array([rest, rest]) if rest.any() else groups[sizes > 0]
+    means = _anchored(found, anchors).shift @ groups.T / np.maximum(sizes, 1)
+    violations = model.layout.design.candidates.violations @ groups.T.astype(float)
+    cancels = ~violations.any(axis=0)
+    table = pd.DataFrame({"group": list(members), "constraints": sizes})
     return table.join(_shift_table(means, untested=cancels))
 
 
@@ -176,7 +220,8 @@ def _shift_table(shifts: np.ndarray, *, untested: np.ndarray) -> pd.DataFrame:
     table = _summary(shifts, "shift")
     table["p_over"] = (1 + np.sign(shifts).mean(axis=0)) / 2
     cases = [untested, table["low"] > 0, table["high"] < 0]
-    return table.assign(verdict=np.select(cases, ["not tested", "over-learned", "under-learned"], "unclear"))
+    verdicts = ["not tested", "over-learned", "under-learned"]
+    return table.assign(verdict=np.select(cases, verdicts, "unclear"))
 
 
 def _summary(draws: np.ndarray, name: str) -> pd.DataFrame:

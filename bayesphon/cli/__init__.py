@@ -10,7 +10,17 @@ from bayesphon.interrupts import without_teardown
 __all__ = ["main", "progress_bar", "run"]
 
 # Importing a module registers its commands, and --help lists them in that order.
-_COMMANDS = ("examples", "forms", "tableaux", "wugs", "choices", "perception", "phonotactics", "ratings")
+_COMMANDS = (
+    "examples",
+    "forms",
+    "tableaux",
+    "wugs",
+    "choices",
+    "perception",
+    "phonotactics",
+    "ratings",
+    "paper",
+)
 
 
 def main() -> None:
@@ -27,7 +37,7 @@ def dispatch() -> None:
 
 
 def application() -> Any:
-    """Typer's application, with its commands. They are imported only here, when Ctrl-C is already dealt with."""
+    """Typer's application. Its commands are imported only here, once Ctrl-C is dealt with."""
     from bayesphon.cli.shared import app
 
     for module in _COMMANDS:

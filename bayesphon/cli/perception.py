@@ -10,21 +10,39 @@ from bayesphon.cli.shared import app, argument, deliver, option, sampling
 
 @app.command()
 def gcm(
-    confusions: Annotated[Path, argument("CONFUSIONS", "Counts, with stimuli in rows and responses in columns.")],
-    stimuli: Annotated[Path | None, option("--stimuli", "FILE", "Each sound's place on each dimension.")] = None,
+    confusions: Annotated[
+        Path, argument("CONFUSIONS", "Counts, with stimuli in rows and responses in columns.")
+    ],
+    stimuli: Annotated[
+        Path | None, option("--stimuli", "FILE", "Each sound's place on each dimension.")
+    ] = None,
     dimensions: Annotated[
-        int | None, option("--dimensions", "N", "Latent dimensions, without --stimuli.  [default: 2]")
+        int | None,
+        option("--dimensions", "N", "Latent dimensions, without --stimuli.  [default: 2]"),
     ] = None,
     r: Annotated[int, option("--r", "1|2", "City-block or Euclidean distance.")] = 2,
-    decay: Annotated[str, option("--decay", "exponential|gaussian", "How similarity falls.")] = "exponential",
+    decay: Annotated[
+        str, option("--decay", "exponential|gaussian", "How similarity falls.")
+    ] = "exponential",
     changes: Annotated[
-        Path | None, option("--changes", "FILE", "Each constraint's changes. Writes priors.csv for `compare`.")
+        Path | None,
+        option("--changes", "FILE", "Each constraint's changes. Writes priors.csv for `compare`."),
     ] = None,
     tableaux: Annotated[
-        Path | None, option("--tableaux", "DIR", "A folder from `tableaux`, whose changes are used in place of those.")
+        Path | None,
+        option(
+            "--tableaux",
+            "DIR",
+            "A folder from `tableaux`, whose changes are used in place of those.",
+        ),
     ] = None,
     rule: Annotated[
-        str, option("--rule", "sigma|mean", "Sigma is the least similarity s (Wilson's rule), or mu is -log s.")
+        str,
+        option(
+            "--rule",
+            "sigma|mean",
+            "Sigma is the least similarity s (Wilson's rule), or mu is -log s.",
+        ),
     ] = "sigma",
     method: shared.Method = None,
     out: shared.Out = Path("gcm-result"),
@@ -36,13 +54,16 @@ def gcm(
 ) -> None:
     """Estimate perceptual similarities from confusions.
 
-    In the generalized context model, P(response j | stimulus i) is proportional to bias_j * exp(-distance_ij).
+    In the generalized context model, P(response j | stimulus i) is proportional to bias_j *
+    exp(-distance_ij).
     """
 
     def analysis() -> Any:
         model = bp.GCM(confusions, stimuli, dimensions=dimensions, r=r, decay=decay)
         wanted = _changes(changes, tableaux)
-        return bp.fit_gcm(model, method=method, changes=wanted, rule=rule, **sampling(seed, draws, max_draws))
+        return bp.fit_gcm(
+            model, method=method, changes=wanted, rule=rule, **sampling(seed, draws, max_draws)
+        )
 
     deliver("gcm", analysis, out, no_report, overwrite)
 
@@ -54,5 +75,7 @@ def _changes(file: Path | None, folder: Path | None) -> Any:
         raise bp.InputError("Give --changes or --tableaux, not both.")
     result = bp.load(folder) if folder.is_dir() else None
     if not isinstance(result, bp.TableauxResult):
-        raise bp.InputError(f"{folder}: is no folder that `tableaux` wrote. Give the folder, not a file in it.")
+        raise bp.InputError(
+            f"{folder}: is no folder that `tableaux` wrote. Give the folder, not a file in it."
+        )
     return result

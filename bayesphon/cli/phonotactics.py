@@ -1,4 +1,4 @@
-"""The commands that work on phonotactic grammars: `weigh`, `score`, `evaluate`, `generate`, `learn` and `chart`."""
+"""The phonotactic commands: `weigh`, `score`, `evaluate`, `generate`, `learn` and `chart`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,7 +24,9 @@ _COUNTS = "Use the counts as numbers of different words, or ignore them as token
 
 @app.command()
 def weigh(
-    grammar: Annotated[Path, argument("GRAMMAR", "Constraints, one a line; or a folder from `learn`.")],
+    grammar: Annotated[
+        Path, argument("GRAMMAR", "Constraints, one a line; or a folder from `learn`.")
+    ],
     lexicon: Lexicon,
     features: MaybeFeatures = None,
     tiers: Tiers = None,
@@ -35,9 +37,12 @@ def weigh(
     priors_format: shared.PriorsFormat = None,
     allow_negative: shared.AllowNegative = False,
     test: Annotated[
-        list[str] | None, option("--test", "CONSTRAINT|all", "Give this constraint a likelihood-ratio test.")
+        list[str] | None,
+        option("--test", "CONSTRAINT|all", "Give this constraint a likelihood-ratio test."),
     ] = None,
-    counts: Annotated[str | None, option("--counts", _READINGS, f"{_COUNTS}  [default: as learned, or use]")] = None,
+    counts: Annotated[
+        str | None, option("--counts", _READINGS, f"{_COUNTS}  [default: as learned, or use]")
+    ] = None,
     out: shared.Out = Path("weigh-result"),
     seed: shared.Seed = 0,
     draws: shared.Draws = None,
@@ -47,16 +52,21 @@ def weigh(
 ) -> None:
     """Fit a phonotactic grammar's weights to a lexicon.
 
-    P(word | its length) is proportional to exp(-sum(weight * violations)), normalised exactly over all strings.
+    P(word | its length) is proportional to exp(-sum(weight * violations)), normalised exactly over
+    all strings.
     """
 
     def analysis() -> Any:
         opened = open_grammar(grammar, features, tiers)
         asked = priors or allow_negative or mu is not None or sigma is not None
-        prior = prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative) if asked else None
+        prior = (
+            prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative) if asked else None
+        )
         tested = getattr(opened, "grammar", opened).names if test == ["all"] else test or ()
         options = sampling(seed, draws, max_draws)
-        return bp.weigh(opened, lexicon, prior, method=method, test=tested, counts=counts, **options)
+        return bp.weigh(
+            opened, lexicon, prior, method=method, test=tested, counts=counts, **options
+        )
 
     deliver("weigh", analysis, out, no_report, overwrite)
 
@@ -66,7 +76,10 @@ def score(
     grammar: Weighted,
     words: TestWords,
     lexicon: Annotated[
-        Path | None, option("--lexicon", "FILE", "Add each word's neighbours in it, and its bigram log probability.")
+        Path | None,
+        option(
+            "--lexicon", "FILE", "Add each word's neighbours in it, and its bigram log probability."
+        ),
     ] = None,
     features: MaybeFeatures = None,
     tiers: Tiers = None,
@@ -87,8 +100,12 @@ def score(
 def evaluate(
     grammar: Weighted,
     words: TestWords,
-    lexicon: Annotated[Path, option("--lexicon", "FILE", "The words that the grammar was learned from.")],
-    legal: Annotated[str | None, option("--legal", "LABEL", "The label of legal words, if it is unusual.")] = None,
+    lexicon: Annotated[
+        Path, option("--lexicon", "FILE", "The words that the grammar was learned from.")
+    ],
+    legal: Annotated[
+        str | None, option("--legal", "LABEL", "The label of legal words, if it is unusual.")
+    ] = None,
     features: MaybeFeatures = None,
     tiers: Tiers = None,
     out: shared.Out = Path("evaluate-result"),
@@ -102,7 +119,9 @@ def evaluate(
     """
 
     def analysis() -> Any:
-        return bp.evaluate(open_grammar(grammar, features, tiers), words, lexicon, legal=legal, seed=seed)
+        return bp.evaluate(
+            open_grammar(grammar, features, tiers), words, lexicon, legal=legal, seed=seed
+        )
 
     deliver("evaluate", analysis, out, no_report, overwrite)
 
@@ -111,7 +130,9 @@ def evaluate(
 def generate(
     grammar: Weighted,
     count: Annotated[int, option("--count", "N", "How many words.")] = 100,
-    length: Annotated[int | None, option("--length", "N", "Their length.  [default: as in the lexicon]")] = None,
+    length: Annotated[
+        int | None, option("--length", "N", "Their length.  [default: as in the lexicon]")
+    ] = None,
     features: MaybeFeatures = None,
     tiers: Tiers = None,
     out: shared.Out = Path("generate-result"),
@@ -133,26 +154,44 @@ def learn(
     features: FeaturesOrIPA = None,
     tiers: Tiers = None,
     learn_tiers: Annotated[
-        bool | None, option("--learn-tiers/--no-learn-tiers", None, "Look for tiers.  [default: unless --tiers]")
+        bool | None,
+        option(
+            "--learn-tiers/--no-learn-tiers", None, "Look for tiers.  [default: unless --tiers]"
+        ),
     ] = None,
     counts: Annotated[str, option("--counts", _READINGS, _COUNTS)] = "auto",
     holdout: Annotated[
         float | None, option("--holdout", "SHARE", "Keep back, say, 0.1 of the words to test on.")
     ] = None,
-    criterion: Annotated[str, option("--criterion", "evidence|gain|accuracy", "How to pick constraints.")] = "evidence",
-    max_constraints: Annotated[int | None, option("--max-constraints", "N", "Stop at this many.")] = None,
-    max_size: Annotated[
-        int | None, option("--max-size", "N", "The most matrices in a constraint.  [default: 3, or the tier's own]")
+    criterion: Annotated[
+        str, option("--criterion", "evidence|gain|accuracy", "How to pick constraints.")
+    ] = "evidence",
+    max_constraints: Annotated[
+        int | None, option("--max-constraints", "N", "Stop at this many.")
     ] = None,
-    complements: Annotated[bool, option("--complements", None, "Allow one class [^F] in a constraint.")] = False,
-    start: Annotated[Path | None, option("--start", "GRAMMAR", "Constraints to begin with.")] = None,
+    max_size: Annotated[
+        int | None,
+        option(
+            "--max-size", "N", "The most matrices in a constraint.  [default: 3, or the tier's own]"
+        ),
+    ] = None,
+    complements: Annotated[
+        bool, option("--complements", None, "Allow one class [^F] in a constraint.")
+    ] = False,
+    start: Annotated[
+        Path | None, option("--start", "GRAMMAR", "Constraints to begin with.")
+    ] = None,
     limitation: Annotated[
-        Path | None, option("--trigram-limitation", "FILE", "A trigram must contain one of these classes.")
+        Path | None,
+        option("--trigram-limitation", "FILE", "A trigram must contain one of these classes."),
     ] = None,
     sigma: Annotated[
-        float | None, option("--sigma", "S", "Of each weight's prior.  [default: inferred for evidence, else 1]")
+        float | None,
+        option("--sigma", "S", "Of each weight's prior.  [default: inferred for evidence, else 1]"),
     ] = None,
-    resume: Annotated[bool, option("--resume", None, "Go on from where an interrupted run stopped.")] = False,
+    resume: Annotated[
+        bool, option("--resume", None, "Go on from where an interrupted run stopped.")
+    ] = False,
     out: shared.Out = Path("learn-result"),
     seed: shared.Seed = 0,
     no_report: shared.NoReport = False,
@@ -165,7 +204,8 @@ def learn(
     checkpoint = Path(f"{out.resolve()}.checkpoint")
     if checkpoint.exists() and not (resume or overwrite):
         raise InputError(
-            f"{checkpoint}: holds an interrupted run. Go on with --resume, or start again with --overwrite."
+            f"{checkpoint}: holds an interrupted run. Go on with --resume, or start again with "
+            "--overwrite."
         )
 
     def analysis() -> Any:
@@ -198,15 +238,18 @@ def _chart(lexicon: Path, features: Path | None, tiers: Path | None, start: Path
         tiers = tiers or (start / "tiers.txt" if (start / "tiers.txt").is_file() else None)
     if tiers and not features:
         raise InputError(
-            f"{tiers}: tiers are defined by features, so they need --features. `bayesphon chart {lexicon}` writes the "
-            "chart for words in IPA."
+            f"{tiers}: tiers are defined by features, so they need --features. `bayesphon chart "
+            f"{lexicon}` writes the chart for words in IPA."
         )
     return bp.read_features(features, tiers) if features else None
 
 
 @app.command()
 def chart(
-    lexicon: Annotated[Path, argument("LEXICON", "Words in IPA, one a line, with spaces between segments or without.")],
+    lexicon: Annotated[
+        Path,
+        argument("LEXICON", "Words in IPA, one a line, with spaces between segments or without."),
+    ],
     out: shared.Out = Path("chart-result"),
     seed: shared.Seed = 0,
     no_report: shared.NoReport = False,

@@ -16,7 +16,7 @@ _CLEAR_LINE_AND_SHOW_CURSOR = b"\r\x1b[2K\x1b[?25h"
 
 
 def run(command: Callable[[], object]) -> None:
-    """Run a program's body. Bad input exits 2, and a failed fit 1, with one message and no traceback.
+    """Run a program. Bad input exits 2, and a failed fit 1, with a message and no traceback.
 
     Ctrl-C ends the process at once with 130, without unwinding.
     """
@@ -24,7 +24,9 @@ def run(command: Callable[[], object]) -> None:
     exit_on_interrupt(_say_interrupted)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a console without IPA must not cost the result
+            stream.reconfigure(
+                errors="backslashreplace"
+            )  # a console without IPA must not cost the result
     try:
         command()
     except BayesphonError as error:
@@ -35,8 +37,13 @@ def run(command: Callable[[], object]) -> None:
 
 
 def _say_interrupted() -> None:
-    """Straight to the descriptor, since the main thread may hold the stream. A progress bar has hidden the cursor."""
-    os.write(_STDERR, (_CLEAR_LINE_AND_SHOW_CURSOR if os.isatty(_STDERR) else b"") + b"Interrupted.\n")
+    """Straight to the descriptor, since the main thread may hold the stream.
+
+    A progress bar has hidden the cursor.
+    """
+    os.write(
+        _STDERR, (_CLEAR_LINE_AND_SHOW_CURSOR if os.isatty(_STDERR) else b"") + b"Interrupted.\n"
+    )
 
 
 def printable(text: str) -> str:
@@ -54,7 +61,9 @@ def progress_bar() -> Iterator[None]:
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     columns = BarColumn(20), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
         task = bar.add_task("starting", total=None)
 
         def show(description: str, done: int, total: int | None) -> None:

@@ -9,7 +9,9 @@ from bayesphon.cli.shared import app, argument, deliver, option, roles, sampling
 from bayesphon.cli.tableaux import TableauxFile
 from bayesphon.errors import InputError
 
-Weights = Annotated[Path, argument("RESULT", "A folder that `fit` wrote, or a table of constraint and weight.")]
+Weights = Annotated[
+    Path, argument("RESULT", "A folder that `fit` wrote, or a table of constraint and weight.")
+]
 
 
 def open_weights(path: Path) -> Any:
@@ -20,11 +22,14 @@ def open_weights(path: Path) -> Any:
 def predict(
     result: Weights,
     tableaux: TableauxFile,
-    temperature: Annotated[str, option("--temperature", "T|infer", "Divide every harmony by T, or fit T.")] = "1",
+    temperature: Annotated[
+        str, option("--temperature", "T|infer", "Divide every harmony by T, or fit T.")
+    ] = "1",
     responses: shared.Trials = None,
     column: shared.Columns = None,
     pooled: shared.Pooled = False,
     observations: shared.Observations = None,
+    cells: shared.Cells = None,
     family: shared.OwnFamily = None,
     out: shared.Out = Path("predict-result"),
     seed: shared.Seed = 0,
@@ -35,24 +40,38 @@ def predict(
     try:
         chosen = temperature if temperature == "infer" else float(temperature)
     except ValueError:
-        raise InputError(f"--temperature is '{temperature}'. Give a number such as 1.5, or infer.") from None
-    options: Any = {"responses": responses, "columns": roles(column), "pooled": pooled, "seed": seed}
-    options["family"] = family
-    deliver(
-        "predict",
-        lambda: bp.predict(open_weights(result), tableaux, temperature=chosen, observations=observations, **options),
-        out,
-        no_report,
-        overwrite,
-    )
+        raise InputError(
+            f"--temperature is '{temperature}'. Give a number such as 1.5, or infer."
+        ) from None
+
+    def analysis() -> Any:
+        return bp.predict(
+            open_weights(result),
+            tableaux,
+            temperature=chosen,
+            responses=responses,
+            columns=roles(column),
+            pooled=pooled,
+            observations=observations,
+            cells=cells,
+            family=family,
+            seed=seed,
+        )
+
+    deliver("predict", analysis, out, no_report, overwrite)
 
 
 @app.command()
 def wug(
     result: Weights,
-    tableaux: Annotated[Path, argument("TABLEAUX", "The wug words, with the frequencies of speakers' answers.")],
+    tableaux: Annotated[
+        Path, argument("TABLEAUX", "The wug words, with the frequencies of speakers' answers.")
+    ],
     groups: Annotated[
-        Path | None, option("--groups", "FILE", "Columns constraint and group. Also gives each group one shift.")
+        Path | None,
+        option(
+            "--groups", "FILE", "Columns constraint and group. Also gives each group one shift."
+        ),
     ] = None,
     responses: shared.Trials = None,
     column: shared.Columns = None,
@@ -60,6 +79,7 @@ def wug(
     covariate: shared.Covariates = None,
     pooled: shared.Pooled = False,
     observations: shared.Observations = None,
+    cells: shared.Cells = None,
     family: shared.OwnFamily = None,
     method: shared.Sampler = None,
     out: shared.Out = Path("wug-result"),
@@ -70,9 +90,17 @@ def wug(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Find the constraints that speakers over- or under-learn."""
-    options = structure(column, by, covariate, pooled, observations, family) | sampling(seed, draws, max_draws, method)
-    options |= {"responses": tableaux} if responses is None else {"responses": responses, "test": tableaux}
-    deliver("wug", lambda: bp.wug_test(open_weights(result), groups=groups, **options), out, no_report, overwrite)
+    options = structure(column, by, covariate, pooled, observations, family)
+    options |= sampling(seed, draws, max_draws, method)
+    if responses is None:
+        options["responses"] = tableaux
+    else:
+        options |= {"responses": responses, "test": tableaux}
+
+    def analysis() -> Any:
+        return bp.wug_test(open_weights(result), groups=groups, cells=cells, **options)
+
+    deliver("wug", analysis, out, no_report, overwrite)
 
 
 @app.command()
@@ -83,10 +111,12 @@ def simulate(
     trials: Annotated[int, option("--trials", "N", "How often each answers each tableau.")] = 1,
     temperature: Annotated[float, option("--temperature", "T", "Divide every harmony by T.")] = 1.0,
     participant_sd: Annotated[
-        float | None, option("--participant-sd", "S", "How much people's weights differ.  [default: as fitted]")
+        float | None,
+        option("--participant-sd", "S", "How much people's weights differ.  [default: as fitted]"),
     ] = None,
     item_sd: Annotated[
-        float | None, option("--item-sd", "S", "How much items' log odds differ.  [default: as fitted]")
+        float | None,
+        option("--item-sd", "S", "How much items' log odds differ.  [default: as fitted]"),
     ] = None,
     family: shared.OwnFamily = None,
     out: shared.Out = Path("simulate-result"),

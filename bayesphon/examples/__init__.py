@@ -10,18 +10,22 @@ from bayesphon.errors import check_choice
 COMMANDS = {
     "wug": "fit /lexicon.csv --priors /priors.csv",
     "forms": "tableaux /forms.csv --constraints /definitions.csv --changes /changes.txt",
-    "wilson2006": "compare /training.csv --responses /responses.csv --priors /biased.csv --priors /unbiased.csv "
-    "--exposure 1:10000",
+    "wilson2006": (
+        "compare /training.csv --responses /responses.csv --priors /biased.csv "
+        "--priors /unbiased.csv --exposure 1:10000"
+    ),
     "confusions": "gcm /confusions.csv --stimuli /stimuli.csv --changes /changes.csv",
     "phonotactics": "weigh /grammar.txt /lexicon.txt --features /features.txt --tiers /tiers.txt",
-    "ratings": "ratings /ratings.csv --grammar /grammar.txt --features /features.txt --tiers /tiers.txt "
-    "--groups /groups.csv --hobble accidental",
+    "ratings": (
+        "ratings /ratings.csv --grammar /grammar.txt --features /features.txt --tiers /tiers.txt "
+        "--groups /groups.csv --hobble accidental"
+    ),
     "english": "learn /lexicon.txt --features /features.txt --max-constraints 100",
 }
 
 
 def write_example(name: str, folder: str | os.PathLike[str]) -> tuple[list[str], list[str]]:
-    """Write an example's files. Returns their names, and the arguments of the command that runs them."""
+    """Write an example's files. Gives their names, and the arguments of the command to run."""
     from bayesphon.results.folder import check_writable, write_folder
 
     check_choice("example", name, COMMANDS)
@@ -30,12 +34,17 @@ def write_example(name: str, folder: str | os.PathLike[str]) -> tuple[list[str],
     files = {file: text.encode() for file, text in _files(name).items()}
 
     def unchanged() -> list[str]:
-        return [file for file in files if (folder / file).is_file() and (folder / file).read_bytes() == files[file]]
+        return [
+            file
+            for file in files
+            if (folder / file).is_file() and (folder / file).read_bytes() == files[file]
+        ]
 
     write_folder(folder, files, unchanged)
     place = folder.absolute() if str(folder).startswith("-") else folder
     words = [*COMMANDS[name].split(), "--out", "/result"]
-    return list(files), [str(place / word[1:]) if word.startswith("/") else word for word in words]
+    arguments = [str(place / word[1:]) if word.startswith("/") else word for word in words]
+    return list(files), arguments
 
 
 def _files(name: str) -> dict[str, str]:
@@ -48,8 +57,13 @@ def _files(name: str) -> dict[str, str]:
         from bayesphon.files import to_csv
 
         lines = {file: text.splitlines() for file, text in files.items()}
-        for made, forms in (("training.csv", "training_forms.csv"), ("responses.csv", "response_forms.csv")):
-            result = make_tableaux(lines[forms], lines["definitions.csv"], changes=lines["changes.txt"])
+        for made, forms in (
+            ("training.csv", "training_forms.csv"),
+            ("responses.csv", "response_forms.csv"),
+        ):
+            result = make_tableaux(
+                lines[forms], lines["definitions.csv"], changes=lines["changes.txt"]
+            )
             files[made] = to_csv(result.tables["tableaux"])
     if name == "english":
         from bayesphon.english import ONSETS, arpabet, lexicon

@@ -1,19 +1,32 @@
-"""Self-contained HTML reports. `Page`, `Section`, `Table` and `plot` also build reports of your own."""
+"""Self-contained HTML reports. `Page`, `Section`, `Table` and `plot` also build your own."""
 
 from collections.abc import Callable
 from typing import Any
 
-from bayesphon.report import choices, comparisons, confusions, evaluations, forms, grammars, phonotactics, ratings
+from bayesphon.report import (
+    choices,
+    comparisons,
+    confusions,
+    evaluations,
+    forms,
+    grammars,
+    phonotactics,
+    ratings,
+)
 from bayesphon.report.common import settings_section
-from bayesphon.report.figures import Picture, plot
 from bayesphon.report.page import Page, Section, Table
+from bayesphon.report.pictures import Picture, plot
 from bayesphon.results import Result
 
 __all__ = ["Page", "Picture", "Section", "Table", "page_for", "plot"]
 
 
 def _tables(result: Result) -> list[Section]:
-    return [Section(name.capitalize(), [Table(table, name)]) for name, table in result.tables.items()]
+    """Their columns may be the user's constraints, so the headings stay as they are."""
+    return [
+        Section(name.capitalize(), [Table(table, name, labels=table.columns)])
+        for name, table in result.tables.items()
+    ]
 
 
 _PAGES: dict[str, tuple[str, Callable[[Any], list[Section]]]] = {
@@ -37,6 +50,10 @@ _PAGES: dict[str, tuple[str, Callable[[Any], list[Section]]]] = {
 
 
 def page_for(result: Result) -> Page:
-    """A result's standard report."""
+    """Lay out a result's standard report.
+
+    Returns:
+        A `Page`, whose `html()` is what `save` writes.
+    """
     title, sections = _PAGES[result.kind]
     return Page(title, result.findings(), [*sections(result), settings_section(result)])

@@ -1,90 +1,121 @@
 """Sections that several reports share."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
-
-import numpy as np
 import pandas as pd
 
+from bayesphon import plot
+from bayesphon.analyses.agreement import cells_of, pooling
 from bayesphon.inference.diagnostics import MAX_R_HAT, MIN_ESS
-from bayesphon.report import plots
-from bayesphon.report.figures import Picture, plot
+from bayesphon.plot.agreement import DENSE
+from bayesphon.plot.grammars import UNIDENTIFIED
+from bayesphon.plot.shapes import MOST_ROWS
 from bayesphon.report.page import Part, Section, Table
+from bayesphon.report.pictures import Picture
 from bayesphon.results import Result
-from bayesphon.results.result import thin
 
-if TYPE_CHECKING:
-    from xarray import DataTree
-
-FOREST_ROWS = 40  # a longer forest is unreadable and slow, so only the heaviest constraints are drawn
-INTERVALS = "Dots are means; thick and thin lines are central 50% and 95% intervals."
+INTERVALS = "Markers are means; thick and thin lines are central 50% and 95% intervals."
 READING = (
-    "The evidence is the probability that a hypothesis gave the data before seeing them. A log Bayes factor is a "
-    "difference in log evidence, here against the best: a gap of 1 is modest, 3 strong and 5 very strong. "
-    "The probabilities assume that exactly one of these hypotheses is true, and that all were equally likely."
+    "The evidence is the probability that a hypothesis gave the data before seeing them. A log "
+    "Bayes factor is a difference in log evidence, here against the best: a gap of 1 is modest, 3 "
+    "strong and 5 very strong. The probabilities assume that exactly one of these hypotheses is "
+    "true, and that all were equally likely."
 )
 _CHECKS = (
-    f"Every parameter has R-hat at most {MAX_R_HAT} (the chains agree) and an effective sample size of at least "
-    f"{MIN_ESS}. A fit that misses these checks gives no report."
+    f"Every parameter has R-hat at most {MAX_R_HAT} (the chains agree) and an effective sample "
+    f"size (ESS) of at least {MIN_ESS}. A fit that misses these checks gives no report."
 )
 _SAMPLERS = {
     "independence": (
-        "The sampler 'independence' is Metropolis with independent proposals, which is exact. Its importance ratios "
-        "have a light tail: a Pareto k under 0.5, or else none that is 1/400 of their sum."
+        "The sampler 'independence' is Metropolis with independent proposals, which is exact. Its "
+        "importance ratios have a light tail: a Pareto k under 0.5, or else none that is 1/400 of "
+        "their sum."
     ),
     "hmc": "The sampler 'hmc' is Hamiltonian Monte Carlo with trajectories of a fixed length.",
     "nuts": "The sampler 'nuts' is the No-U-Turn sampler.",
 }
 _RESTARTS = (
-    "No kept draw diverged. A restart is a run that was discarded for a divergence, and made with shorter steps."
+    "No kept draw diverged. A restart is a run that was discarded for a divergence, and made with "
+    "shorter steps."
+)
+_OPTIMUM = (
+    "The optimum was checked: no weight can move, within its bounds, so as to improve the fit."
 )
 _SPREADS = (
-    "A spread is a standard deviation: of one weight from person to person, or of the log odds between two candidates "
-    "from item to item (in Noisy HG, of their difference in harmony). Constraints that do the same work share their "
-    "spreads, so read those together."
+    "A spread is a standard deviation: of one weight from person to person, or of the log odds "
+    "between two candidates from item to item (in Noisy HG, of their difference in harmony). "
+    "Constraints that do the same work share their spreads, so read those together."
 )
-_FIGURES = {
-    "log_likelihood": "log-likelihood",
-    "log_evidence": "log evidence",
-    "log_evidence_se": "its Monte Carlo error",
-    "aic": "AIC",
-    "aicc": "AICc",
-    "bic": "BIC",
-}
+_PREDICTIVE = (
+    "The check simulates the experiment again from each of many draws, with the same participants "
+    "and new items, and asks how often the simulated cells lie as far from their predictions as "
+    "the real ones do. Under 5% means that the model does not fit."
+)
+_FIGURES = ("log_likelihood", "log_evidence", "log_evidence_se", "aic", "aicc", "bic")
 
 
-def flat(tree: "DataTree", group: str, name: str) -> np.ndarray:
-    """A variable with its chains end to end, thinned for plotting."""
-    values = tree[group][name].to_numpy()
-    return thin(values.reshape(-1, *values.shape[2:]), 2000)
-
-
-def weight_forest(draws: Mapping[str, np.ndarray], constraints: list[str], lead: str) -> Picture:
-    """Prior against posterior, for [draw, constraint] arrays."""
-    keep, note = _heaviest(np.max([d.mean(axis=0) for name, d in draws.items() if name != "prior"], axis=0))
-    shown = {name: values[:, keep] for name, values in draws.items()}
-    return plot(plots.forest, f"{lead}{note} {INTERVALS}", shown, [constraints[i] for i in keep], "weight")
-
-
-def weights_picture(result: Result, names: list[str]) -> Picture:
-    """A fit's weights: prior against posterior, or bars for a mode."""
+def weights_picture(result: Result) -> Picture:
+    """One grammar's weights."""
     weights = result.tables["weights"]
-    marked = ""
-    if "identified" in weights and (open_to_prior := weights["identified"] != "yes").any():
-        names = [f"† {name}" if mark else name for name, mark in zip(names, open_to_prior, strict=True)]
-        marked = " † The data do not identify this weight, so its value depends on the prior."
-    if (tree := result.posterior) is not None:
-        draws = {group: flat(tree, group, "weight") for group in ("prior", "posterior")}
-        return weight_forest(draws, names, "Each weight before and after seeing the data." + marked)
-    keep, note = _heaviest(weights["weight"].to_numpy())
-    return plot(
-        plots.bars, f"The best weights.{marked}{note}", [names[i] for i in keep], weights["weight"][keep], "weight"
-    )
+    if result.posterior is not None:
+        caption = f"Each weight before and after seeing the data. {INTERVALS}"
+    elif "low" in weights:
+        caption = "Each weight's mean and 95% interval."
+    else:
+        caption = "The best weights."
+    if "identified" in weights and (weights["identified"] != "yes").any():
+        caption += (
+            f" {UNIDENTIFIED} The data do not identify this weight, so it rests on the prior."
+        )
+    return Picture(plot.weights(result), caption + heaviest_note(len(weights)), "weights")
+
+
+def heaviest_note(constraints: int) -> str:
+    if constraints <= MOST_ROWS:
+        return ""
+    return f" Only the {MOST_ROWS} heaviest of {constraints} are drawn."
 
 
 def fit_figures(result: Result) -> Table:
-    figures = {label: result.facts[key] for key, label in _FIGURES.items() if result.facts.get(key) is not None}
-    return Table(pd.DataFrame([figures]))
+    figures = {name: result.facts.get(name) for name in _FIGURES}
+    return Table(pd.DataFrame([figures]).dropna(axis=1))
+
+
+def agreement_sections(result: Result) -> list[Section]:
+    """Observed against predicted, with the cells and every candidate."""
+    tables = result.tables
+    if "cells" not in tables and "predictions" not in tables:
+        return []
+    cells = cells_of(result, result.summary()["hypothesis"][0] if is_ranking(result) else None)
+    if cells.empty:
+        shown = tables["predictions"].drop(columns=["frequency", "observed"], errors="ignore")
+        return [Section("Predictions", [Table(shown, "predictions", "Every candidate", False)])]
+    figure = plot.observed_against_predicted(result)
+    parts: list[Part] = [Picture(figure, _cell_caption(result, cells), "observed-predicted")]
+    if "check" in tables:
+        parts.append(_PREDICTIVE)
+    if "cells" in tables:
+        shown = tables["cells"].drop(columns=["pooled_by", "group"])
+        parts.append(Table(shown, "cells", "The cells"))
+    if "predictions" in tables:
+        parts.append(Table(tables["predictions"], "predictions", "Every candidate", True))
+    return [Section("Observed and predicted", parts)]
+
+
+def is_ranking(result: Result) -> bool:
+    """Whether the tables have rows for each of several hypotheses."""
+    return result.kind == "comparison"
+
+
+def _cell_caption(result: Result, cells: pd.DataFrame) -> str:
+    said = [f"Answers are pooled by {pooling(cells)}. A perfect grammar puts all on the line."]
+    if "predictive_low" in cells and len(cells) <= DENSE:
+        said.append("A bar is the 95% range that the model expects, so a cell fits if it crosses.")
+    if "inputs" in cells and "profile" in pooling(cells) and (cells["inputs"] > 1).any():
+        said.append("(+n) counts further inputs with the same violations.")
+    if (cells.groupby("group").size() == 2).any():
+        said.append("Of two candidates, only the first is drawn.")
+    if "without_item" in result.tables.get("predictions", ()):
+        said.append("Items' own effects are left out.")
+    return " ".join(said)
 
 
 def parameters_sections(result: Result) -> list[Section]:
@@ -99,72 +130,52 @@ def variation_sections(result: Result) -> list[Section]:
         note = "A slope is the change in a weight for each unit of the covariate."
         found.append(Section("Covariates", [note, Table(slopes, "slopes")]))
     if (spreads := result.tables.get("spreads")) is not None:
-        parts: list[Part] = [_SPREADS, Table(spreads, "spreads")]
-        if len(spreads) <= FOREST_ROWS and "hypothesis" not in spreads:
-            names = spreads.filter(["by", "constraint", "covariate"]).itertuples(index=False)
-            labels = [", ".join(filter(None, row)) for row in names]
-            columns = (spreads[name] for name in ("spread", "low", "high"))
-            parts.insert(1, plot(plots.intervals, "Means and 95% intervals.", labels, *columns, "standard deviation"))
+        parts: list[Part] = [_SPREADS]
+        if 1 < len(spreads) <= MOST_ROWS and "hypothesis" not in spreads:
+            caption = "How much people and items differ: means and 95% intervals."
+            parts.append(Picture(plot.spreads(result), caption, "spreads"))
+        parts.append(Table(spreads, "spreads"))
         found.append(Section("How much people and items differ", parts))
     return found
 
 
 def diagnostics_section(result: Result) -> Section:
-    """How a single fit was checked."""
+    """How the fit, or each of a comparison's, was checked."""
     if result.posterior is None:
-        return Section(
-            "Diagnostics",
-            ["The optimum was checked: no weight can move, within its bounds, so as to improve the fit."],
-        )
-    runs = pd.DataFrame([result.facts["diagnostics"]])
-    return Section("Diagnostics", [*checks(runs), trace_picture(result.posterior)])
-
-
-def checks(runs: pd.DataFrame, name: str = "") -> list[Part]:
-    """What some runs of the samplers were held to, and their figures."""
-    samplers = set(runs.get("sampler", ["nuts"]))  # format 1 had no other
+        return Section("Diagnostics", [_OPTIMUM])
+    runs = runs_of(result)
+    samplers = set(runs["sampler"])
     said = [_CHECKS, *(text for sampler, text in _SAMPLERS.items() if sampler in samplers)]
     unused = ["node", "divergences"]
     if samplers == {"independence"}:
         unused.append("restarts")
     else:
         said.append(_RESTARTS)
-    return [" ".join(said), Table(runs.drop(columns=unused, errors="ignore"), name)]
-
-
-def trace_picture(tree: "DataTree") -> Picture:
-    """The three parameters whose successive draws are most alike."""
-    series = {}
-    for name, variable in tree["posterior"].data_vars.items():
-        values = variable.to_numpy()
-        axes = [variable[dim].to_numpy() for dim in variable.dims[2:]]
-        for index in np.ndindex(values.shape[2:]):
-            labels = [str(axis[i]) for axis, i in zip(axes, index, strict=True)]
-            series[f"{name}[{', '.join(labels)}]" if labels else name] = values[(..., *index)]
-
-    def stickiness(name: str) -> float:
-        spread = series[name].var()
-        return -np.mean(np.diff(series[name]) ** 2) / spread if spread > 1e-20 else -np.inf
-
-    slowest = sorted(series, key=stickiness, reverse=True)[:3]
+    table = Table(runs.drop(columns=unused, errors="ignore"), "diagnostics")
     caption = "The chains of the slowest-mixing parameters. They should overlap, with no trend."
-    return plot(plots.traces, caption, {name: series[name] for name in slowest})
+    chains = Picture(plot.traces(result), caption, "traces")
+    return Section("Diagnostics", [" ".join(said), table, chains])
+
+
+def runs_of(result: Result) -> pd.DataFrame:
+    """A row of diagnostics for each run of a sampler that the result records."""
+    runs = result.tables.get("diagnostics")
+    if runs is None:
+        recorded = result.facts.get("diagnostics")
+        runs = pd.DataFrame([recorded] if recorded else [])
+    return runs if "sampler" in runs else runs.assign(sampler="nuts")  # format 1 had no other
 
 
 def settings_section(result: Result) -> Section:
-    rows = [
-        (
-            name.replace("_", " "),
-            " to ".join(dict.fromkeys(f"{v:g}" for v in value)) if name == "exposure" else str(value),
-        )
-        for name, value in result.settings.items()
-        if value is not None and (name == "exposure" or not isinstance(value, list | dict))
-    ]
+    rows = []
+    for name, value in result.settings.items():
+        if name == "exposure":
+            value = " to ".join(dict.fromkeys(f"{end:g}" for end in value))
+        if value is not None and not isinstance(value, list | dict):
+            rows.append((name.replace("_", " "), str(value)))
     table = Table(pd.DataFrame(rows, columns=["setting", "value"]))
-    return Section("Settings", [table, "Weights are penalties. summary.json has the library versions."])
-
-
-def _heaviest(weights: np.ndarray) -> tuple[np.ndarray, str]:
-    if len(weights) <= FOREST_ROWS:
-        return np.arange(len(weights)), ""
-    return np.argsort(-weights)[:FOREST_ROWS], f" The {FOREST_ROWS} heaviest of {len(weights)}; the table has all."
+    note = (
+        "Weights are penalties. The command 'bayesphon export' writes these figures and tables for "
+        "a paper, and a methods paragraph with the library versions."
+    )
+    return Section("Settings", [table, note])

@@ -1,16 +1,27 @@
 """The parts of a report, and their HTML."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import jinja2
 import pandas as pd
 
-from bayesphon.report.figures import Picture
-from bayesphon.results.result import formatted
+from bayesphon.report.pictures import Picture
+from bayesphon.results.display import formatted, heading
 
 _FOLDED_ROWS = 25  # a longer table starts folded
 _MOST_ROWS = 500
+
+
+class View(NamedTuple):
+    """A table as the template takes it."""
+
+    header: list[str]
+    numeric: list[bool]
+    rows: list[list[str]]
+    total: int
+    folded: bool
 
 
 @dataclass(frozen=True)
@@ -21,16 +32,19 @@ class Table:
     name: str = ""
     caption: str = ""
     folded: bool | None = None  # by default, if it is long
+    labels: Collection[str] = ()  # columns that the user named, whose headings stay as they are
 
-    def view(self) -> dict[str, object]:
+    def view(self) -> View:
         shown = self.frame.head(_MOST_ROWS)
-        return {
-            "header": [str(name).replace("_", " ") if str(name).islower() else name for name in shown.columns],
-            "numeric": [column.dtype.kind in "fiu" for _, column in shown.items()],
-            "rows": formatted(shown).to_numpy().tolist(),
-            "total": len(self.frame),
-            "folded": len(shown) > _FOLDED_ROWS if self.folded is None else self.folded,
-        }
+        names = map(str, shown.columns)
+        is_long = len(shown) > _FOLDED_ROWS
+        return View(
+            header=[name if name in self.labels else heading(name) for name in names],
+            numeric=[dtype.kind in "fiu" for dtype in shown.dtypes],
+            rows=formatted(shown).to_numpy().tolist(),
+            total=len(self.frame),
+            folded=is_long if self.folded is None else self.folded,
+        )
 
 
 Part = str | Picture | Table
@@ -52,7 +66,19 @@ class Page:
     findings: Sequence[str]
     sections: Sequence[Section]
 
+    def pictures(self) -> list[Picture]:
+        """Every section's, in order."""
+        found = []
+        for section in self.sections:
+            found += [part for part in section.parts if isinstance(part, Picture)]
+        return found
+
     def html(self) -> str:
-        loader = jinja2.PackageLoader("bayesphon.report", ".")
-        environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+        """The whole page, which needs no other file."""
+        environment = jinja2.Environment(
+            loader=jinja2.PackageLoader("bayesphon.report", "."),
+            autoescape=True,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
         return environment.get_template("page.html").render(page=self)

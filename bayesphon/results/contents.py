@@ -1,4 +1,4 @@
-"""The files that each command's result may have, so that a folder can be refused before the work and not after."""
+"""The files that each command's result may have, so that a folder is refused before the work."""
 
 from bayesphon.errors import check_choice
 
@@ -6,7 +6,7 @@ SUMMARY = "summary.json"
 POSTERIOR = "posterior.nc"
 REPORT = "report.html"
 
-_MODEL = "weights predictions parameters slopes spreads"
+_MODEL = "weights predictions parameters slopes spreads cells check pooled_tableaux"
 _PHONOTACTICS = "weights exceptions lengths grammar.txt features.txt tiers.txt"
 _TABLES = {
     "tableaux": "tableaux candidates constraints pmap features.txt tiers.txt",
@@ -30,14 +30,14 @@ _TABLES = {
     "syllabify": "words onsets.txt features.txt",
 }
 _USUAL_INPUTS = {
-    *("priors.csv", "responses.csv", "words.csv", "heldout.csv", "segments.csv", "tiers.csv", "violations.csv"),
-    *("tableaux.csv", "candidates.csv", "stimuli.csv"),
+    *("priors.csv", "responses.csv", "words.csv", "heldout.csv", "segments.csv", "tiers.csv"),
+    *("violations.csv", "tableaux.csv", "candidates.csv", "stimuli.csv", "cells.csv"),
     *("grammar.txt", "features.txt", "tiers.txt", "lexicon.txt", "onsets.txt"),
 }
 
 
 def possible_files(command: str | None) -> set[str]:
-    """With no command, those of any result, but for the names that people also give their inputs."""
+    """With no command, those of any result, but for names that people also give their inputs."""
     if command is None:
         return set().union(*map(possible_files, _TABLES)) - _USUAL_INPUTS
     check_choice("command", command, _TABLES)

@@ -24,7 +24,9 @@ def visible_entries(folder: Path) -> list[str]:
     except FileNotFoundError:
         return []
     except OSError as error:
-        raise InputError(f"{folder}: cannot be used as a folder ({error.strerror}). Choose another.") from None
+        raise InputError(
+            f"{folder}: cannot be used as a folder ({error.strerror}). Choose another."
+        ) from None
 
 
 def check_writable(folder: Path) -> None:
@@ -34,7 +36,8 @@ def check_writable(folder: Path) -> None:
         nearest = next(path for path in (target, *target.parents) if path.exists())
         if not nearest.is_dir():
             raise InputError(
-                f"{folder}: cannot be written, because {nearest} is not a writable folder. Choose another."
+                f"{folder}: cannot be written, because {nearest} is not a writable folder. "
+                "Choose another."
             )
         with uninterrupted(), tempfile.TemporaryDirectory(prefix=_HIDDEN, dir=nearest) as trial:
             Path(trial, target.relative_to(nearest)).mkdir(parents=True, exist_ok=True)
@@ -43,20 +46,33 @@ def check_writable(folder: Path) -> None:
 
 
 def check_clear(folder: Path, names: Iterable[str], replaced: Collection[str]) -> None:
-    """Refuse to write over anything but the files in `replaced`. Some disks do not tell letter cases apart."""
-    wanted = {name.casefold() for name in names}
-    for name in visible_entries(folder):
+    """Refuse to write over anything but the files in `replaced`."""
+    wanted = {name.casefold() for name in names}  # some disks do not tell letter cases apart
+    for name in _present(folder, wanted):
         if name.casefold() in wanted and (name not in replaced or (folder / name).is_dir()):
             raise InputError(
-                f"{folder / name}: is in the way, and bayesphon did not write it. Move it, or choose another folder."
+                f"{folder / name}: is in the way, and bayesphon did not write it. "
+                "Move it, or choose another folder."
             )
 
 
-def write_folder(folder: Path, files: Mapping[str, bytes], replaceable: Callable[[], Collection[str]]) -> None:
-    """Write all the files or none. The last is the one that marks the folder as complete, so it is moved in last.
+def _present(folder: Path, names: Iterable[str]) -> list[str]:
+    """The folder's entries, and those of its subfolders that names such as "figures/a.pdf" have."""
+    subfolders = {name.partition("/")[0].casefold() for name in names if "/" in name}
+    present = visible_entries(folder)
+    for entry in present.copy():
+        if entry.casefold() in subfolders:
+            present += [f"{entry}/{name}" for name in visible_entries(folder / entry)]
+    return present
 
-    `replaceable` gives the only existing files that may be touched, or refuses the folder. It is asked at the last
-    moment, when no other save can come between.
+
+def write_folder(
+    folder: Path, files: Mapping[str, bytes], replaceable: Callable[[], Collection[str]]
+) -> None:
+    """Write all the files or none. The last marks the folder as complete, and is moved in last.
+
+    `replaceable` gives the only existing files that may be touched, or refuses the folder. It is
+    asked at the last moment, when no other save can come between.
     """
     target = folder.resolve()
     existed = target.is_dir()
@@ -65,12 +81,14 @@ def write_folder(folder: Path, files: Mapping[str, bytes], replaceable: Callable
         try:
             staging.mkdir(parents=True)
             for name, content in files.items():
+                (staging / name).parent.mkdir(exist_ok=True)
                 (staging / name).write_bytes(content)
             if existed or not _claim(target, staging):
                 with _locked(folder):
                     old = replaceable()
                     check_clear(folder, files, old)
-                    _exchange(folder, staging, list(files), [name for name in visible_entries(folder) if name in old])
+                    present = [name for name in _present(folder, old) if name in old]
+                    _exchange(folder, staging, list(files), present)
         except OSError as error:
             raise _unwritable(folder, error) from None
         finally:
@@ -78,9 +96,10 @@ def write_folder(folder: Path, files: Mapping[str, bytes], replaceable: Callable
 
 
 def _unwritable(folder: Path, error: Exception) -> InputError:
+    cause = getattr(error, "strerror", None) or error
     return InputError(
-        f"{folder}: cannot be written ({getattr(error, 'strerror', None) or error}). Close any program that has its "
-        "files open, free some space, or choose another folder."
+        f"{folder}: cannot be written ({cause}). Close any program that has its files open, free "
+        "some space, or choose another folder."
     )
 
 
@@ -97,7 +116,7 @@ def _claim(folder: Path, staging: Path) -> bool:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Keep other processes' saves out of the folder. Making a directory succeeds for only one of them."""
+    """Keep other processes' saves out of the folder. Only one of them can make a directory."""
     lock = folder / _LOCK
     deadline = time.monotonic() + _PATIENCE
     while time.monotonic() < deadline:
@@ -121,16 +140,19 @@ def check_unlocked(folder: Path) -> None:
 
 
 def _busy(folder: Path) -> InputError:
-    return InputError(f"{folder}: another save is writing to it. If none is, delete {folder / _LOCK}.")
+    return InputError(
+        f"{folder}: another save is writing to it. If none is, delete {folder / _LOCK}."
+    )
 
 
 def _exchange(folder: Path, staging: Path, new: list[str], old: list[str]) -> None:
-    """Move the old files out and the new ones in. If a move fails, as when Excel holds a file, undo the others."""
-    (staging / ".old").mkdir()
-    moves = [(folder / name, staging / ".old" / name) for name in old if (folder / name).is_file()]
+    """Move old files out and new ones in. If one fails, as when Excel holds it, undo the rest."""
+    old = [name for name in old if (folder / name).is_file()]
+    moves = [(folder / name, staging / ".old" / name) for name in old]
     moves += [(staging / name, folder / name) for name in new]
     for done, (source, target) in enumerate(moves):
         try:
+            target.parent.mkdir(parents=True, exist_ok=True)
             source.rename(target)
         except OSError:
             for original, moved in reversed(moves[:done]):

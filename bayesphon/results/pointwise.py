@@ -1,5 +1,6 @@
 """The groups that ArviZ's `loo`, `compare` and predictive plots need, for any likelihood."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,7 +11,7 @@ from bayesphon.threads import in_threads
 if TYPE_CHECKING:
     from xarray import DataTree
 
-_MOST_CELLS = 10_000_000  # observations times draws; past this, the groups have only some of the draws
+_MOST_CELLS = 10_000_000  # observations times draws; past this, some draws are left out
 _LEAST_DRAWS = 25  # from each chain
 _BATCH_CELLS = 500_000
 _LEAST_BATCH = 10  # draws
@@ -32,41 +33,50 @@ class Pointwise(NamedTuple):
 
 
 def add_pointwise(tree: "DataTree", pointwise: Pointwise, seed: int) -> "DataTree":
-    """Add `observed_data`, `log_likelihood` and any `posterior_predictive` to a tree that has a posterior."""
+    """Add `observed_data`, `log_likelihood` and any `posterior_predictive` to a tree of draws."""
     import xarray
 
     posterior = tree["posterior"].to_dataset()
     size = len(pointwise.observed)
     chains = posterior.sizes["chain"]
-    kept = max(_MOST_CELLS // (size * chains), _LEAST_DRAWS)
-    posterior = posterior.isel(draw=slice(None, None, -(-posterior.sizes["draw"] // kept)))
-    values = {name: array.to_numpy().reshape(-1, *array.shape[2:]) for name, array in posterior.data_vars.items()}
+    most = max(_MOST_CELLS // (size * chains), _LEAST_DRAWS)
+    step = math.ceil(posterior.sizes["draw"] / most)
+    posterior = posterior.isel(draw=slice(None, None, step))
+    kept = posterior.sizes["draw"]
+    values = {
+        name: array.to_numpy().reshape(-1, *array.shape[2:])
+        for name, array in posterior.data_vars.items()
+    }
 
     counted = pointwise.observed.dtype.kind == "i"
     batch = max(_BATCH_CELLS // size, _LEAST_BATCH)
 
     def evaluate(start: int) -> tuple[np.ndarray, np.ndarray | None]:
         some = {name: draws[start : start + batch] for name, draws in values.items()}
-        scored, replicated = pointwise.evaluate(some, np.random.default_rng([seed, _STREAM, start]))
+        rng = np.random.default_rng([seed, _STREAM, start])
+        scored, replicated = pointwise.evaluate(some, rng)
         if replicated is not None:
-            replicated = replicated.T.astype(_smallest_integer(replicated) if counted else np.float32)
+            dtype = _smallest_integer(replicated) if counted else np.float32
+            replicated = replicated.T.astype(dtype)
         return scored.T.astype(np.float32), replicated
 
-    batches = in_threads(evaluate, range(0, chains * posterior.sizes["draw"], batch))
+    def group(batches: list[np.ndarray], axis: str) -> xarray.Dataset:
+        draws = np.concatenate(batches).reshape(chains, kept, -1)
+        coords = {name: posterior[name].to_numpy() for name in ("chain", "draw")}
+        coords[axis] = np.arange(draws.shape[2])
+        return xarray.Dataset({pointwise.name: (tuple(coords), draws)}, coords)
+
+    batches = in_threads(evaluate, range(0, chains * kept, batch))
     log_likelihoods = [scored for scored, _ in batches]
     replicates = [replicated for _, replicated in batches if replicated is not None]
-    labels = {name: (pointwise.axis, np.asarray(column, str)) for name, column in pointwise.labels.items()}
 
-    def group(batches: list[np.ndarray], axis: str) -> xarray.Dataset:
-        draws = np.concatenate(batches).reshape(chains, posterior.sizes["draw"], -1)
-        coords = {name: posterior[name].to_numpy() for name in ("chain", "draw")} | {axis: np.arange(draws.shape[2])}
-        return xarray.Dataset({pointwise.name: (("chain", "draw", axis), draws)}, coords)
-
-    observed = {pointwise.name: (pointwise.axis, pointwise.observed)}
-    tree["observed_data"] = xarray.Dataset(observed, {pointwise.axis: np.arange(size), **labels})
+    axis = pointwise.axis
+    labels = {name: (axis, np.asarray(column, str)) for name, column in pointwise.labels.items()}
+    observed = {pointwise.name: (axis, pointwise.observed)}
+    tree["observed_data"] = xarray.Dataset(observed, {axis: np.arange(size), **labels})
     tree["log_likelihood"] = group(log_likelihoods, pointwise.unit)
     if replicates:
-        tree["posterior_predictive"] = group(replicates, pointwise.axis)
+        tree["posterior_predictive"] = group(replicates, axis)
     return tree
 
 

@@ -1,16 +1,21 @@
-"""The common shape of results. A result is plain data, so a loaded one can do all that a fresh one can."""
+"""The common shape of results. They are plain data, so a loaded one can do all a fresh one can."""
 
+import html
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from bayesphon.errors import counted
+from bayesphon.results.display import formatted, html_table
+
 if TYPE_CHECKING:
     from xarray import DataTree
 
 _SHOWN_ROWS = 40
-PREDICTION_DRAWS = 2000  # enough to put the Monte Carlo error of an interval's end near 1.5% of its width
+# Enough to put the Monte Carlo error of an interval's end near 1.5% of its width.
+PREDICTION_DRAWS = 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,6 +28,7 @@ class Result:
         tables: DataFrames by name. Each is saved as NAME.csv, and the first is the `summary()`.
         posterior: The draws as a DataTree for ArviZ, if anything was sampled.
         texts: Other files, by file name.
+        versions: For a loaded result, those of the libraries that made it.
     """
 
     kind: ClassVar[str] = "result"
@@ -32,6 +38,7 @@ class Result:
     tables: dict[str, pd.DataFrame]
     posterior: "DataTree | None" = None
     texts: dict[str, str] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=dict)
 
     def summary(self) -> pd.DataFrame:
         """The main table."""
@@ -44,44 +51,42 @@ class Result:
     def printed(self) -> pd.DataFrame:
         """The part of the main table that is worth a screen."""
         table = self.summary().drop(columns=["sd"], errors="ignore")
-        return (
-            table.drop(columns="identified")
-            if "identified" in table and (table["identified"] == "yes").all()
-            else table
-        )
+        if "identified" in table and (table["identified"] == "yes").all():
+            return table.drop(columns="identified")
+        return table
 
     def __repr__(self) -> str:
         table = self.printed()
-        rest = [f"... and {len(table) - _SHOWN_ROWS} more rows"] if len(table) > _SHOWN_ROWS else []
         text = formatted(table.head(_SHOWN_ROWS)).to_string(index=False)
-        return "\n".join([text, *rest, "", *self.findings()]).rstrip()
+        return "\n".join([text, *_rest(table), "", *self.findings()]).rstrip()
+
+    def _repr_html_(self) -> str:
+        """For notebooks. The classes keep a label's $ signs from being read as mathematics."""
+        table = self.printed()
+        sentences = [f"<p>{html.escape(text)}</p>" for text in _rest(table) + self.findings()]
+        body = html_table(table.head(_SHOWN_ROWS)) + "".join(sentences)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
     def draws(self, name: str, most: int | None = None, group: str = "posterior") -> np.ndarray:
         """A variable's draws with the chains end to end, evenly thinned to at most `most`."""
         if self.posterior is None:
             raise AttributeError("This result has no draws. Fit without method='map'.")
-        values = self.posterior[group][name].to_numpy()
-        return thin(values.reshape(-1, *values.shape[2:]), most)
+        return draws_in(self.posterior[group], name, most)
+
+
+def draws_in(group: Any, name: str, most: int | None) -> np.ndarray:
+    """The same, from one group of a DataTree."""
+    values = group[name].to_numpy()
+    return thin(values.reshape(-1, *values.shape[2:]), most)
+
+
+def _rest(table: pd.DataFrame) -> list[str]:
+    hidden = len(table) - _SHOWN_ROWS
+    return [f"... and {counted(hidden, 'more row')}"] if hidden > 0 else []
 
 
 def thin(draws: np.ndarray, most: int | None) -> np.ndarray:
     """At most `most` evenly spaced draws."""
-    return draws if most is None or len(draws) <= most else draws[np.linspace(0, len(draws) - 1, most).astype(int)]
-
-
-def formatted(table: pd.DataFrame) -> pd.DataFrame:
-    """The table as text, rounded for reading."""
-
-    def cell(value: object, digits: int) -> str:
-        if not isinstance(value, float):
-            return "" if value is None else str(value)
-        return "" if np.isnan(value) else f"{value:.{digits}f}" if abs(value) < 1e9 else f"{value:.3g}"
-
-    def digits(name: str, column: pd.Series) -> int:
-        whole = pd.api.types.is_float_dtype(column) and (column.dropna() % 1 == 0).all() and name != "weight"
-        return 0 if whole or name == "ess" else 3
-
-    return pd.DataFrame(
-        {name: [cell(value, places) for value in column.tolist()]
-         for name, column in table.items() for places in [digits(name, column)]}
-    )  # fmt: skip
+    if most is None or len(draws) <= most:
+        return draws
+    return draws[np.linspace(0, len(draws) - 1, most).astype(int)]

@@ -15,11 +15,27 @@ import pandas as pd
 from bayesphon.errors import InputError
 from bayesphon.files import to_csv, unescape
 from bayesphon.results.contents import POSTERIOR, SUMMARY
-from bayesphon.results.folder import check_clear, check_unlocked, check_writable, visible_entries, write_folder
+from bayesphon.results.folder import (
+    check_clear,
+    check_unlocked,
+    check_writable,
+    visible_entries,
+    write_folder,
+)
 from bayesphon.results.result import Result
 
 FORMAT_VERSION = 2  # format 1 lacks some tables and settings, and is read as it stands
-_LIBRARIES = ("bayesphon", "jax", "numpyro", "optax", "arviz-base", "arviz-stats", "numpy", "pandas")
+_LIBRARIES = (
+    "bayesphon",
+    "jax",
+    "numpyro",
+    "optax",
+    "arviz-base",
+    "arviz-stats",
+    "numpy",
+    "pandas",
+)
+_TYPES = {"f": "number", "i": "integer", "u": "integer", "b": "boolean"}  # by NumPy's kind
 _BOOKKEEPING = ("format_version", "kind", "settings", "versions", "tables", "texts", "files")
 
 
@@ -31,18 +47,23 @@ def check_destination(folder: Path, names: Iterable[str], *, overwrite: bool) ->
 
 
 def check_not_replaced(path: Path, folder: Path) -> None:
-    """Refuse an input that saving in the folder would replace, by whatever path or link it is reached."""
+    """Refuse an input that saving in the folder would replace, by any path or link."""
     if not os.path.isfile(path):  # noqa: PTH113  (unlike Path's, it never raises)
         return
-    if any((folder / name).is_file() and path.samefile(folder / name) for name in _written(folder)):
+    replaced = [folder / name for name in _written(folder)]
+    if any(old.is_file() and path.samefile(old) for old in replaced):
         raise InputError(
-            f"{folder}: the new result would replace {path}, which it is made from. Choose another folder (--out)."
+            f"{folder}: the new result would replace {path}, which it is made from. "
+            "Choose another folder (--out)."
         )
 
 
-def write_result(result: Result, folder: Path, extra: Mapping[str, str], *, overwrite: bool) -> None:
+def write_result(
+    result: Result, folder: Path, extra: Mapping[str, str], *, overwrite: bool
+) -> None:
     """Save a result, with any extra files such as its report."""
-    texts = {f"{name}.csv": to_csv(table) for name, table in result.tables.items()} | {**result.texts, **extra}
+    texts = {f"{name}.csv": to_csv(table) for name, table in result.tables.items()}
+    texts |= {**result.texts, **extra}
     files = {name: text.encode() for name, text in texts.items()}
     if result.posterior is not None:
         # HDF5 crashes when a write to disk fails, so it writes to memory.
@@ -52,13 +73,19 @@ def write_result(result: Result, folder: Path, extra: Mapping[str, str], *, over
         "kind": result.kind,
         **result.facts,
         "settings": result.settings,
-        "versions": {name: version(name) for name in _LIBRARIES},
-        "tables": {name: [_type(column) for _, column in table.items()] for name, table in result.tables.items()},
+        "versions": versions_of(result),
+        "tables": {name: _types(table) for name, table in result.tables.items()},
         "texts": list(result.texts),
         "files": [*files, SUMMARY],
     }
-    files[SUMMARY] = (json.dumps(_plain(summary), indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
+    text = json.dumps(_plain(summary), indent=1, ensure_ascii=False, allow_nan=False)
+    files[SUMMARY] = f"{text}\n".encode()
     write_folder(folder, files, partial(_replaceable, folder, overwrite))
+
+
+def versions_of(result: Result) -> dict[str, str]:
+    """Those of the libraries that made a result: for one that was never saved, the present ones."""
+    return result.versions or {name: version(name) for name in _LIBRARIES}
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
@@ -68,7 +95,8 @@ def read_summary(folder: Path) -> dict[str, Any]:
         missing = [key for key in _BOOKKEEPING if key not in summary]
         newer = summary["format_version"] > FORMAT_VERSION
     except (OSError, ValueError, TypeError, KeyError):
-        missing, newer = [SUMMARY], False
+        missing = [SUMMARY]
+        newer = False
     if newer:
         raise InputError(f"{folder}: was saved by a newer bayesphon. Upgrade bayesphon to open it.")
     if missing:
@@ -81,29 +109,42 @@ def read_summary(folder: Path) -> dict[str, Any]:
 
 def read_fields(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
     """The fields of the `Result` that a folder holds."""
-    name = SUMMARY
+    tables = {}
+    texts = {}
+    posterior = None
+    name = SUMMARY  # the file that is being read
     try:
-        tables, texts, posterior = {}, {}, None
         for stem, types in summary["tables"].items():
-            tables[stem] = _read_table(folder / (name := f"{stem}.csv"), types)
+            name = f"{stem}.csv"
+            tables[stem] = _read_table(folder / name, types)
         for name in summary["texts"]:
             texts[name] = (folder / name).read_text(encoding="utf-8-sig")
-        if (name := POSTERIOR) in summary["files"]:
+        if POSTERIOR in summary["files"]:
             import xarray  # MAP results do without it
 
+            name = POSTERIOR
             with xarray.open_datatree(folder / name, engine="h5netcdf") as tree:
                 posterior = tree.load()
     except (OSError, ValueError, KeyError) as error:
-        raise InputError(f"{folder / name}: is missing or damaged ({error}). Restore it, or fit again.") from None
+        raise InputError(
+            f"{folder / name}: is missing or damaged ({error}). Restore it, or fit again."
+        ) from None
     facts = {key: value for key, value in summary.items() if key not in _BOOKKEEPING}
-    return {"settings": summary["settings"], "facts": facts, "tables": tables, "posterior": posterior, "texts": texts}
+    return {
+        "settings": summary["settings"],
+        "facts": facts,
+        "tables": tables,
+        "posterior": posterior,
+        "texts": texts,
+        "versions": summary["versions"],
+    }
 
 
 def _replaceable(folder: Path, overwrite: bool) -> list[str]:
     if visible_entries(folder) and not overwrite:
         raise InputError(
-            f"{folder}: the folder is not empty. Choose another, or replace the result in it with --overwrite "
-            "(overwrite=True in Python)."
+            f"{folder}: the folder is not empty. Choose another, or replace the result in it with "
+            "--overwrite (overwrite=True in Python)."
         )
     return _written(folder)
 
@@ -116,13 +157,14 @@ def _written(folder: Path) -> list[str]:
         return []
 
 
-def _type(column: pd.Series) -> str:
-    return {"f": "number", "i": "integer", "u": "integer", "b": "boolean"}.get(column.dtype.kind, "text")
+def _types(table: pd.DataFrame) -> list[str]:
+    return [_TYPES.get(dtype.kind, "text") for dtype in table.dtypes]
 
 
 def _read_table(path: Path, types: list[str]) -> pd.DataFrame:
     read_as = {position: int if kind == "integer" else str for position, kind in enumerate(types)}
-    table = pd.read_csv(path, dtype=read_as, keep_default_na=False, encoding="utf-8").rename(columns=unescape)
+    table = pd.read_csv(path, dtype=read_as, keep_default_na=False, encoding="utf-8")
+    table = table.rename(columns=unescape)
     for name, kind in zip(table.columns, types, strict=True):
         column = table[name]
         if kind == "text":

@@ -1,0 +1,85 @@
+"""Tables as people read them. The saved files keep every digit and the programs' names."""
+
+import math
+import re
+
+import pandas as pd
+
+_PLACES = 3
+_HUGE = 1e9  # from here on, a number is written with an exponent
+_PROBABILITIES = ("p", "probability", "p_over", "p_less_similar")  # never exactly 0 or 1
+_SMALLEST_SHOWN = 0.001
+_WORDS = {
+    "aic": "AIC",
+    "aicc": "AICc",
+    "auc": "AUC",
+    "bayes": "Bayes",
+    "bic": "BIC",
+    "ess": "ESS",
+    "oe": "O/E",
+    "pareto": "Pareto",
+    "sd": "SD",
+    "se": "SE",
+}
+
+
+def formatted(table: pd.DataFrame, places: int = _PLACES) -> pd.DataFrame:
+    """The table as text, rounded for reading."""
+    columns = [_column(str(name), column, places) for name, column in table.items()]
+    return pd.DataFrame(dict(enumerate(columns)), dtype=object).set_axis(table.columns, axis=1)
+
+
+def html_table(table: pd.DataFrame) -> str:
+    return formatted(table).to_html(index=False, border=0)
+
+
+def heading(column: str) -> str:
+    """One of our columns' names in words, such as "log Bayes factor"."""
+    if not column.islower():
+        return column
+    words = column.replace("r_hat", "R-hat").split("_")
+    return " ".join(_WORDS.get(word, word) for word in words)
+
+
+def parameter_name(label: str) -> str:
+    """Such as "exposure (Mid)" for `exposure[Mid]`."""
+    parts = re.fullmatch(r"(\w+)(?:\[(.*)\])?", label, re.S)
+    if parts is None:
+        return label
+    site, index = parts.groups()
+    words = site.replace("_", " ").strip()
+    return f"{words} ({index})" if index else words
+
+
+def number(value: float, places: int) -> str:
+    """A blank for a missing value, and no sign on a value that rounds to 0."""
+    if math.isnan(value):
+        return ""
+    return f"{value:z.{places}f}" if abs(value) < _HUGE else f"{value:.3g}"
+
+
+def _column(name: str, column: pd.Series, places: int) -> list[str]:
+    values = column.tolist()
+    if name == "parameter":
+        return [parameter_name(str(label)) for label in values]
+    if column.dtype.kind == "f":
+        if name in _PROBABILITIES:
+            return [_probability(value, can_be_one=name == "p") for value in values]
+        is_whole = name != "weight" and (column.dropna() % 1 == 0).all()
+        if is_whole or name in ("ess", "min_ess"):
+            places = 0
+    return [_cell(value, places) for value in values]
+
+
+def _cell(value: object, places: int) -> str:
+    if isinstance(value, float):
+        return number(value, places)
+    return "" if value is None else str(value)
+
+
+def _probability(value: float, *, can_be_one: bool) -> str:
+    if value < _SMALLEST_SHOWN:
+        return f"< {_SMALLEST_SHOWN}"
+    if value > 1 - _SMALLEST_SHOWN and not can_be_one:
+        return f"> {1 - _SMALLEST_SHOWN}"
+    return number(value, _PLACES)
