@@ -9,14 +9,18 @@ import textwrap
 import pytest
 
 import bayesphon as bp
+from bayesphon import english, report
 from bayesphon.examples import COMMANDS, write_example
 from tests.helpers import ROOT
 
 PUBLIC = {name: getattr(bp, name) for name in bp.__all__}
-FUNCTIONS = {name: one for name, one in PUBLIC.items() if inspect.isfunction(one)}
+PUBLIC |= {f"plot.{name}": getattr(bp.plot, name) for name in bp.plot.__all__}
+PUBLIC |= {f"report.{name}": getattr(report, name) for name in report.__all__}
+PUBLIC |= {f"english.{name}": getattr(english, name) for name in ("chart", "lexicon", "transcribe")}
+FUNCTIONS = {name: one for name, one in PUBLIC.items() if inspect.isfunction(inspect.unwrap(one))}
 MAIN = (
     "read_tableaux read_trials read_priors normal make_tableaux fit predict simulate compare compare_constraints "
-    "cross_validate fit_gcm make_chart weigh learn score make_stimuli find_mode sample save load"
+    "cross_validate fit_gcm make_chart weigh learn score make_stimuli find_mode sample save load export"
 )
 EXAMPLES = sorted({*MAIN.split(), *(name for name, one in FUNCTIONS.items() if ">>>" in (one.__doc__ or ""))})
 
@@ -38,9 +42,12 @@ def test_every_public_function_says_what_it_returns():
 
 
 def test_the_reference_has_every_public_name_whole():
-    reference = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-    named = set(re.findall(r"`(\w+)[`(]", reference))
-    assert set(PUBLIC) - named == set()
+    named = {
+        page: set(re.findall(r"`(\w+)[`(]", (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")))
+        for page in ("api", "paper")
+    }
+    pages = {name: "paper" if name.startswith("plot.") else "api" for name in PUBLIC}
+    assert [name for name, page in pages.items() if name.rpartition(".")[2] not in named[page]] == []
 
 
 @pytest.fixture(scope="module")

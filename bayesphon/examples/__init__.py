@@ -9,6 +9,10 @@ from bayesphon.errors import check_choice
 # A word that starts with / is a path inside the example's folder.
 COMMANDS = {
     "wug": "fit /lexicon.csv --priors /priors.csv",
+    "trials": (
+        "fit /tableaux.csv --responses /trials.csv --column participant=userCode "
+        "--column input=stimulus --column response=answer"
+    ),
     "forms": "tableaux /forms.csv --constraints /definitions.csv --changes /changes.txt",
     "wilson2006": (
         "compare /training.csv --responses /responses.csv --priors /biased.csv "

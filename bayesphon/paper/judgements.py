@@ -33,8 +33,8 @@ def ratings(result: Result) -> list[str]:
         scale = "ratings" if settings["scale"] == "continuous" else "logistic noise"
         sign = ", and a higher penalty could only lower a rating" if "grammar" in settings else ""
         said.append(
-            "Coefficients had normal priors, whose standard deviation lets one of the predictor "
-            f"move the outcome by 2.5 of the {scale}{sign}."
+            "Each coefficient had a zero-centred normal prior, with a standard deviation of 2.5 "
+            f"times that of the {scale} over that of its predictor{sign}."
         )
     said += _random_effects(result)
     if "factors" in tables:

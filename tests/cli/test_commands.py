@@ -14,6 +14,8 @@ import pytest
 
 import bayesphon as bp
 from bayesphon.cli import dispatch, terminal
+from bayesphon.paper import latex
+from bayesphon.paper.tables import paper_tables
 from bayesphon.results.contents import possible_files
 from benchmarks.lexicons import PATTERNS, local_words, spelled
 from tests.helpers import experiment
@@ -43,11 +45,16 @@ def example(run, name, folder="x"):
 
 
 def check(folder, **tables):
-    """The folder has a report and these columns, and opens again."""
-    assert "<h2" in (folder / "report.html").read_text(encoding="utf-8")
+    """The folder has a readable report and these columns, opens again, and can be set for a paper."""
+    page = re.sub(r'src="[^"]*"', "", (folder / "report.html").read_text(encoding="utf-8"))
+    assert "<h2" in page
     for name, columns in tables.items():
         assert set(columns.split()) <= set(pd.read_csv(folder / f"{name}.csv").columns)
-    assert repr(bp.load(folder))
+    result = bp.load(folder)
+    read = "\n".join([page, repr(result), bp.methods(result), latex.document(paper_tables(result))])
+    assert not re.search(
+        r"\b(weight|spread|factor|bias)\[|p = 0\.000\b|(?<![\d.,])1 (participant|item|word)s|nan\b", read
+    )
     return json.loads((folder / "summary.json").read_text(encoding="utf-8"))
 
 

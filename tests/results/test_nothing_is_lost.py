@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import matplotlib
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import bayesphon as bp
-from bayesphon.report import plot, plots
+from bayesphon.report import plot
 from tests.helpers import EXAMPLES
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
@@ -102,7 +103,7 @@ def test_plots_from_threads_leave_matplotlibs_settings_alone():
     def draw(arrived, awaited):
         arrived.set()
         awaited.wait(0.2)  # unless they are kept apart, the first to enter leaves first
-        return plots.bars(["a"], [1.0], "weight")
+        return Figure()
 
     before = dict(matplotlib.rcParams)
     second = threading.Thread(target=lambda: first_in.wait() and plot(draw, "", second_in, first_out))
