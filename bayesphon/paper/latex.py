@@ -10,7 +10,7 @@ from bayesphon.paper.layout import LINE, PADDING, Block, Column, PaperTable, blo
 _PREAMBLE = r"""% Compile with XeLaTeX. For your own paper, copy a table and these packages.
 \documentclass{article}
 \usepackage[margin=1in]{geometry}
-\usepackage{array,booktabs,graphicx,longtable}
+\usepackage{array,booktabs,etoolbox,float,graphicx,longtable}
 \usepackage{fontspec}
 % The first of these fonts that is installed. Each has the IPA, which LaTeX's own font lacks.
 \IfFontExistsTF{Charis SIL}{\setmainfont{Charis SIL}}{%
@@ -21,6 +21,8 @@ _PREAMBLE = r"""% Compile with XeLaTeX. For your own paper, copy a table and the
 \tracinglostchars=2 % report any letter that the font lacks
 \setlength{\tabcolsep}{4pt}
 \setlength{\LTcapwidth}{\linewidth}
+\AtBeginEnvironment{table}{\let\normalsize\footnotesize}
+\setlength{\belowcaptionskip}{4pt}
 
 \begin{document}
 \footnotesize
@@ -34,6 +36,10 @@ _ESCAPES = {
     "`": r"\textasciigrave{}",
     '"': r"\textquotedbl{}",
 }
+_ONE_PAGE = 30  # lines, leaving room for a caption and upright headings
+_FLOAT = {"position": "H", "position_float": "centering"}
+_ROOMY = 1.2  # how much wider its columns are in a table that has room to spare
+_SIDES = {"left": "raggedright", "right": "raggedleft", "center": "centering"}
 _LIGATURE = re.compile(r"([-<>,])(?=\1)")  # as in --, which would become a dash
 _SEAM = re.compile(r"(?<=[\],/])(?=\S)")  # where a long constraint may be broken
 
@@ -54,18 +60,24 @@ def _table(block: Block) -> str:
     for row, text in enumerate(cells[0]):
         if row and row in block.starts:
             cells[0][row] = f"\\midrule {text}"
-    header = [list(map(_heading, columns))]
-    if block.has_weights:
-        header.insert(0, [column.above for column in columns])
     frame = pd.DataFrame(dict(enumerate(cells)))
-    frame.columns = pd.MultiIndex.from_arrays(header)
+    frame.columns = list(map(_heading, columns))
+    if block.has_weights:
+        weights = [column.above for column in columns]
+        frame.columns = pd.MultiIndex.from_arrays([weights, frame.columns])
+    # A longtable's columns line up in one run of LaTeX only if their widths are given.
+    is_long = block.lines > _ONE_PAGE
+    alignments = [column.side[0] for column in columns]
+    if is_long or block.wraps:
+        alignments = _sized(columns)
+    placing = {"environment": "longtable"} if is_long else _FLOAT
     return frame.style.hide(axis="index").to_latex(
-        column_format="".join(_alignment(column, block.wraps) for column in columns),
-        environment="longtable",
+        column_format="".join(alignments),
         caption=escaped(block.caption),
         label="tab:" + re.sub(r"[^A-Za-z0-9]", "-", block.name),
         hrules=True,
         sparse_columns=False,
+        **placing,
     )
 
 
@@ -73,8 +85,8 @@ def _cell(text: str, column: Column) -> str:
     is_wrapped = len(text) > column.width
     pieces = _SEAM.split(text) if is_wrapped else [text]
     latex = r"\allowbreak{}".join(map(escaped, pieces))
-    # After the \\ that ends a row, or after a rule, a * or a [ would be read as an option.
-    return f"{{{latex}}}" if latex.lstrip().startswith(("*", "[")) else latex
+    # After the \\ that ends a row, or after a rule, a *, [ or ( would be read as an option.
+    return f"{{{latex}}}" if latex.lstrip().startswith(("*", "[", "(")) else latex
 
 
 def _heading(column: Column) -> str:
@@ -83,10 +95,11 @@ def _heading(column: Column) -> str:
     return _cell(column.heading, column)
 
 
-def _alignment(column: Column, wraps: bool) -> str:
-    is_centred = column.is_label and bool(column.above or column.is_upright)
-    if column.is_upright or not wraps:
-        return "c" if is_centred else "r" if column.is_numeric else "l"
-    side = "centering" if is_centred else "raggedleft" if column.is_numeric else "raggedright"
-    share = (column.width + PADDING) / LINE
-    return rf">{{\{side}\arraybackslash}}p{{\dimexpr{share:.3f}\linewidth-2\tabcolsep}}"
+def _sized(columns: Sequence[Column]) -> list[str]:
+    letters = sum(column.width + PADDING for column in columns)
+    letter = min(_ROOMY / LINE, 0.99 / letters)  # as a share of the line, less room for rounding
+    alignments = []
+    for column in columns:
+        width = rf"\dimexpr{letter * (column.width + PADDING):.3f}\linewidth-2\tabcolsep"
+        alignments.append(rf">{{\{_SIDES[column.side]}\arraybackslash}}p{{{width}}}")
+    return alignments

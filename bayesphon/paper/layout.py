@@ -64,6 +64,13 @@ class Column(NamedTuple):
     width: int  # in letters
     is_upright: bool = False
 
+    @property
+    def side(self) -> str:
+        """Violations are centred, other numbers are to the right, and text to the left."""
+        if self.is_label and self.is_numeric and (self.above or self.is_upright):
+            return "center"
+        return "right" if self.is_numeric else "left"
+
 
 class Block(NamedTuple):
     """As many of a table's columns as fit across a page."""
@@ -73,6 +80,12 @@ class Block(NamedTuple):
     columns: list[Column]
     starts: Collection[int]
     wraps: bool  # whether some text is wider than its column
+
+    @property
+    def lines(self) -> int:
+        """About how many its rows take, once they are wrapped."""
+        each = [[len(cell) // (one.width + 1) + 1 for cell in one.cells] for one in self.columns]
+        return int(np.max(each, axis=0).sum())
 
     @property
     def has_weights(self) -> bool:
@@ -102,6 +115,7 @@ def blocks(table: PaperTable) -> list[Block]:
         if _width([*parts[-1], column]) > LINE and len(parts[-1]) > len(keys):
             parts.append(keys.copy())
         parts[-1].append(column)
+    parts = list(map(_widened, parts))
     found = [Block(table.name, caption, parts[0], table.starts, wraps=True)]
     for count, part in enumerate(parts[1:], 2):
         name = f"{table.name}-{count}"
@@ -173,6 +187,15 @@ def _wrapped(column: Column) -> Column:
     longest_word = max(map(len, column.heading.split()), default=0)
     width = max(longest_word, len(column.above), *map(len, column.cells))
     return column._replace(width=min(width, _WIDEST))
+
+
+def _widened(columns: list[Column]) -> list[Column]:
+    """Any room that is left goes to the column that is wrapped most."""
+    lacking = [max(map(len, column.cells), default=0) - column.width for column in columns]
+    place = int(np.argmax(lacking))
+    room = max(min(LINE - _width(columns), lacking[place]), 0)
+    wider = columns[place]._replace(width=columns[place].width + room)
+    return [*columns[:place], wider, *columns[place + 1 :]]
 
 
 def _upright(column: Column) -> Column:

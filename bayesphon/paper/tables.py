@@ -102,12 +102,15 @@ def _arranged(result: Result, name: str, table: pd.DataFrame) -> list[PaperTable
 
 
 def _weights(result: Result, table: pd.DataFrame) -> PaperTable:
-    table = _tidy(table.drop(columns="sigma", errors="ignore"))
+    table = _tidy(table)
     said = ["Constraint weights: posterior means." if "low" in table else "Constraint weights."]
     if result.kind == "prediction":
         said.append("They are those of the grammar that was applied.")
     if "prior" in table and table["prior"].nunique() == 1:
         said.append(f"The prior on each is {table['prior'].iloc[0]}.")
+        table = table.drop(columns=["prior", "sigma"], errors="ignore")
+    elif "sigma" in table:
+        said.append("Sigma is the standard deviation of each one's half-normal prior.")
         table = table.drop(columns="prior")
     if "identified" in table:
         said.append(_UNIDENTIFIED)
@@ -131,6 +134,8 @@ def _cells(table: pd.DataFrame) -> list[PaperTable]:
     if "profile" in pooling(table) and (table["inputs"] == 1).all():
         return []
     caption = f"Observed and predicted shares, with answers pooled by {pooling(table)}."
+    if "profile" in pooling(table):
+        caption += " (+n) counts further inputs with the same violations."
     if "predictive_low" in table:
         caption += " The range is that of the shares in simulated replications."
     shown = table.assign(label=cell_names(table)).rename(columns={"label": "cell"})

@@ -16,6 +16,7 @@ from bayesphon.paper.layout import LINE, PADDING, Block, Column, PaperTable, blo
 _FONT = "Times New Roman"  # it has the IPA, wherever Word runs
 _CELL_STYLE = "Table Text"
 _TEXT_WIDTH = 6.5  # inches
+_MARGIN = "40"  # twentieths of a point, on each side of a cell
 _LETTER = 0.075  # inches, for a table that has room to spare
 
 
@@ -49,7 +50,7 @@ def _blank() -> Any:
     for side in ("LEFT", "RIGHT", "CENTER"):
         style = word.styles.add_style(f"{_CELL_STYLE} {side.title()}", caption.type)
         style.base_style = word.styles["Normal"]
-        style.font.size = Pt(9)
+        style.font.size = Pt(8)
         style.paragraph_format.alignment = WD_ALIGN_PARAGRAPH[side]
         style.paragraph_format.space_before = style.paragraph_format.space_after = Pt(1)
         style.paragraph_format.line_spacing = 1
@@ -64,10 +65,11 @@ def _add_table(word: Any, block: Block) -> None:
     body = list(zip(*(column.cells for column in columns), strict=True))
     letters = [column.width + PADDING for column in columns]
     letter = min(_LETTER, _TEXT_WIDTH / min(sum(letters), LINE))
-    styles = [word.styles[f"{_CELL_STYLE} {_side(column)}"].style_id for column in columns]
+    styles = [word.styles[f"{_CELL_STYLE} {column.side.title()}"].style_id for column in columns]
 
     table = word.add_table(0, len(columns))
     table.autofit = False
+    _narrow_margins(table)
     for column, count in zip(table.columns, letters, strict=True):
         column.width = Inches(letter * count)
     rules = {0, len(header), *(len(header) + start for start in block.starts)}
@@ -83,10 +85,12 @@ def _add_table(word: Any, block: Block) -> None:
             _head(row, columns if place == len(header) - 1 else ())
 
 
-def _side(column: Column) -> str:
-    if column.is_label and (column.above or column.is_upright):
-        return "Center"
-    return "Right" if column.is_numeric else "Left"
+def _narrow_margins(table: Any) -> None:
+    properties = table._tbl.tblPr
+    margins = _append(properties, "tblCellMar")
+    for side in ("left", "right"):
+        _append(margins, side, w=_MARGIN, type="dxa")
+    properties.append(properties.find(qn("w:tblLook")))  # Word wants this last
 
 
 def _rule(cell: Any, **sides: bool) -> None:

@@ -17,6 +17,7 @@ from bayesphon.results import Result
 DENSE = 300  # with more points than this, intervals would hide them
 _ALONE = Size(5.0, 4.7)
 _AMONG_OTHERS = Size(3.4, 3.4)
+_RANGE = ["predictive_low", "predictive_high"]
 _SHARES = (-0.03, 1.03)
 
 
@@ -85,14 +86,14 @@ def _points(result: Result, hypothesis: str | None, by: str | None) -> pd.DataFr
 def _draw(ax: Axes, points: pd.DataFrame, unit: str) -> dict[str, object]:
     """Gives each condition's marker, if they are told apart."""
     is_dense = len(points) > DENSE
+    has_bars = "predictive_low" in points and not is_dense
     has_conditions = "condition" in points and 1 < points["condition"].nunique() <= len(LOOKS)
     series = points.groupby("condition", sort=False) if has_conditions else [("", points)]
     handles = {}
     for place, (name, rows) in enumerate(series):
         colour, marker, _ = look(place)
-        if "predictive_low" in rows and not is_dense:
-            ends = (rows["predictive_low"], rows["predictive_high"])
-            ax.hlines(rows["observed"], *ends, color=colour, linewidth=1, alpha=0.45)
+        if has_bars:
+            ax.hlines("observed", *_RANGE, data=rows, color=colour, linewidth=1, alpha=0.5)
         handles[name] = ax.scatter(
             rows["predicted"],
             rows["observed"],
@@ -109,5 +110,6 @@ def _draw(ax: Axes, points: pd.DataFrame, unit: str) -> dict[str, object]:
         ax.set(xlim=_SHARES, ylim=_SHARES)
     miss = (points["observed"] - points["predicted"]).abs()
     worst_first = points.loc[miss.sort_values(ascending=False, kind="stable").index]
-    label_points(ax, worst_first[["predicted", "observed"]].to_numpy(), worst_first["name"])
+    ends = _RANGE if has_bars else ["predicted", "predicted"]
+    label_points(ax, worst_first[["predicted", "observed", *ends]].to_numpy(), worst_first["name"])
     return handles if has_conditions else {}

@@ -20,6 +20,7 @@ PRIOR = "prior"
 _PRIOR_LOOK = Look(GREY, "|", "solid")
 _QUANTILES = (0.025, 0.25, 0.75, 0.975)
 _LEGEND_COLUMNS = 3
+_MARGIN = 0.3  # of the posterior's range
 # These are in inches.
 _LETTER = 0.07
 _LEAST_PLOT_WIDTH = 3.5
@@ -112,6 +113,7 @@ def forest(
         means = ax.plot(values.mean(axis=0), heights, marker, color=colour, markerfacecolor="white")
         means[0].set_markersize(8 if name == PRIOR else 4.5)
         handles.append((thick, means[0]))
+    _focus(ax, np.hstack([draws[name] for name in coloured]))
     ax.grid(axis="x", color=GRID)
     if series > 1:
         for between in rows[1:] - 0.5:
@@ -139,6 +141,16 @@ def bars(ax: Axes | None, labels: Iterable[object], values: pd.Series, axis: str
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.margins(x=0.15)
     return figure_of(ax)
+
+
+def _focus(ax: Axes, posterior: np.ndarray) -> None:
+    """Let a vague prior run off the edge, since it would squeeze the posterior into a corner."""
+    ends = np.quantile(posterior, _QUANTILES, axis=0)
+    lowest = min(ends.min(), 0)
+    margin = _MARGIN * (ends.max() - lowest)
+    left, right = ax.get_xlim()
+    if margin:
+        ax.set_xlim(max(left, lowest - margin / 4), min(right, ends.max() + margin))
 
 
 def _name(drawn: Any, labels: Iterable[object]) -> None:

@@ -13,6 +13,7 @@ from bayesphon.report.pictures import Picture
 from bayesphon.results import Result
 
 INTERVALS = "Markers are means; thick and thin lines are central 50% and 95% intervals."
+OFF_THE_EDGE = "A wide prior runs off the edge."
 READING = (
     "The evidence is the probability that a hypothesis gave the data before seeing them. A log "
     "Bayes factor is a difference in log evidence, here against the best: a gap of 1 is modest, 3 "
@@ -56,7 +57,7 @@ def weights_picture(result: Result) -> Picture:
     """One grammar's weights."""
     weights = result.tables["weights"]
     if result.posterior is not None:
-        caption = f"Each weight before and after seeing the data. {INTERVALS}"
+        caption = f"Each weight before and after seeing the data. {INTERVALS} {OFF_THE_EDGE}"
     elif "low" in weights:
         caption = "Each weight's mean and 95% interval."
     else:

@@ -4,6 +4,7 @@ from bayesphon import plot
 from bayesphon.analyses.evidence_table import Comparison, sensitivity_table
 from bayesphon.report.common import (
     INTERVALS,
+    OFF_THE_EDGE,
     READING,
     agreement_sections,
     diagnostics_section,
@@ -69,9 +70,9 @@ def _by_condition(result: Comparison) -> list[Table]:
 
 def _weight_pictures(result: Comparison) -> list[Picture]:
     weights = result.tables["weights"]
-    note = heaviest_note(weights["constraint"].nunique())
+    note = f"{INTERVALS} {OFF_THE_EDGE}" + heaviest_note(weights["constraint"].nunique())
     pictures = []
     for rank, name in enumerate(result.tables["comparison"]["hypothesis"], 1):
-        caption = f"'{name}': each weight before and after learning. {INTERVALS}{note}"
+        caption = f"'{name}': each weight before and after learning. {note}"
         pictures.append(Picture(plot.weights(result, name), caption, f"weights-{rank}"))
     return pictures

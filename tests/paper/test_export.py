@@ -27,7 +27,7 @@ CANDIDATES = ["tʃʰɑ̃ŋ", "*ɡəʔ", "[pa]", "#N/A", "-1", "<b>"]
 @pytest.fixture(scope="module")
 def awkward():
     violations = np.vstack([np.eye(4), [[2, 0, 0, 1], [0, 1, 1, 0]]])
-    table = pd.DataFrame({"input": ["=ʒa"] * 4 + ["*θɪ"] * 2, "output": CANDIDATES, "frequency": [9, 5, 4, 2, 1, 3]})
+    table = pd.DataFrame({"input": ["=ʒa"] * 4 + ["(θɪ)"] * 2, "output": CANDIDATES, "frequency": [9, 5, 4, 2, 1, 3]})
     table[CONSTRAINTS] = violations
     prior = {"=Max%": bp.normal(1, 2)}
     return bp.fit(table, prior, method="map")

@@ -5,7 +5,7 @@ from pathlib import Path
 import matplotlib
 import pytest
 from matplotlib.figure import Figure
-from matplotlib.transforms import Bbox
+from matplotlib.text import Text
 
 import bayesphon as bp
 
@@ -64,7 +64,7 @@ def test_points_are_the_cells_and_their_labels_do_not_collide(wug_fit):
     (ax,) = figure.axes
     points = {tuple(point) for point in ax.collections[-1].get_offsets()}
     assert points <= set(wug_fit.tables["cells"][["predicted", "observed"]].itertuples(index=False, name=None))
-    boxes = [Bbox(text.get_window_extent().get_points()) for text in ax.texts]
+    boxes = [Text.get_window_extent(text) for text in ax.texts]  # without the line to its point
     assert len(boxes) > len(points) / 2
     assert [box.count_overlaps(boxes) for box in boxes] == [1] * len(boxes)
 
