@@ -12,7 +12,13 @@ from bayesphon.errors import InputError, listing
 
 @dataclass(frozen=True)
 class Evidence:
-    """A log marginal likelihood, its Monte Carlo standard error, and a fingerprint of the data it is about."""
+    """How well a model predicted its data.
+
+    Attributes:
+        log_evidence: The log marginal likelihood.
+        se: Its Monte Carlo standard error.
+        observations: A fingerprint of the data that it is about.
+    """
 
     log_evidence: float
     se: float
@@ -23,20 +29,36 @@ class Evidence:
 
 
 def rank(evidences: Mapping[str, Evidence]) -> pd.DataFrame:
-    """Hypotheses from best to worst, with log Bayes factors against the best, and probabilities from even odds."""
+    """Compare hypotheses about the same data by their evidence.
+
+    Args:
+        evidences: Each hypothesis's `Posterior.evidence()`, by its name.
+
+    Returns:
+        A DataFrame with a row for each `hypothesis`, from best to worst: its `log_evidence` and
+        `log_evidence_se`, its `log_bayes_factor` against the best, and its `probability` from even
+        odds.
+
+    Raises:
+        InputError: They were fitted to different observations.
+    """
     first = next(iter(evidences))
-    if others := [name for name, e in evidences.items() if e.observations != evidences[first].observations]:
+    observations = evidences[first].observations
+    others = [name for name, evidence in evidences.items() if evidence.observations != observations]
+    if others:
         raise InputError(
-            f"{listing(others)} and '{first}' were fitted to different observations, so their evidence cannot be "
-            "compared. Fit every hypothesis to the same data. If they are the same, and enter through different "
-            "`numpyro.factor`s, give each model one name for them: Model(function, observations='my data')."
+            f"{listing(others)} and '{first}' were fitted to different observations, so their "
+            "evidence cannot be compared. Fit every hypothesis to the same data. If they are the "
+            "same, and enter through different `numpyro.factor`s, give each model one name for "
+            "them: Model(function, observations='my data')."
         )
     values = np.array([evidence.log_evidence for evidence in evidences.values()])
-    table = {
+    columns = {
         "hypothesis": list(evidences),
         "log_evidence": values,
         "log_evidence_se": [evidence.se for evidence in evidences.values()],
         "log_bayes_factor": values - values.max(),
         "probability": softmax(values),
     }
-    return pd.DataFrame(table).sort_values("log_evidence", ascending=False, kind="stable", ignore_index=True)
+    table = pd.DataFrame(columns)
+    return table.sort_values("log_evidence", ascending=False, kind="stable", ignore_index=True)

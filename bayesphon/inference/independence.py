@@ -1,11 +1,13 @@
-"""The fast path: Metropolis chains whose proposals are independent, so that many are evaluated at once (Tierney 1994).
+"""The fast path: Metropolis chains whose proposals are independent (Tierney 1994).
 
-The proposal is learned first, and then fixed, so the chains are exact. Its importance ratios also give the evidence.
+Many proposals are therefore evaluated at once. The proposal is learned first, and then fixed, so
+the chains are exact. Its importance ratios also give the evidence. An *efficiency* is the share of
+proposals that count, once they are weighted.
 """
 
 from dataclasses import replace
 from functools import partial
-from math import sqrt
+from math import ceil, sqrt
 from typing import NamedTuple, TypeVar
 
 import jax
@@ -14,14 +16,15 @@ from scipy.special import logsumexp, softmax
 
 from bayesphon import progress
 from bayesphon.inference.diagnostics import check
+from bayesphon.inference.evaluation import evaluate, log_densities
 from bayesphon.inference.flow import Flow
+from bayesphon.inference.landing import Optimum
 from bayesphon.inference.laplace import laplace_proposal
 from bayesphon.inference.metric import Metric
-from bayesphon.inference.mode import Optimum
 from bayesphon.inference.pareto import tail_of
 from bayesphon.inference.quadratic import power
 from bayesphon.inference.runs import Length, LogRatio, Run, Sample
-from bayesphon.inference.space import Space, evaluate, log_densities
+from bayesphon.inference.space import Space
 from bayesphon.model import Model
 
 T = TypeVar("T")
@@ -29,15 +32,21 @@ T = TypeVar("T")
 NAME = "independence"
 _FEW_PARAMETERS = 64  # the shape of more cannot be learned, so the mode's curvature must nearly do
 _MOST_PARAMETERS = 400
+_LEAST_EFFICIENCY = 0.08  # below this NUTS is quicker
+
+# Learning the proposal.
 _ROUNDS = 10
 _ROUNDS_FOR_MANY = 2
 _FIRST_ROUND = 768  # proposals
 _LARGEST_ROUND = 6144
 _TEACHING_SHARE = 0.15  # ratios are tempered until this share of a round counts
-_GOOD = 0.55  # an efficiency is the share of proposals that count, once they are weighted
-_LEAST_EFFICIENCY = 0.08  # below this NUTS is quicker
+_TEMPERING = 0.8  # the power that they are raised to each time
+_GOOD = 0.55  # an efficiency at which learning may end
 _HOPELESS = 0.02  # with many parameters
-_PROGRESS = 1.15  # learning ends after two rounds that raise the efficiency by less
+_PROGRESS = 1.15  # a round that raises the efficiency by a smaller factor is idle
+_MOST_IDLE = 2  # learning ends after so many in a row
+
+# Running the chains.
 _THINNING = 0.8  # effective proposals for each draw that is kept
 _LIGHT_THINNING = 2.0  # the same, where they cost next to nothing
 _STUDENT_SHARES = (0.06, 0.25, 0.5)  # each attempt has heavier tails than the last
@@ -57,14 +66,14 @@ class _Points(NamedTuple):
 
     x: np.ndarray
     log_density: np.ndarray
-    log_ratio: np.ndarray
+    log_ratio: np.ndarray  # of that density to the proposal's
     sites: dict[str, np.ndarray]
 
 
 class _Offers(NamedTuple):
     """Every proposal, whether it was accepted or not."""
 
-    noise: np.ndarray
+    noise: np.ndarray  # [proposal, coordinate]
     log_ratio: np.ndarray
 
 
@@ -80,6 +89,7 @@ def may_serve(space: Space) -> bool:
 
 
 def is_promising(space: Space) -> bool:
+    """Whether it is so small that the posterior's shape can be learned."""
     return space.size <= _FEW_PARAMETERS
 
 
@@ -89,12 +99,14 @@ def sample_independently(
 ) -> Run | None:
     """Draws that pass the convergence checks and a Pareto-k check, or None."""
     shares = _LIGHT_STUDENT_SHARES if space.light else _STUDENT_SHARES
-    flow, efficiency = _learn(space, Flow(laplace_proposal(space, optimum), shares[0]), rng)
+    thinning = _LIGHT_THINNING if space.light else _THINNING
+    flow = Flow(laplace_proposal(space, optimum), shares[0])
+    flow, efficiency = _learn(space, flow, rng)
     for share in shares:
-        flow = replace(flow, student_share=share)
         if efficiency < _LEAST_EFFICIENCY:
             break
-        stride = max(round((_LIGHT_THINNING if space.light else _THINNING) / efficiency), 1)
+        flow = replace(flow, student_share=share)
+        stride = max(round(thinning / efficiency), 1)
         outcome = _extend(model, space, flow, length, stride, rng)
         if isinstance(outcome, Run):
             return outcome
@@ -106,11 +118,12 @@ def sample_independently(
 def _extend(
     model: Model, space: Space, flow: Flow, length: Length, stride: int, rng: np.random.Generator
 ) -> Run | _Offers:
-    """Lengthen the chains until they pass. If they do not, return what was proposed, to learn from."""
+    """Lengthen the chains until they pass. If they do not, return the offers, to learn from."""
     walks: list[_Walk] = []
     drawn = 0
     for _ in range(_EXTENSIONS + 1):
-        more = min(length.least // 2 if walks else length.least, length.most - drawn)
+        wanted = length.least // 2 if walks else length.least
+        more = min(wanted, length.most - drawn)
         walks.append(_walk(space, flow, length.chains, more, stride, rng))
         drawn += more
         offers = _joined([walk.offers for walk in walks])
@@ -118,96 +131,139 @@ def _extend(
         tail = tail_of(offers.log_ratio)
         if not (tail.is_light and efficiency >= _LEAST_EFFICIENCY):
             break
+
         progress.advance("checking convergence")
-        x, log_density, _, sites = _joined([walk.kept for walk in walks], axis=1)
-        values = sites or {"coordinates": x}
-        summary, failed = check(model, values, {"log density": log_density})
+        kept = _joined([walk.kept for walk in walks], axis=1)
+        values = kept.sites or {"coordinates": kept.x}
+        summary, failed = check(model, values, {"log density": kept.log_density})
         if failed.empty:
-            count = len(offers.log_ratio)
-            evidence = LogRatio(float(logsumexp(offers.log_ratio) - np.log(count)), sqrt((1 / efficiency - 1) / count))
-            figures = {"acceptance": sum(walk.accepted for walk in walks) / count, **tail.figures()}
-            sample = Sample(space, _metric(x.reshape(-1, space.size)), x, log_density)
-            return Run(NAME, sample, values, summary, figures, {}, partial(_known, evidence))
+            accepted = sum(walk.accepted for walk in walks)
+            figures = {"acceptance": accepted / len(offers.log_ratio), **tail.figures()}
+            metric = _metric(kept.x.reshape(-1, space.size))
+            sample = Sample(space, metric, kept.x, kept.log_density)
+            evidence = partial(_known, _log_mean_ratio(offers.log_ratio, efficiency))
+            return Run(NAME, sample, values, summary, figures, statistics={}, log_evidence=evidence)
         if drawn >= length.most:
             break
     return offers
 
 
+def _log_mean_ratio(log_ratios: np.ndarray, efficiency: float) -> LogRatio:
+    """The log evidence, by importance sampling."""
+    count = len(log_ratios)
+    value = logsumexp(log_ratios) - np.log(count)
+    relative_variance = 1 / efficiency - 1  # of the ratios
+    return LogRatio(float(value), sqrt(relative_variance / count))
+
+
 def _known(evidence: LogRatio, _: np.random.Generator) -> LogRatio:
+    """A `Run.log_evidence` that has nothing left to draw."""
     return evidence
 
 
 def _learn(space: Space, flow: Flow, rng: np.random.Generator) -> _Learned:
     """Refine a flow until it is good, or stops improving. Returns the best."""
+    rounds = _ROUNDS if is_promising(space) else _ROUNDS_FOR_MANY
+    hopeless = 0 if is_promising(space) else _HOPELESS
     best = _Learned(flow, 0.0)
     count = _FIRST_ROUND
     idle = 0
-    for done in range(_ROUNDS if is_promising(space) else _ROUNDS_FOR_MANY):
+    for done in range(rounds):
         progress.advance("shaping the proposal")
         drawn = flow.sample(count, rng)
         log_ratios = _ratios(log_densities(space, drawn.x), drawn.log_density)
         efficiency = _efficiency(log_ratios)
-        if efficiency <= (0 if is_promising(space) else _HOPELESS):
+        if efficiency <= hopeless:
             break
-        idle = idle + 1 if best.efficiency > _LEAST_EFFICIENCY and efficiency < _PROGRESS * best.efficiency else 0
+
+        usable = best.efficiency > _LEAST_EFFICIENCY
+        stalled = efficiency < _PROGRESS * best.efficiency
+        idle = idle + 1 if usable and stalled else 0
+        latest = _Learned(flow, efficiency)
         if efficiency > best.efficiency:
-            best = _Learned(flow, efficiency)
-        if (efficiency > _GOOD and tail_of(log_ratios).is_light) or idle == 2:
-            return _Learned(flow, efficiency) if efficiency > _GOOD else best
+            best = latest
+        good = efficiency > _GOOD
+        if good and tail_of(log_ratios).is_light:
+            return latest
+        if idle == _MOST_IDLE:
+            return latest if good else best
+
         flow = flow.refined(drawn.noise, _tempered(log_ratios))
-        if done:
+        if done > 0:
             count = min(2 * count, _LARGEST_ROUND)
     return best
 
 
 def _ratios(log_density: np.ndarray, log_proposed: np.ndarray) -> np.ndarray:
-    return np.where(np.isfinite(log_density) & np.isfinite(log_proposed), log_density - log_proposed, -np.inf)
+    """Log importance ratios. A point at which either density is not finite has no weight."""
+    defined = np.isfinite(log_density) & np.isfinite(log_proposed)
+    return np.where(defined, log_density - log_proposed, -np.inf)
 
 
 def _efficiency(log_ratios: np.ndarray) -> float:
     weights = softmax(log_ratios)
-    return float(np.nan_to_num(1 / (weights @ weights) / len(weights)))
+    effective = 1 / (weights @ weights)
+    return float(np.nan_to_num(effective / len(weights)))
 
 
 def _tempered(log_ratios: np.ndarray) -> np.ndarray:
-    """Weights for a density between the proposal and the posterior, as near the latter as the draws can show."""
+    """Weights for a density on the way from proposal to posterior, as far as the draws can show."""
     wanted = _TEACHING_SHARE * np.isfinite(log_ratios).mean()
     while _efficiency(log_ratios) < wanted:
-        log_ratios = 0.8 * log_ratios
+        log_ratios = _TEMPERING * log_ratios
     return softmax(log_ratios)
 
 
-def _walk(space: Space, flow: Flow, chains: int, draws: int, stride: int, rng: np.random.Generator) -> _Walk:
-    """Run the chains one after another, keeping every so many states."""
-    steps = stride * (_BURN_IN + draws)  # of each chain
-    total = steps * chains
+def _walk(
+    space: Space, flow: Flow, chains: int, draws: int, stride: int, rng: np.random.Generator
+) -> _Walk:
+    """Run the chains one after another, keeping one state in every `stride`."""
+    burn_in = stride * _BURN_IN
+    chain_length = burn_in + stride * draws
+    total = chain_length * chains
+    # Each step's number within its own chain. A block may run from one chain into the next.
+    blocks = np.array_split(np.arange(total) % chain_length, ceil(total / _BLOCK))
     kept: list[_Points] = []
     offers = []
     accepted = 0
     here = None
-    for step in np.array_split(np.arange(total) % steps, -(-total // _BLOCK)):
-        progress.advance("sampling", len(kept) * len(step), total)
-        drawn = flow.sample(len(step), rng)
+    for done, steps in enumerate(blocks):
+        progress.advance("sampling", done * len(steps), total)
+        drawn = flow.sample(len(steps), rng)
         log_density, sites = evaluate(space, drawn.x)
-        fresh = _Points(drawn.x, log_density, _ratios(log_density, drawn.log_density), sites)
-        offers.append(_Offers(drawn.noise.T, fresh.log_ratio))
-        points = _joined([here or _rows(fresh, [0]), fresh])
-        states = _metropolis(points.log_ratio, step == 0, rng)
+        log_ratio = _ratios(log_density, drawn.log_density)
+        fresh = _Points(drawn.x, log_density, log_ratio, sites)
+        offers.append(_Offers(drawn.noise.T, log_ratio))
+
+        if here is None:
+            here = _rows(fresh, [0])
+        points = _joined([here, fresh])
+        states = _metropolis(points.log_ratio, begins=steps == 0, rng=rng)
         accepted += int(np.count_nonzero(np.diff(states, prepend=0)))
-        kept.append(_rows(points, states[(step >= stride * _BURN_IN) & (step % stride == 0)]))
+        is_kept = (steps >= burn_in) & (steps % stride == 0)
+        kept.append(_rows(points, states[is_kept]))
         here = _rows(points, states[-1:])
-    by_chain = jax.tree.map(lambda column: column.reshape(chains, draws, *column.shape[1:]), _joined(kept))
-    return _Walk(by_chain, _joined(offers), accepted)
+
+    def by_chain(column: np.ndarray) -> np.ndarray:
+        return column.reshape(chains, draws, *column.shape[1:])
+
+    return _Walk(jax.tree.map(by_chain, _joined(kept)), _joined(offers), accepted)
 
 
 def _metropolis(log_ratios: np.ndarray, begins: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Which point a chain stands on after each step. It starts on point 0, and is offered the others in turn."""
+    """Which point a chain stands on after each step.
+
+    It starts on point 0, and is offered the others in turn. Where a new chain `begins`, the offer
+    is always taken.
+    """
+    # Minus the log of a uniform is exponential, so this is Metropolis's rule.
+    bids = log_ratios[1:] + rng.exponential(size=len(begins))
+    bids = np.where(begins, np.inf, bids)
     ratios = log_ratios.tolist()
-    offers = np.where(begins, np.inf, log_ratios[1:] + rng.exponential(size=len(begins)))
     state = 0
     states = []
-    for point, offer in enumerate(offers.tolist(), 1):
-        if offer > ratios[state]:
+    for point, bid in enumerate(bids.tolist(), 1):
+        if bid > ratios[state]:
             state = point
         states.append(state)
     return np.array(states)
@@ -222,5 +278,7 @@ def _joined(parts: list[T], axis: int = 0) -> T:
 
 
 def _metric(x: np.ndarray) -> Metric:
-    sd = x.std(axis=0)
-    return Metric.around(x.mean(axis=0), sd[:, None] * power(np.atleast_2d(np.corrcoef(x.T)), 0.5))
+    """The metric with the mean and covariance of [draw, coordinate] points."""
+    correlation = np.atleast_2d(np.corrcoef(x.T))
+    root = x.std(axis=0)[:, None] * power(correlation, 0.5)
+    return Metric.around(x.mean(axis=0), root)

@@ -1,4 +1,4 @@
-"""Minimising a smooth function within bounds: one descent, and three ways of knowing the curvature."""
+"""Minimising a smooth function within bounds: one descent, and three ways to know the curvature."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from bayesphon.inference.quadratic import boxed_step, boxed_step_by_inverse, pos
 _ROUNDING = 1e-14  # relative error of a computed energy
 _SUFFICIENT = 1e-4  # Armijo's rule: a step must gain this share of what the gradient promises
 _HALVINGS = 60
+_MEMORY = 30  # steps that L-BFGS remembers
 
 
 class Point(NamedTuple):
@@ -26,6 +27,10 @@ class Point(NamedTuple):
     @property
     def finite(self) -> bool:
         return bool(np.isfinite(self.energy) and np.isfinite(self.gradient).all())
+
+    def promised_gain(self, step: np.ndarray) -> float:
+        """By how much a step would lower the energy, if the gradient stayed as it is here."""
+        return -(step @ self.gradient)
 
 
 @dataclass(frozen=True)
@@ -63,8 +68,10 @@ class Bounded:
         for halvings in range(_HALVINGS):
             trial = self.at(point.x + step / 2**halvings)
             promised = min(point.gradient @ (trial.x - point.x), 0.0)
-            if trial.finite and trial.energy <= point.energy + _SUFFICIENT * promised + allowance:
-                return trial if (trial.x != point.x).any() else None
+            ceiling = point.energy + _SUFFICIENT * promised + allowance
+            if trial.finite and trial.energy <= ceiling:
+                moved = (trial.x != point.x).any()
+                return trial if moved else None
         return None
 
 
@@ -103,7 +110,7 @@ def descend(problem: Bounded, point: Point, method: Method) -> Descent:
 def _lbfgs() -> Any:
     import optax  # slow to import, and small models do without it
 
-    return optax.scale_by_lbfgs(memory_size=30)
+    return optax.scale_by_lbfgs(memory_size=_MEMORY)
 
 
 @compiled_hastily
@@ -118,6 +125,7 @@ class LimitedMemory:
     _LEAST_GAIN = 1e-5
 
     def __init__(self, x: np.ndarray) -> None:
+        # The first state is all zeros, so it can be made without compiling anything.
         shapes = jax.eval_shape(_lbfgs().init, x)
         self._state = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
         self._last_energy = np.inf
@@ -135,12 +143,17 @@ class LimitedMemory:
 class Newton:
     """Newton's steps, which land exactly on bounds. `matrix` is the latest Hessian."""
 
-    _PROGRESS = 100  # a Hessian is dear, so it is kept while each step shrinks what is left by this factor
-    _LEAST_MOVE = 1e-7
+    # A Hessian is dear, so it is kept while each step shrinks what is left by this factor.
+    _PROGRESS = 100
+    _LEAST_MOVE = 1e-7  # relative to the coordinate
     _LEAST_GAIN = 1e-16  # relative to the energy
 
     def __init__(
-        self, hessian: Callable[[np.ndarray], np.ndarray], x: np.ndarray, tolerance: float, most_steps: int = 200
+        self,
+        hessian: Callable[[np.ndarray], np.ndarray],
+        x: np.ndarray,
+        tolerance: float,
+        most_steps: int = 200,
     ) -> None:
         self.most_steps = most_steps
         self._hessian = hessian
@@ -150,17 +163,18 @@ class Newton:
 
     def propose(self, problem: Bounded, point: Point) -> tuple[np.ndarray, bool]:
         step = problem.quadratic_step(point, self.matrix)
-        if -(step @ point.gradient) > self._last_gain / self._PROGRESS:
+        if point.promised_gain(step) > self._last_gain / self._PROGRESS:
             self.matrix = self._hessian(point.x)
             step = problem.quadratic_step(point, self.matrix)
-        self._last_gain = -(step @ point.gradient)
-        enough = max(self._tolerance, self._LEAST_GAIN * (1 + abs(point.energy)))
+        self._last_gain = point.promised_gain(step)
+        rounding = self._LEAST_GAIN * (1 + abs(point.energy))
+        enough = max(self._tolerance, rounding)
         still = np.abs(step) < self._LEAST_MOVE * (1 + np.abs(point.x))
         return step, bool(self._last_gain < enough or still.all())
 
 
 class Secant:
-    """BFGS for convex problems, from a guess at the inverse Hessian. `inverse` is that guess, improved in place."""
+    """BFGS for convex problems. `inverse` is a guess at the inverse Hessian, improved in place."""
 
     most_steps = 3000
     _LONGEST = 5.0  # no coordinate moves further in one step, since the guess may be poor
@@ -173,16 +187,24 @@ class Secant:
 
     def propose(self, problem: Bounded, point: Point) -> tuple[np.ndarray, bool]:
         if self._last is not None:
-            self._update(point.x - self._last.x, point.gradient - self._last.gradient)
+            move = point.x - self._last.x
+            self._update(move, point.gradient - self._last.gradient)
         self._last = point
-        room = problem.lower - point.x, problem.upper - point.x
-        step = boxed_step_by_inverse(self.inverse, point.gradient, *room, problem.binding(point))
-        arrived = -(step @ point.gradient) < self._tolerance + self._LEAST_GAIN * abs(point.energy)
-        return step / max(1.0, np.abs(step).max(initial=0) / self._LONGEST), arrived
+        room_below = problem.lower - point.x
+        room_above = problem.upper - point.x
+        held = problem.binding(point)
+        step = boxed_step_by_inverse(self.inverse, point.gradient, room_below, room_above, held)
+        enough = self._tolerance + self._LEAST_GAIN * abs(point.energy)
+        arrived = point.promised_gain(step) < enough
+        overshoot = np.abs(step).max(initial=0) / self._LONGEST
+        return step / max(1.0, overshoot), arrived
 
     def _update(self, move: np.ndarray, change: np.ndarray) -> None:
+        """Learn from the `change` in the gradient over a `move`."""
         curving = change @ move
         if curving > 0:
+            # The BFGS update, written as move · partner' + partner · move' to take one product.
             expected = self.inverse @ change
-            partner = (move * (1 + expected @ change / curving) / 2 - expected) / curving
+            stretch = 1 + expected @ change / curving
+            partner = (move * stretch / 2 - expected) / curving
             self.inverse += np.column_stack([move, partner]) @ np.stack([partner, move])

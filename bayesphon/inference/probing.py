@@ -3,12 +3,11 @@
 import secrets
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro
 import numpyro.distributions as dist
 from numpyro.distributions import biject_to
 
@@ -16,89 +15,138 @@ from bayesphon import limits
 from bayesphon.compiling import compiled_hastily, make_room
 from bayesphon.distributions import unwrap
 from bayesphon.errors import InputError
-from bayesphon.inference.space import Site, Space, box_of, energy_and_gradient, is_latent, steps_of, tracing
+from bayesphon.inference.space import Site, Space, energy_and_gradient
+from bayesphon.inference.tracing import Message, bounds_of, box_of, steps_of, trace_with, tracing
 from bayesphon.model import Model, as_argument, fingerprint
 
-# In a model with more parameters than this, a site with that many is taken for effects unless it says otherwise.
+# In a model with more parameters than this, a site with that many is taken for effects unless it
+# says otherwise.
 _LARGE_MODEL = 600
 _LARGE_SITE = 100
 _ARBITRARY = (0.2, 0.7)  # values that nearly every parameter can take
 
 
+class _Probed(NamedTuple):
+    """What one run of a model shows."""
+
+    sites: tuple[Site, ...]  # the latent ones
+    lower: Any  # each coordinate's bounds
+    upper: Any
+    largest_site: int  # the size of the largest, whether latent or observed
+
+
 def build_space(model: Model, *, for_sampling: bool) -> Space:
-    """Lay out a model's parameters. For sampling the density includes the transforms' Jacobian; for MAP it does not."""
+    """Lay out a model's parameters.
+
+    For sampling the density includes the transforms' Jacobian; for MAP it does not.
+    """
     return with_walls(lay_out(model, for_sampling=for_sampling))
 
 
 def lay_out(model: Model, *, for_sampling: bool) -> Space:
-    """A space in which every fixed bound is a wall. It compiles to the same functions as the finished one."""
+    """A space in which every fixed bound is a wall. It shares the finished one's compilations."""
     fn = as_argument(model.fn)
     make_room(fn)
-    sites, lower, upper, observed = jax.device_get(_probe(fn, 0.0))
-    if not sites:
-        raise InputError("The model has no parameters to infer. Give it a `numpyro.sample` site without `obs`.")
-    limits.check_limit("The model", "parameters", len(lower), limits.PARAMETERS, "Use fewer constraints, or --pooled.")
-    _, lower_again, upper_again, _ = jax.device_get(_probe(fn, 0.5))
-    moves = (lower != lower_again) | (upper != upper_again)  # a bound that depends on another parameter is no wall
-    lower, upper = np.where(moves, -np.inf, lower), np.where(moves, np.inf, upper)
-    # Data that are only widened from bytes are shared by all the draws in a batch.
-    steps = (step for step in steps_of(_probe.trace(fn, 0.0).jaxpr) if step.primitive.name != "convert_element_type")
-    widest = max(int(observed), len(lower), *(getattr(made.aval, "size", 0) for step in steps for made in step.outvars))
-    sites, order = _effects_last(sites, for_sampling)
+    probed = jax.device_get(_probe(fn, 0.0))
+    if not probed.sites:
+        raise InputError(
+            "The model has no parameters to infer. Give it a `numpyro.sample` site without `obs`."
+        )
+    size = len(probed.lower)
+    limits.check_limit(
+        "The model", "parameters", size, limits.PARAMETERS, "Use fewer constraints, or --pooled."
+    )
+
+    # A bound that depends on another parameter is no wall.
+    elsewhere = jax.device_get(_probe(fn, 0.5))
+    moves = (probed.lower != elsewhere.lower) | (probed.upper != elsewhere.upper)
+    lower = np.where(moves, -np.inf, probed.lower)
+    upper = np.where(moves, np.inf, probed.upper)
+
+    widest = max(int(probed.largest_site), size, _largest_array(fn))
+    sites, order = _effects_last(probed.sites, for_sampling)
     return Space(jax.device_put(fn), lower[order], upper[order], float(for_sampling), sites, widest)
 
 
 def with_walls(space: Space) -> Space:
     """Keep as walls the bounds on which the density is finite."""
-    lower, upper = space.lower, space.upper
     walled = np.zeros(space.size, bool)
     for site in space.sites:
         if site.effects:
             continue
-        finite = []
-        for bound in (lower, upper):
-            x = space.start()
-            x[site.span] = np.where(np.isfinite(bound), bound, x)[site.span]
-            if np.isfinite(bound[site.span]).any():
-                finite.append(all(np.isfinite(part).all() for part in energy_and_gradient(space, x)))
+        finite = [
+            _is_finite_on(space, site, bound)
+            for bound in (space.lower, space.upper)
+            if np.isfinite(bound[site.span]).any()
+        ]
+        # Sampling reaches both of a site's bounds, but a mode need lie only on one.
         walled[site.span] = all(finite) if space.jacobian else any(finite)
-    return replace(space, lower=np.where(walled, lower, -np.inf), upper=np.where(walled, upper, np.inf))
+    lower = np.where(walled, space.lower, -np.inf)
+    upper = np.where(walled, space.upper, np.inf)
+    return replace(space, lower=lower, upper=upper)
 
 
 def observations_of(fn: Callable[[], Any]) -> str:
     """A fingerprint of a model's observed values, and of its factors.
 
-    A factor does not show its data, so it is known by its value at fixed, arbitrary parameters. Two models that
-    share it then agree, whatever their priors.
+    A factor does not show its data, so it is known by its value at fixed, arbitrary parameters.
+    Two models that share it then agree, whatever their priors.
     """
     observed, factors = jax.device_get(_observed(fn))
     if not np.isfinite(factors).all():
         return secrets.token_hex(8)  # like no other
-    return fingerprint(*observed.values(), *sorted(f"{value:.10g}" for value in factors))
+    rounded = sorted(f"{value:.10g}" for value in factors)
+    return fingerprint(*observed.values(), *rounded)
+
+
+def _is_finite_on(space: Space, site: Site, bound: np.ndarray) -> bool:
+    """Whether the energy and its gradient are finite, with a site moved onto its finite bounds."""
+    x = space.start()
+    on_bound = np.where(np.isfinite(bound), bound, x)
+    x[site.span] = on_bound[site.span]
+    energy, gradient = energy_and_gradient(space, x)
+    return bool(np.isfinite(energy) and np.isfinite(gradient).all())
+
+
+def _largest_array(fn: Callable[[], Any]) -> int:
+    """The size of the largest array that running the model makes."""
+    largest = 0
+    for step in steps_of(_probe.trace(fn, 0.0).jaxpr):
+        # Data that are only widened from bytes are shared by all the draws in a batch.
+        if step.primitive.name == "convert_element_type":
+            continue
+        for made in step.outvars:
+            largest = max(largest, getattr(made.aval, "size", 0))
+    return largest
 
 
 @compiled_hastily
 def _observed(fn: Callable[[], Any]) -> tuple[dict[str, jax.Array], list[jax.Array]]:
-    def arbitrary(site: dict[str, Any]) -> jax.Array | None:
-        if not is_latent(site):
-            return None
-        rng = np.random.default_rng(list(site["name"].encode()))
-        return jnp.asarray(rng.uniform(*_ARBITRARY, site["fn"].shape(site["kwargs"].get("sample_shape") or ())))
+    """The observed sites' values, and the factors' at arbitrary parameters."""
 
+    def arbitrary(message: Message) -> jax.Array:
+        # Seeded by the name, so that a site has the same value in every model.
+        rng = np.random.default_rng(list(message["name"].encode()))
+        return jnp.asarray(rng.uniform(*_ARBITRARY, _shape_of(message)))
+
+    observed = {}
+    factors = []
     with tracing():
-        trace = numpyro.handlers.trace(numpyro.handlers.substitute(fn, substitute_fn=arbitrary)).get_trace()
-        observed = {}
-        factors = []
-        for name, site in trace.items():
-            if site.get("is_observed") and np.size(site["value"]):
-                observed[name] = site["value"]
-            elif site.get("is_observed"):
-                factors.append(jnp.sum(site["fn"].log_prob(site["value"])))
+        for name, message in trace_with(fn, arbitrary).items():
+            if not message.get("is_observed"):
+                continue
+            value = message["value"]
+            if np.size(value):
+                observed[name] = value
+            else:  # a factor is an observed site with an empty value
+                factors.append(jnp.sum(message["fn"].log_prob(value)))
     return observed, factors
 
 
-def _effects_last(sites: tuple[Site, ...], for_sampling: bool) -> tuple[tuple[Site, ...], np.ndarray]:
-    """Decide which sites are effects, and move them to the end. Also returns the coordinates' new order."""
+def _effects_last(
+    sites: tuple[Site, ...], for_sampling: bool
+) -> tuple[tuple[Site, ...], np.ndarray]:
+    """Decide which sites are effects, and put them last. Also gives the coordinates' new order."""
     large_model = sum(site.size for site in sites) > _LARGE_MODEL
     decided = []
     for site in sites:
@@ -114,30 +162,38 @@ def _effects_last(sites: tuple[Site, ...], for_sampling: bool) -> tuple[tuple[Si
 
 
 @compiled_hastily
-def _probe(fn: Callable[[], Any], fill: float) -> tuple[tuple[Site, ...], jax.Array, jax.Array, int]:
-    """The latent sites, each coordinate's bounds when all are set to `fill`, and the size of the largest site."""
+def _probe(fn: Callable[[], Any], fill: float) -> _Probed:
+    """Run a model with every coordinate set to `fill`, before its transform."""
     sites: list[Site] = []
-    bounds: list[list[jax.Array]] = [[jnp.zeros(0)], [jnp.zeros(0)]]
+    lowers = [jnp.zeros(0)]  # so that there is something to join, even with no latent site
+    uppers = [jnp.zeros(0)]
 
-    def value(site: dict[str, Any]) -> jax.Array | None:
-        if not is_latent(site):
-            return None
-        support = site["fn"].support
+    def value_of(message: Message) -> jax.Array:
+        name = message["name"]
+        support = message["fn"].support
         if support.is_discrete:
-            raise InputError(f"The site '{site['name']}' is discrete, which cannot be fitted. Sum it out.")
+            raise InputError(f"The site '{name}' is discrete, which cannot be fitted. Sum it out.")
         transform = biject_to(support)
-        shape = transform.inverse_shape(site["fn"].shape(site["kwargs"].get("sample_shape") or ()))
+        shape = transform.inverse_shape(_shape_of(message))
         start = sites[-1].span.stop if sites else 0
-        sites.append(Site(site["name"], shape, start, _is_proper(site["fn"]), site["infer"].get("effects")))
-        box = box_of(support)
-        for found, name, otherwise in zip(bounds, ("lower_bound", "upper_bound"), (-np.inf, np.inf), strict=True):
-            found.append(jnp.broadcast_to(getattr(box, name, otherwise), shape).ravel())
+        proper = _is_proper(message["fn"])
+        sites.append(Site(name, shape, start, proper, message["infer"].get("effects")))
+        lower, upper = bounds_of(box_of(support))
+        lowers.append(jnp.broadcast_to(lower, shape).ravel())
+        uppers.append(jnp.broadcast_to(upper, shape).ravel())
         return transform(jnp.full(shape, fill))
 
     with tracing():
-        trace = numpyro.handlers.trace(numpyro.handlers.substitute(fn, substitute_fn=value)).get_trace()
-    largest = max((np.size(site["value"]) for site in trace.values() if site["type"] == "sample"), default=0)
-    return tuple(sites), jnp.concatenate(bounds[0]), jnp.concatenate(bounds[1]), largest
+        trace = trace_with(fn, value_of)
+    samples = [message for message in trace.values() if message["type"] == "sample"]
+    largest = max((np.size(message["value"]) for message in samples), default=0)
+    return _Probed(tuple(sites), jnp.concatenate(lowers), jnp.concatenate(uppers), largest)
+
+
+def _shape_of(message: Message) -> tuple[int, ...]:
+    """The shape of a latent site's value."""
+    sample_shape = message["kwargs"].get("sample_shape") or ()
+    return message["fn"].shape(sample_shape)
 
 
 def _is_proper(distribution: dist.Distribution) -> bool:

@@ -4,16 +4,25 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr, logsumexp, ndtri_exp
+from scipy.special import logsumexp
 
 from bayesphon.inference.metric import balanced_covariance
 from bayesphon.inference.quadratic import power
+from bayesphon.inference.truncation import log_cut_density, same_quantile
 
-_CLEAR = 9.0  # a wall that is this many standard deviations further out moves a point by less than rounding does
+_CLEAR = 9.0  # a wall so many standard deviations further out moves a point by less than rounding
+_MODES_SHARE = 0.9  # of a mode's draws, the share that its own part of a mixture stands for
+_RIDGE = 1e-9  # of the mean variance, added so that a covariance can be inverted
+_LEAST_PRECISION = 1e-2  # that regression may find, in whitened coordinates
+_NEAR_WALL = 2.5  # in standard deviations
+_NEAR_SHARE = 0.1  # a conditional is refitted if more of the draws put it that near a wall
+# A refit shifts the location by some standard deviations, and multiplies the slopes and the scale.
+_NO_CHANGE = (0, 1, 1)
+_CHANGE_BOUNDS = ((-30, 30), (0, 30), (0.3, 5))
 
 
 class Frame(NamedTuple):
-    """The dense coordinates' walls, and the root of the metric that their gradients are taken in."""
+    """The dense coordinates' walls, and the root of the metric for their gradients."""
 
     lower: np.ndarray
     upper: np.ndarray
@@ -22,9 +31,9 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True)
 class Proposal:
-    """Each coordinate in turn is a truncated normal whose location is linear in the earlier ones."""
+    """Each coordinate in turn is a truncated normal, located linearly by the earlier ones."""
 
-    order: np.ndarray
+    order: np.ndarray  # of the coordinates, which all the other fields follow
     intercept: np.ndarray
     slopes: np.ndarray  # strictly lower triangular
     scale: np.ndarray
@@ -32,140 +41,161 @@ class Proposal:
     upper: np.ndarray
 
     def log_density(self, x: np.ndarray) -> np.ndarray:
+        """At [draw, coordinate] points."""
         x = x[:, self.order]
-        return _log_density(x, self.intercept + x @ self.slopes.T, self.scale, self.lower, self.upper).sum(axis=1)
+        locations = self.intercept + x @ self.slopes.T
+        return log_cut_density(x, locations, self.scale, self.lower, self.upper).sum(axis=1)
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self.carry(rng.standard_normal((len(self.order), count)))[0]
+        x, _ = self.carry(rng.standard_normal((len(self.order), count)))
+        return x
 
     def carry(self, normals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """[draw, coordinate] points from [coordinate, draw] standard normals, and the log of the map's Jacobian."""
+        """[draw, coordinate] points from [coordinate, draw] standard normals.
+
+        Also returns the log of the map's Jacobian at each.
+        """
         x = np.zeros(normals.shape)
         log_stretch = np.full(normals.shape[1], np.log(self.scale).sum())
         for i, (z, scale) in enumerate(zip(normals, self.scale, strict=True)):
+            lower = self.lower[i]
+            upper = self.upper[i]
             location = self.intercept[i] + self.slopes[i, :i] @ x[:i]
-            a = (self.lower[i] - location) / scale
-            b = (self.upper[i] - location) / scale
-            cut = np.flatnonzero((np.minimum(z, 0) - a < _CLEAR) | (b - np.maximum(z, 0) < _CLEAR))
+            a = (lower - location) / scale
+            b = (upper - location) / scale
+            near_lower = np.minimum(z, 0) - a < _CLEAR
+            near_upper = b - np.maximum(z, 0) < _CLEAR
+            cut = np.flatnonzero(near_lower | near_upper)
+
+            before = z[cut]
+            after, log_mass = same_quantile(before, a[cut], b[cut])
+            log_stretch[cut] += log_mass + (after**2 - before**2) / 2
             moved = z.copy()
-            moved[cut], mass = _same_quantile(z[cut], a[cut], b[cut])
-            log_stretch[cut] += mass + (moved[cut] ** 2 - z[cut] ** 2) / 2
-            x[i] = np.clip(location + scale * moved, self.lower[i], self.upper[i])
+            moved[cut] = after
+            x[i] = np.clip(location + scale * moved, lower, upper)
         return x[np.argsort(self.order)].T, log_stretch
 
     @classmethod
     def of(
-        cls, centre: np.ndarray, root: np.ndarray, lower: np.ndarray, upper: np.ndarray, order: np.ndarray
+        cls,
+        centre: np.ndarray,
+        root: np.ndarray,
+        lower: np.ndarray,
+        upper: np.ndarray,
+        order: np.ndarray,
     ) -> "Proposal":
         """The conditionals of a normal whose covariance is root · root', each cut at its walls."""
+        # Cholesky's factor, up to signs, without forming the covariance.
         triangle = np.linalg.qr(root[order].T).R.T
-        slopes = np.tril(np.eye(len(root)) - np.linalg.inv(triangle / np.diag(triangle)), -1)
+        diagonal = np.diag(triangle)
+        to_residuals = np.linalg.inv(triangle / diagonal)
+        slopes = np.tril(np.eye(len(root)) - to_residuals, -1)
         intercept = centre[order] - slopes @ centre[order]
-        return cls(order, intercept, slopes, np.abs(np.diag(triangle)), lower[order], upper[order])
+        return cls(order, intercept, slopes, np.abs(diagonal), lower[order], upper[order])
 
 
 @dataclass(frozen=True)
 class Mixture:
+    """Proposals, each with its share of the draws."""
+
     parts: list[Proposal]
     shares: np.ndarray
 
     def log_density(self, x: np.ndarray) -> np.ndarray:
-        return logsumexp([part.log_density(x) for part in self.parts], axis=0, b=self.shares[:, None])
+        each = [part.log_density(x) for part in self.parts]
+        return logsumexp(each, axis=0, b=self.shares[:, None])
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         sizes = rng.multinomial(count, self.shares)
-        return np.concatenate([part.sample(size, rng) for part, size in zip(self.parts, sizes, strict=True)])
+        draws = [part.sample(size, rng) for part, size in zip(self.parts, sizes, strict=True)]
+        return np.concatenate(draws)
 
 
 def fit_mixture(frame: Frame, x: np.ndarray, score: np.ndarray, mode: np.ndarray) -> Mixture:
-    """A proposal for the draws around each well-visited mode, and one for all the draws together."""
+    """A proposal for the draws around each well-visited mode, and one for all of them together."""
     sizes = np.bincount(mode)
-    chosen = [number for number, size in enumerate(sizes) if 40 + 4 * len(frame.root) <= size < len(mode)]
-    parts = [_fit(frame, x[mode == number], score[mode == number]) for number in chosen]
-    shares = 0.9 * sizes[chosen] / len(mode)
-    return Mixture([*parts, _fit(frame, x, score)], np.append(shares, 1 - shares.sum()))
+    enough = 40 + 4 * len(frame.root)  # draws to fit a proposal to
+    chosen = [number for number, size in enumerate(sizes) if enough <= size < len(mode)]
+    parts = []
+    for number in chosen:
+        around = mode == number
+        parts.append(_fit(frame, x[around], score[around]))
+    parts.append(_fit(frame, x, score))
+    shares = _MODES_SHARE * sizes[chosen] / len(mode)
+    return Mixture(parts, np.append(shares, 1 - shares.sum()))
 
 
 def _fit(frame: Frame, x: np.ndarray, score: np.ndarray) -> Proposal:
     """Whichever of three estimates best predicts the last quarter of the draws from the others."""
     cut = len(x) * 3 // 4
-    fits = [proposal.log_density(x[cut:]).mean() for proposal in _candidates(frame, x[:cut], score[:cut])]
-    return _candidates(frame, x, score)[int(np.nanargmax(fits))]
+    trials = _candidates(frame, x[:cut], score[:cut])
+    fits = [trial.log_density(x[cut:]).mean() for trial in trials]
+    best = int(np.nanargmax(fits))
+    return _candidates(frame, x, score)[best]
 
 
 def _candidates(frame: Frame, x: np.ndarray, score: np.ndarray) -> list[Proposal]:
+    """Proposals from the draws' covariance, from draws and gradients, and from a regression."""
+    size = len(frame.root)
     mean = x.mean(axis=0)
     z = np.linalg.solve(frame.root, (x - mean).T).T
     covariance = z.T @ z / len(z)
-    covariance += 1e-9 * np.trace(covariance) / len(frame.root) * np.eye(len(frame.root))
+    covariance += _RIDGE * np.trace(covariance) / size * np.eye(size)
     # Coordinates nearest a wall come first, where their truncation does not depend on the others.
     clearance = np.minimum(mean - frame.lower, frame.upper - mean) / x.std(axis=0)
     order = np.argsort(clearance, kind="stable")
 
     def conditionals(centre: np.ndarray, covariance: np.ndarray) -> Proposal:
-        return Proposal.of(centre, frame.root @ power(covariance, 0.5), frame.lower, frame.upper, order)
+        root = frame.root @ power(covariance, 0.5)
+        return Proposal.of(centre, root, frame.lower, frame.upper, order)
 
-    # For a normal, cut by walls or not, the gradient is linear in x, and regression recovers it without noise.
+    # For a normal, cut by walls or not, the gradient is linear in x, and regression recovers it
+    # without noise.
     precision = -np.linalg.solve(covariance, z.T @ score / len(z))
     values, vectors = np.linalg.eigh((precision + precision.T) / 2)
-    regressed = (vectors / np.maximum(values, 1e-2)) @ vectors.T
+    regressed = (vectors / np.maximum(values, _LEAST_PRECISION)) @ vectors.T
+    regressed_centre = mean + frame.root @ regressed @ score.mean(axis=0)
     return [
         _refit_at_walls(conditionals(mean, covariance), x),
         _refit_at_walls(conditionals(mean, balanced_covariance(z, score)), x),
-        conditionals(mean + frame.root @ regressed @ score.mean(axis=0), regressed),
+        conditionals(regressed_centre, regressed),
     ]
 
 
 def _refit_at_walls(proposal: Proposal, x: np.ndarray) -> Proposal:
-    """Truncation narrows and shifts a normal. Undo that, by maximum likelihood, wherever a wall is near."""
-    from scipy.optimize import minimize  # slow to import, and MAP fits do without it
-
+    """Truncation narrows and shifts a normal. Undo that, wherever a wall is near."""
     x = x[:, proposal.order]
+    lower = proposal.lower
+    upper = proposal.upper
     locations = proposal.intercept + x @ proposal.slopes.T
-    intercept, slopes, scale = proposal.intercept.copy(), proposal.slopes.copy(), proposal.scale.copy()
-    clearance = np.minimum(locations - proposal.lower, proposal.upper - locations) / scale
-    for i in np.flatnonzero((clearance < 2.5).mean(axis=0) > 0.1).tolist():
-        centre = locations[:, i].mean()
-
-        def cost(p: np.ndarray, i: int = i, centre: float = centre) -> float:
-            location = centre + p[0] * scale[i] + p[1] * (locations[:, i] - centre)
-            return -_log_density(x[:, i], location, p[2] * scale[i], proposal.lower[i], proposal.upper[i]).mean()
-
-        bounds = [(-30, 30), (0, 30), (0.3, 5)]
-        shift, stretch, widen = minimize(cost, [0, 1, 1], method="L-BFGS-B", bounds=bounds, tol=1e-4).x
-        intercept[i] = centre + shift * scale[i] + stretch * (intercept[i] - centre)
+    intercept = proposal.intercept.copy()
+    slopes = proposal.slopes.copy()
+    scale = proposal.scale.copy()
+    clearance = np.minimum(locations - lower, upper - locations) / scale
+    near_share = (clearance < _NEAR_WALL).mean(axis=0)
+    for i in np.flatnonzero(near_share > _NEAR_SHARE).tolist():
+        location = locations[:, i]
+        change = _likeliest_change(x[:, i], location, scale[i], lower[i], upper[i])
+        shift, stretch, widen = change
+        centre = location.mean()
+        shifted = centre + shift * scale[i]
+        intercept[i] = shifted + stretch * (intercept[i] - centre)
         slopes[i] *= stretch
         scale[i] *= widen
     return replace(proposal, intercept=intercept, slopes=slopes, scale=scale)
 
 
-def _tails(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Mirror (a, b) into the left tail, where the normal CDF is exact. Returns the sign and the two log CDFs."""
-    flip = a > -b
-    return np.where(flip, -1.0, 1.0), log_ndtr(np.where(flip, -a, b)), log_ndtr(np.where(flip, -b, a))
-
-
-def log_mass(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Of a standard normal between a and b."""
-    _, near, far = _tails(a, b)
-    return _log_difference(near, far)
-
-
-def _log_difference(log_larger: np.ndarray, log_smaller: np.ndarray) -> np.ndarray:
-    return log_larger + np.log(-np.expm1(log_smaller - log_larger))
-
-
-def _same_quantile(z: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """What z becomes when the standard normal is cut to (a, b); and the log of the mass that is left."""
-    sign, near, far = _tails(a, b)
-    below = near + log_ndtr(sign * z)
-    if np.isfinite(far).any():
-        below = np.logaddexp(below, far + log_ndtr(-sign * z))
-    return np.clip(sign * ndtri_exp(below), a, b), _log_difference(near, far)
-
-
-def _log_density(
+def _likeliest_change(
     x: np.ndarray, location: np.ndarray, scale: np.ndarray, lower: np.ndarray, upper: np.ndarray
 ) -> np.ndarray:
-    mass = log_mass((lower - location) / scale, (upper - location) / scale)
-    return -0.5 * ((x - location) / scale) ** 2 - np.log(scale) - 0.5 * np.log(2 * np.pi) - mass
+    """The shift, stretch and widening of one conditional under which its draws are likeliest."""
+    from scipy.optimize import minimize  # slow to import, and MAP fits do without it
+
+    centre = location.mean()
+
+    def cost(change: np.ndarray) -> float:
+        shift, stretch, widen = change
+        moved = centre + shift * scale + stretch * (location - centre)
+        return -log_cut_density(x, moved, widen * scale, lower, upper).mean()
+
+    return minimize(cost, _NO_CHANGE, method="L-BFGS-B", bounds=_CHANGE_BOUNDS, tol=1e-4).x

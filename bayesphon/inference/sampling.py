@@ -14,14 +14,15 @@ from bayesphon.errors import ConvergenceError, InputError, check_choice
 from bayesphon.inference.basins import find_basins
 from bayesphon.inference.bridging import MAX_ERROR
 from bayesphon.inference.chains import Chains, worker_count
+from bayesphon.inference.evaluation import evaluate, prior_draws
 from bayesphon.inference.evidence import Evidence
 from bayesphon.inference.extending import sample_by_nuts
 from bayesphon.inference.independence import is_promising, may_serve, sample_independently
 from bayesphon.inference.mode import check_seed
 from bayesphon.inference.probing import build_space, lay_out, observations_of, with_walls
 from bayesphon.inference.reweighting import evidence_ratio, marginal_density
-from bayesphon.inference.runs import Length, LogRatio, Run
-from bayesphon.inference.space import evaluate, prior_draws
+from bayesphon.inference.runs import Length, LogRatio, Run, random_keys
+from bayesphon.inference.space import Space
 from bayesphon.model import Model, as_argument, as_model, float64
 
 if TYPE_CHECKING:
@@ -29,7 +30,16 @@ if TYPE_CHECKING:
 
 MAX_DRAWS = 16_000
 SAMPLERS = ("auto", "nuts")
+_DRAWS = 1000  # a chain, by default
+_MANY_PARAMETERS = 40
+_DRAWS_FOR_MANY = 500
+_LEAST_CHAINS = 2
+_LEAST_DRAWS = 100
+_LENGTHENING = 3  # chains are this many times as long when run again for the evidence
 _PRIOR_DRAWS = 1000
+# Joined to the seed, so that these have random streams of their own.
+_EVIDENCE_STREAM = 1
+_PRIOR_STREAM = 2
 
 
 class Sampling(TypedDict, total=False):
@@ -47,6 +57,7 @@ class Posterior:
     """Converged draws from a model's posterior.
 
     Attributes:
+        model: The `Model` that was sampled.
         values: Each reported site as a [chain, draw, ...] array.
         summary: A row for each parameter, with `mean`, `sd`, `low`, `high`, `r_hat` and `ess`.
     """
@@ -59,11 +70,17 @@ class Posterior:
     _max_draws: int
 
     def __repr__(self) -> str:
-        return self.summary.drop(columns="site").to_string(index=False, float_format="{:.3f}".format)
+        table = self.summary.drop(columns="site")
+        return table.to_string(index=False, float_format="{:.3f}".format)
+
+    @property
+    def _space(self) -> Space:
+        return self._run.sample.space
 
     def draws(self, site: str) -> np.ndarray:
-        """One site, with the chains end to end."""
-        return self.values[site].reshape(-1, *self.values[site].shape[2:])
+        """One site as a [draw, ...] array, with the chains end to end."""
+        value = self.values[site]
+        return value.reshape(-1, *value.shape[2:])
 
     @property
     def sampler(self) -> str:
@@ -71,7 +88,12 @@ class Posterior:
         return self._run.sampler
 
     def diagnostics(self) -> dict[str, Any]:
-        """The sampler and its checks. No kept draw diverged: `restarts` counts the runs discarded for that."""
+        """The sampler and its checks, as a dict.
+
+        It has `sampler`, `chains`, `draws` (of each), `max_r_hat`, `min_ess`, `divergences`,
+        `restarts`, and the sampler's own figures. No kept draw diverged: `restarts` counts the
+        runs discarded for that.
+        """
         chains, draws = self._run.sample.log_density.shape
         return {
             "sampler": self.sampler,
@@ -86,63 +108,79 @@ class Posterior:
 
     @float64
     def evidence(self) -> Evidence:
-        """The log marginal likelihood, with its Monte Carlo error.
+        """An `Evidence`: the log marginal likelihood, with its Monte Carlo error.
 
         If the error is above half a nat, longer chains are run for it.
         """
-        if not self._run.sample.space.proper:
+        if not self._space.proper:
             raise InputError(
-                "A flat prior gives no evidence: its height is arbitrary. Give every sigma a finite value."
+                "A flat prior gives no evidence: its height is arbitrary. Give every sigma a "
+                "finite value."
             )
         progress.advance("weighing the evidence")
-        observations = self.model.observations or observations_of(self._run.sample.space.fn)
-        value, error = self._run.log_evidence(np.random.default_rng([self._seed, 1]))
+        observations = self.model.observations or observations_of(self._space.fn)
+        rng = np.random.default_rng([self._seed, _EVIDENCE_STREAM])
+        value, error = self._run.log_evidence(rng)
         if error <= MAX_ERROR:
             return Evidence(value, error, observations)
+
         chains, draws = self._run.sample.log_density.shape
-        if draws < self._max_draws and not self._run.sample.space.has_effects:  # those had longer annealing instead
-            more = min(3 * draws, self._max_draws)
-            options = Sampling(seed=self._seed, chains=chains, draws=more, max_draws=self._max_draws, sampler="nuts")
-            return sample(self.model, **options).evidence()
+        # A model with effects has had longer annealing instead.
+        if draws < self._max_draws and not self._space.has_effects:
+            longer = sample(
+                self.model,
+                seed=self._seed,
+                chains=chains,
+                draws=min(_LENGTHENING * draws, self._max_draws),
+                max_draws=self._max_draws,
+                sampler="nuts",
+            )
+            return longer.evidence()
         raise ConvergenceError(
-            f"The evidence could not be estimated to within {MAX_ERROR} nats from {draws:,} draws a chain: the "
-            "posterior is too far from normal. Use tighter priors, or allow more draws (--max-draws)."
+            f"The evidence could not be estimated to within {MAX_ERROR} nats from {draws:,} draws "
+            "a chain: the posterior is too far from normal. Use tighter priors, or allow more "
+            "draws (--max-draws)."
         )
 
     @float64
     def evidence_ratio(self, other: Model) -> LogRatio:
-        """The log Bayes factor of a model with the same parameters over this one, by reweighting these draws.
+        """The log Bayes factor, over this model, of another with the same parameters.
 
-        Its error is infinite if they cannot stand in for that model's own.
+        It comes from reweighting these draws, as a `value` and its `error`. The error is infinite
+        if they cannot stand in for that model's own.
         """
         return evidence_ratio(self._run.sample, build_space(other, for_sampling=True))
 
     @float64
     def log_density_at(self, site: str, index: int, value: float) -> LogRatio:
-        """The marginal density of one element of a site that keeps its own scale, such as a weight at 0.
+        """The log marginal density of one element of a site, such as a weight at 0.
 
-        Its error is infinite if the value lies too far from the draws.
+        The site must keep its own scale. The result is a `value` and its `error`, which is
+        infinite if the point lies too far from the draws.
         """
-        start = next(one.start for one in self._run.sample.space.sites if one.name == site)
+        start = next(one.start for one in self._space.sites if one.name == site)
         return marginal_density(self._run.sample, start + index, value)
 
     @float64
     def prior(self) -> dict[str, np.ndarray]:
         """Draws of each reported site from the prior, as one chain. A flat prior has none."""
-        if not self._run.sample.space.proper:
+        if not self._space.proper:
             return {}
-        keys = np.random.default_rng([self._seed, 2]).integers(2**32, size=(_PRIOR_DRAWS, 2), dtype=np.uint32)
-        fn = self._run.sample.space.fn if self.model.prior is None else as_argument(self.model.prior)
-        return {name: value[None] for name, value in jax.device_get(prior_draws(fn, keys)).items()}
+        rng = np.random.default_rng([self._seed, _PRIOR_STREAM])
+        keys = random_keys(_PRIOR_DRAWS, rng)
+        fn = self._space.fn if self.model.prior is None else as_argument(self.model.prior)
+        draws = jax.device_get(prior_draws(fn, keys))
+        return {name: value[None] for name, value in draws.items()}
 
     def to_datatree(self) -> "DataTree":
         """The groups `posterior`, `prior` and `sample_stats`, labelled for ArviZ."""
         with ThreadPoolExecutor(1) as pool:
-            prior = pool.submit(self.prior)
+            prior = pool.submit(self.prior)  # drawn during the import
             from arviz_base import from_dict  # slow to import, and MAP fits do without it
 
         log_density = self._run.sample.log_density
-        stats = {"lp": log_density, "diverging": np.zeros(log_density.shape, bool), **self._run.statistics}
+        diverging = np.zeros(log_density.shape, bool)
+        stats = {"lp": log_density, "diverging": diverging, **self._run.statistics}
         groups = {"posterior": self.values, "prior": prior.result(), "sample_stats": stats}
         return from_dict(
             {name: group for name, group in groups.items() if group},
@@ -167,33 +205,64 @@ def sample(
         model: A NumPyro function of no arguments, or a `Model`.
         seed: The same seed gives the same draws.
         chains: At least 2.
-        draws: The least number to keep from each chain. By default 1,000, or 500 from 40 parameters up.
+        draws: The least number to keep from each chain. By default 1,000, or 500 from 40
+            parameters up.
         max_draws: The most that a chain may be extended to.
-        sampler: "auto" tries independence Metropolis, which must also pass a Pareto-k check; then on large models
-            Hamiltonian Monte Carlo of a fixed length; and then NUTS. All are exact. "nuts" is always NUTS.
+        sampler: "auto" tries independence Metropolis, which must also pass a Pareto-k check; then
+            on large models Hamiltonian Monte Carlo of a fixed length; and then NUTS. All are
+            exact. "nuts" is always NUTS.
+
+    Returns:
+        A `Posterior`, with each site's draws in `values` and a row for each parameter in
+        `summary`. It also gives `diagnostics()`, `evidence()` and `to_datatree()`.
 
     Raises:
-        ConvergenceError: The checks still fail at `max_draws`, or divergences outlast ten shortenings of the step.
+        ConvergenceError: The checks still fail at `max_draws`, or divergences outlast ten
+            shortenings of the step.
+
+    Example:
+        How often a coda is deleted, if it was in 6 tokens of 8:
+
+        >>> import numpyro
+        >>> import numpyro.distributions as dist
+        >>> def deletion():
+        ...     rate = numpyro.sample("rate", dist.Beta(1, 1))
+        ...     numpyro.sample("deleted", dist.Binomial(8, rate), obs=6)
+        >>> posterior = bp.sample(deletion)
+        >>> round(float(posterior.draws("rate").mean()), 1)
+        0.7
     """
     model = as_model(model)
     check_choice("sampler", sampler, SAMPLERS)
-    if chains < 2 or (draws is not None and draws < 100):
-        raise InputError("Convergence can be checked only with at least 2 chains of at least 100 draws.")
+    if chains < _LEAST_CHAINS or (draws is not None and draws < _LEAST_DRAWS):
+        raise InputError(
+            f"Convergence can be checked only with at least {_LEAST_CHAINS} chains of at least "
+            f"{_LEAST_DRAWS} draws."
+        )
     rng = np.random.default_rng(check_seed(seed))
     with ThreadPoolExecutor(worker_count(chains)) as pool:
         space = lay_out(model, for_sampling=True)
+        # Batches are compiled in the background, while the walls and modes are found.
         compiling = pool.submit(evaluate, space, space.start()[None])
         space = with_walls(space)
-        least = draws or min(1000 if space.size < 40 else 500, max_draws)
-        length = Length(chains, least, max(max_draws, least))
-        state = Chains(space, chains, rng, pool)
+        length = _length(space, chains, draws, max_draws)
+        nuts_chains = Chains(space, chains, rng, pool)
         try_fast = sampler == "auto" and may_serve(space)
         if not (try_fast and is_promising(space)):
-            state.prepare()
+            nuts_chains.prepare()
         basins = find_basins(model, space, rng)
         compiling.result()
+
         run = None
         if try_fast and len(basins) == 1:
             run = sample_independently(model, space, basins[0].optimum, length, rng)
-        run = run or sample_by_nuts(model, state, basins, length, only=sampler == "nuts")
+        if run is None:
+            run = sample_by_nuts(model, nuts_chains, basins, length, only=sampler == "nuts")
     return Posterior(model, run.values, run.summary, run, seed, max_draws)
+
+
+def _length(space: Space, chains: int, draws: int | None, max_draws: int) -> Length:
+    if draws is None:
+        usual = _DRAWS if space.size < _MANY_PARAMETERS else _DRAWS_FOR_MANY
+        draws = min(usual, max_draws)
+    return Length(chains, least=draws, most=max(max_draws, draws))
