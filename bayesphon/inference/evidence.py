@@ -40,8 +40,10 @@ def rank(evidences: Mapping[str, Evidence]) -> pd.DataFrame:
         odds.
 
     Raises:
-        InputError: They were fitted to different observations.
+        InputError: There are none, or they were fitted to different observations.
     """
+    if not evidences:
+        raise InputError("There are no hypotheses to rank. Give the evidence of at least one.")
     first = next(iter(evidences))
     observations = evidences[first].observations
     others = [name for name, evidence in evidences.items() if evidence.observations != observations]

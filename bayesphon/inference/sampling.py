@@ -234,7 +234,8 @@ def sample(
     """
     model = as_model(model)
     check_choice("sampler", sampler, SAMPLERS)
-    if chains < _LEAST_CHAINS or (draws is not None and draws < _LEAST_DRAWS):
+    shortest = max_draws if draws is None else draws  # `max_draws` caps only the default
+    if chains < _LEAST_CHAINS or shortest < _LEAST_DRAWS:
         raise InputError(
             f"Convergence can be checked only with at least {_LEAST_CHAINS} chains of at least "
             f"{_LEAST_DRAWS} draws."

@@ -96,6 +96,16 @@ def test_a_run_that_hits_its_cap_names_the_parameters():
         bp.sample(model, chains=2, draws=100, max_draws=100)
 
 
+def test_a_cap_too_low_to_check_convergence_is_refused():
+    with pytest.raises(bp.InputError, match="at least 100 draws"):
+        bp.sample(below_a_ceiling, max_draws=3)
+
+
+def test_there_must_be_a_hypothesis_to_rank():
+    with pytest.raises(bp.InputError, match="no hypotheses"):
+        bp.rank({})
+
+
 def test_a_flat_prior_has_no_evidence():
     posterior = bp.sample(model_of(frame(VIOLATIONS, COUNTS), bp.normal(0, np.inf)))
     with pytest.raises(bp.InputError, match="flat prior"):
