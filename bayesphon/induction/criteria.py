@@ -1,6 +1,7 @@
 """What makes a candidate constraint worth adding.
 
-A candidate's score is a *merit*, from its observed and expected counts, less a *cost* that adds up over its matrices.
+A candidate's score is a *merit*, from its observed and expected counts (O and E), less a *cost*
+that adds up over its matrices.
 """
 
 import math
@@ -13,10 +14,15 @@ from scipy.special import gammaincinv, log_ndtr, xlogy
 
 from bayesphon.induction.spaces import TierSpace
 
-ACCURACY_SCHEDULE = (0.001, 0.01, 0.1, 0.2, 0.3)  # Hayes and Wilson's (2008) thresholds on observed / expected
-# Learned weights have a root mean square of 2 to 3.5. The other criteria are Hayes and Wilson's, with their prior.
+# Hayes and Wilson's (2008) thresholds on observed / expected.
+ACCURACY_SCHEDULE = (0.001, 0.01, 0.1, 0.2, 0.3)
+# Learned weights have a root mean square of 2 to 3.5. The other criteria are Hayes and Wilson's,
+# with their prior.
 USUAL_SIGMAS = {"evidence": 3.0, "gain": 1.0, "accuracy": 1.0}
-_CONFIDENCE = 0.975
+_CONFIDENCE = 0.975  # of the upper limit on O that accuracy is judged by
+_TIE_BREAK = 1e-5  # the weight of accuracy, which only decides between equally general candidates
+_LEAST_EXPECTED = 1e-300  # keeps ratios and logarithms defined
+_LEAST_TOTAL = 1e-20  # likewise, in float32
 _MANY = 10  # constraints; chosen by the likelihood of held-out words
 _MOST_PLACES = 30_000  # with more, the best of the candidates that are mere chance would pass
 _LEAST_COST = 1.0  # nats, however large the grammar and simple the candidate
@@ -41,15 +47,16 @@ class Criterion(ABC):
     shortest_first = False
 
     @abstractmethod
-    def merit(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray: ...
+    def merit(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """The score of candidates with these counts, before their costs."""
 
     @abstractmethod
     def bound(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
-        """A function that is at least 0, and subadditive: summed over cells, it bounds every union of those cells."""
+        """At least 0, and subadditive: summed over cells, it bounds every union of those cells."""
 
     @abstractmethod
     def drift(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """How far each cell's expected count has risen, in a measure that adds up over cells for `widened`."""
+        """How far each cell's E has risen, in a measure that adds up over cells for `widened`."""
 
     @abstractmethod
     def widened(self, bound: np.ndarray, drift: np.ndarray) -> np.ndarray:
@@ -73,21 +80,24 @@ class Criterion(ABC):
 
 
 class Gain(Criterion):
-    """The rise in log-likelihood if violations were Poisson, less the log of the classes for each further matrix."""
+    """The rise in log-likelihood if violations were Poisson.
+
+    Each matrix after the first costs the log of the number of classes.
+    """
 
     enough = 1.0  # Akaike's price for one more parameter
 
     def merit(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
-        expected = np.maximum(expected, np.maximum(observed, 1e-300))
+        expected = np.maximum(expected, np.maximum(observed, _LEAST_EXPECTED))
         return expected - observed + xlogy(observed, observed / expected)
 
     def bound(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
-        """(E - O)² / (E + O), which is never below the gain, never 12% above it, and needs no logarithm."""
+        """(E - O)² / (E + O): never below the gain, never 12% above it, and needs no logarithm."""
         gap = np.subtract(expected, observed)
         np.maximum(gap, 0, out=gap)
         gap *= gap
         total = np.add(expected, observed)
-        total += 1e-20
+        total += _LEAST_TOTAL
         gap /= total
         return gap
 
@@ -99,7 +109,10 @@ class Gain(Criterion):
         return rise
 
     def widened(self, bound: np.ndarray, drift: np.ndarray) -> np.ndarray:
-        """The bound's root rises at most √2 times as fast as E's. Minkowski's inequality adds up the cells."""
+        """The bound's root rises at most √2 times as fast as E's.
+
+        Minkowski's inequality adds up the cells.
+        """
         root = np.sqrt(2 * drift)
         root += np.sqrt(bound)
         root *= root
@@ -115,8 +128,9 @@ class Gain(Criterion):
 class Evidence(Gain):
     """The log posterior odds of the grammar with the constraint against the grammar without.
 
-    The prior picks a tier, a length and then each class: first its number of features, then one class with so many.
-    Every choice is uniform, so the costs of all candidates together pay for the whole search.
+    The prior picks a tier, a length and then each class: first its number of features, then one
+    class with so many. Every choice is uniform, so the costs of all candidates together pay for
+    the whole search.
     """
 
     enough = 0.0
@@ -125,26 +139,38 @@ class Evidence(Gain):
         self.sigma = sigma
 
     def merit(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
-        """The Poisson gain averaged over a HalfNormal(sigma) weight, by Laplace's method cut at 0."""
-        w = poisson_weight(observed, expected, self.sigma)
-        peak = -expected * np.expm1(-w) - observed * w - (w / self.sigma) ** 2 / 2
-        curvature = expected * np.exp(-w) + self.sigma**-2
-        width = np.log(2 / self.sigma) - np.log(curvature) / 2 + log_ndtr(w * np.sqrt(curvature))
-        return np.minimum(peak + width, super().merit(observed, expected))  # an average cannot pass the maximum
+        """The Poisson gain averaged over a HalfNormal(sigma) weight, by Laplace's method."""
+        weight = poisson_weight(observed, expected, self.sigma)
+        gain = -expected * np.expm1(-weight) - observed * weight
+        peak = gain - (weight / self.sigma) ** 2 / 2
+        curvature = expected * np.exp(-weight) + self.sigma**-2
+        log_width = np.log(2 / self.sigma) - np.log(curvature) / 2
+        log_share_above_zero = log_ndtr(weight * np.sqrt(curvature))
+        average = peak + (log_width + log_share_above_zero)
+        maximum = super().merit(observed, expected)
+        return np.minimum(average, maximum)  # the approximation could pass it; no average can
 
     def class_costs(self, space: TierSpace) -> np.ndarray:
         return space.prices
 
     def length_cost(self, space: TierSpace, length: int, setting: Setting) -> float:
-        """A grammar is a set, so a new constraint could have been drawn before or after any of the others. And a
-        lexicon that has shown many patterns has still more weak ones."""
-        places = min(1 + setting.constraints + setting.constraints**2 / _MANY, _MOST_PLACES)
+        """The choice of a tier and a length, less the places that the constraint could take.
+
+        A grammar is a set, so a new constraint could have been drawn before or after any of the
+        others. And a lexicon that has shown many patterns has still more weak ones.
+        """
+        size = setting.constraints
+        places = min(1 + size + size**2 / _MANY, _MOST_PLACES)
         choices = space.longest * setting.tiers / places
-        return max(math.log(choices), _LEAST_COST - length * space.prices.min())
+        least = _LEAST_COST - length * space.prices.min()
+        return max(math.log(choices), least)
 
 
 class Accuracy(Criterion):
-    """Hayes and Wilson's: of the candidates with O/E surely below a threshold, the shortest, then most general."""
+    """Hayes and Wilson's criterion.
+
+    Of the candidates with O/E surely below a threshold, it takes the shortest, then most general.
+    """
 
     enough = -np.inf
     shortest_first = True
@@ -155,8 +181,9 @@ class Accuracy(Criterion):
     def merit(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """Nearly 0 if accurate enough. Among equally general candidates the more accurate wins."""
         counts, which = np.unique(observed, return_inverse=True)
-        ratio = gammaincinv(counts + 1, _CONFIDENCE)[which] / np.maximum(expected, 1e-300)
-        return np.where(ratio <= self.threshold, -1e-5 * ratio, -np.inf)
+        upper_limit = gammaincinv(counts + 1, _CONFIDENCE)[which]
+        ratio = upper_limit / np.maximum(expected, _LEAST_EXPECTED)
+        return np.where(ratio <= self.threshold, -_TIE_BREAK * ratio, -np.inf)
 
     def bound(self, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
         gap = self.threshold * expected
@@ -191,8 +218,13 @@ def stages(name: str, sigma: float) -> Sequence[Criterion]:
 
 
 def poisson_weight(observed: np.ndarray, expected: np.ndarray, sigma: float) -> np.ndarray:
-    """The w >= 0 that solves E exp(-w) = O + w / sigma²: a new constraint's weight if violations were Poisson."""
+    """A new constraint's weight if violations were Poisson.
+
+    It is the w >= 0 that solves E exp(-w) = O + w / sigma².
+    """
     from scipy.special import wrightomega
 
-    log_scaled = np.log(np.maximum(expected, 1e-300) * sigma**2)
-    return np.maximum(log_scaled - np.log(wrightomega(log_scaled + observed * sigma**2)), 0.0)
+    # E sigma² on the log scale, before the constraint is added and after.
+    log_before = np.log(np.maximum(expected, _LEAST_EXPECTED) * sigma**2)
+    log_after = np.log(wrightomega(log_before + observed * sigma**2))
+    return np.maximum(log_before - log_after, 0.0)

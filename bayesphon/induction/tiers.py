@@ -1,7 +1,7 @@
 """Finding the tiers on which a lexicon has patterns that no local grammar could give it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -42,55 +42,68 @@ class FoundTier(NamedTuple):
 
 
 def find_tiers(lexicon: Words, given: Sequence[TierSpace]) -> list[FoundTier]:
-    """Take the best tier, shuffle so as to keep its pairs too, and repeat until none is decisive or affordable.
+    """Take the best tier, shuffle so as to keep its pairs too, and repeat.
 
-    `given` has the default tier first.
+    It ends when no tier is decisive, or at the first that is not affordable. `given` has the
+    default tier first.
     """
     chart = lexicon.chart
     candidates = _candidates(chart)
     if not candidates or lexicon.counts.sum() < _FEWEST_WORDS:
         return []
     progress.advance("looking for tiers")
-    finder = _Finder(lexicon, given[0].probe.depth, candidates)
-    kept = [space.probe for space in given[1:]]
+    default, *others = given
+    finder = _Finder(lexicon, default.probe.depth, candidates)
+    kept = [space.probe for space in others]
     found: list[FoundTier] = []
     tiers: list[Tier] = []
     decisive = max(_DECISIVE, _WORTHWHILE * len(lexicon))
-    while len(found) < limits.FOUND_TIERS and (proposal := finder.next(kept)).evidence > decisive:
+    while len(found) < limits.FOUND_TIERS:
+        proposal = finder.next(kept)
+        if not proposal.evidence > decisive:
+            break
         tier = _as_tier(proposal, chart.with_tiers(tiers))
         room = limits.QUICK_MOVES if tiers else limits.LEARNING_MOVES
-        found.append(FoundTier(tier, proposal.features, proposal.evidence, _fit(given[0], [*tiers, tier], room)))
-        if not found[-1].affordable:
+        affordable = _have_room(default, [*tiers, tier], room)
+        found.append(FoundTier(tier, proposal.features, proposal.evidence, affordable))
+        if not affordable:
             break
         tiers.append(tier)
-        kept.append(Probe(tier.name, proposal.kinds(chart), 1))
+        kept.append(Probe(tier.name, proposal.kinds(chart), depth=1))
     for place, one in enumerate(found):
         if one.affordable and one.evidence > _STRONG:
-            tiers[place] = _enriched(given[0], tiers, place)
+            tiers[place] = _enriched(default, tiers, place)
             found[place] = one._replace(tier=tiers[place])
     return found
 
 
 def _enriched(default: TierSpace, tiers: list[Tier], place: int) -> Tier:
-    """One of the tiers with all its features and with longer constraints, or with either, if there is room."""
-    chart, tier = default.chart, tiers[place]
-    splitting = [name for name in chart.features if _splits(chart, name, tier.members & ~chart.boundary)]
-    every = tuple(dict.fromkeys([*tier.features[:-1], *splitting, BOUNDARY_FEATURE]))
+    """One of the tiers with all its features, longer constraints or both, as there is room."""
+    chart = default.chart
+    tier = tiers[place]
+    splitting = _splitting(chart, tier.members & ~chart.boundary)
+    chosen = tier.features[:-1]  # the last is the boundary's
+    every = tuple(dict.fromkeys([*chosen, *splitting, BOUNDARY_FEATURE]))
     longer = replace(tier, length=default.longest)
     others = tiers[:place] + tiers[place + 1 :]
     options = [replace(longer, features=every), replace(tier, features=every)]
     if len(tier.features) > 1:  # with one kind of segment, longer constraints could only count them
         options.append(longer)
-    return next((option for option in options if _fit(default, [*others, option], limits.QUICK_MOVES)), tier)
+    for option in options:
+        if _have_room(default, [*others, option], limits.QUICK_MOVES):
+            return option
+    return tier
 
 
-def _fit(default: TierSpace, tiers: Sequence[Tier], room: int) -> bool:
+def _have_room(default: TierSpace, tiers: Sequence[Tier], room: int) -> bool:
     """Whether the automaton has room for these tiers, used to the full."""
     chart = default.chart.with_tiers(tiers)
     probes = [default.probe]
     for tier in tiers:
-        kinds = tier_kinds(chart, tier.name, list(chart.classes(tier.name, complements=False)))
-        probes.append(Probe(tier.name, kinds, (tier.length or _LENGTH) - 1))
+        classes = list(chart.classes(tier.name, complements=False))
+        kinds = tier_kinds(chart, tier.name, classes)
+        length = tier.length or _LENGTH
+        probes.append(Probe(tier.name, kinds, length - 1))
     return can_remember(chart, probes, room)
 
 
@@ -98,12 +111,17 @@ def _candidates(chart: Chart) -> list[Proposal]:
     classes = chart.classes(DEFAULT_TIER, complements=False)
     prices = class_prices(classes.values())
     every_segment = chart.boundary - 1
-    listed = zip(classes.items(), prices, strict=True)
-    proposals = [Proposal(text[1:-1], price, members) for (members, text), price in listed if members < every_segment]
+    proposals = [
+        Proposal(selector=matrix[1:-1], price=price, members=members)
+        for (members, matrix), price in zip(classes.items(), prices, strict=True)
+        if members < every_segment
+    ]
     return proposals[:_SCREENED]
 
 
 class _Finder:
+    """Proposes one tier after another. The default tier sees `window` symbols back."""
+
     def __init__(self, lexicon: Words, window: int, candidates: list[Proposal]) -> None:
         self._chart = lexicon.chart
         self._window = window
@@ -116,90 +134,143 @@ class _Finder:
     def next(self, kept: Sequence[Probe]) -> Proposal:
         """The best tier, beside some whose pairs are accounted for."""
         judge = self._judge(kept)
-        screened = _ranked([self._with_a_feature(judge, proposal) for proposal in self._candidates])
-        leaders = [proposal._replace(features=()) for proposal in screened[:_GIVEN_FEATURES]]
+        screened = _ranked(self._with_a_feature(judge, one) for one in self._candidates)
+        leaders = [one._replace(features=()) for one in screened[:_GIVEN_FEATURES]]
         if self._dispersion is None:
             self._dispersion = self._measure_dispersion(judge, kept, leaders)
         judge.dispersion = self._dispersion
-        leaders = _ranked([self._with_features(judge, proposal) for proposal in leaders])
-        rivals = [one for one in leaders if one.evidence * _LEAST_RISE >= leaders[0].evidence > 0] or leaders[:1]
-        simplest = self._with_exceptions(judge, min(rivals, key=lambda one: one.price))
-        other = _ranked([self._with_exceptions(judge, proposal) for proposal in leaders[:_GIVEN_EXCEPTIONS]])[0]
-        return other if other.evidence > max(simplest.evidence * _UNNATURAL_RISE, 0) else simplest
+        leaders = _ranked(self._with_features(judge, one) for one in leaders)
+        simplest = self._with_exceptions(judge, _simplest_near_the_top(leaders))
+        finalists = leaders[:_GIVEN_EXCEPTIONS]
+        other = _best(self._with_exceptions(judge, one) for one in finalists)
+        if other.evidence > max(simplest.evidence * _UNNATURAL_RISE, 0):
+            return other
+        return simplest
 
     def _judge(self, kept: Sequence[Probe]) -> Judge:
-        copies = int(np.clip(_SHUFFLED_SYMBOLS // len(self._text.symbols), 1, _MOST_COPIES))
+        fitting = _SHUFFLED_SYMBOLS // len(self._text.symbols)
+        copies = int(np.clip(fitting, 1, _MOST_COPIES))
         text = shuffled(self._text, self._chart, self._window, kept, copies, self._rng)
-        return Judge(self._chart, self._real, DistantPairs(text, self._chart, self._window), copies)
+        pairs = DistantPairs(text, self._chart, self._window)
+        return Judge(self._chart, self._real, pairs, copies)
 
-    def _measure_dispersion(self, judge: Judge, kept: Sequence[Probe], leaders: list[Proposal]) -> float:
-        """A true pattern can disturb most pairs. So it is measured again, beside the best tier; words then have
-        fewer places to swap at, which can halve it."""
-        sample = [proposal.members for proposal in self._candidates[:: len(self._candidates) // _SAMPLED + 1]]
+    def _measure_dispersion(
+        self, judge: Judge, kept: Sequence[Probe], leaders: list[Proposal]
+    ) -> float:
+        """How many times as much as chance the counts vary.
+
+        A true pattern can disturb most pairs. So it is measured again, beside the best tier; words
+        then have fewer places to swap at, which can halve it.
+        """
+        stride = len(self._candidates) // _SAMPLED + 1
+        sample = [proposal.members for proposal in self._candidates[::stride]]
         before = judge.typical_dispersion(sample)
         if before <= 1:
             return 1.0
-        best = _ranked([self._with_features(judge, proposal) for proposal in leaders])[0]
-        beside = self._judge([*kept, Probe("", best.kinds(self._chart), 1)])
+        best = _best(self._with_features(judge, proposal) for proposal in leaders)
+        beside = self._judge([*kept, Probe("", best.kinds(self._chart), depth=1)])
         return float(np.clip(2 * beside.typical_dispersion(sample), 1, before))
 
     def _with_a_feature(self, judge: Judge, proposal: Proposal) -> Proposal:
         """The best of the proposal as it is, and with any one more feature."""
-        members = proposal.members
-        splitting = [name for name in self._chart.features if _splits(self._chart, name, members)]
-        return judge.best([proposal, *(proposal._replace(features=(*proposal.features, name)) for name in splitting)])
+        richer = [
+            proposal._replace(features=(*proposal.features, name))
+            for name in _splitting(self._chart, proposal.members)
+        ]
+        return judge.best([proposal, *richer])
 
     def _with_features(self, judge: Judge, proposal: Proposal) -> Proposal:
-        return _climb(judge.best([proposal._replace(features=())]), lambda one: self._with_a_feature(judge, one))
+        """Choose the features anew, one at a time."""
+        bare = judge.best([proposal._replace(features=())])
+        return _climb(bare, lambda one: self._with_a_feature(judge, one))
 
     def _with_exceptions(self, judge: Judge, proposal: Proposal) -> Proposal:
-        """Leave out a segment at a time, or a kind, and choose the features anew if that is better."""
+        return _climb(proposal, lambda one: self._with_an_exception(judge, one))
 
-        def narrowed(one: Proposal) -> Proposal:
-            singles = [1 << i for i in range(one.members.bit_length()) if one.members >> i & 1]
-            parts = dict.fromkeys([*singles, *one.kinds(self._chart)[:-1]])
-            smaller = [one._replace(members=one.members ^ part, transparent=one.transparent | part) for part in parts]
-            allowed = [option for option in smaller if option.members.bit_count() >= option.transparent.bit_count()]
-            if not allowed:
-                return one
-            best = _ranked([judge.best([option]) for option in allowed])[0]
-            return _ranked([self._with_features(judge, best), best])[0]
-
-        return _climb(proposal, narrowed)
+    def _with_an_exception(self, judge: Judge, proposal: Proposal) -> Proposal:
+        """Leave out one segment or one kind, and choose the features anew if that is better."""
+        members = proposal.members
+        singles = [1 << i for i in range(members.bit_length()) if members >> i & 1]
+        kinds = proposal.kinds(self._chart)[:-1]
+        judged = []
+        for part in dict.fromkeys([*singles, *kinds]):
+            left = members ^ part
+            transparent = proposal.transparent | part
+            if left.bit_count() >= transparent.bit_count():
+                smaller = proposal._replace(members=left, transparent=transparent)
+                judged.append(judge.best([smaller]))
+        if not judged:
+            return proposal
+        best = _best(judged)
+        return _best([self._with_features(judge, best), best])
 
 
 def _splits(chart: Chart, feature: str, members: int) -> bool:
+    """Whether some of the segments have a value of the feature, and others do not."""
     return any(0 < chart.values[sign + feature] & members < members for sign in "+-")
 
 
+def _splitting(chart: Chart, members: int) -> list[str]:
+    return [name for name in chart.features if _splits(chart, name, members)]
+
+
 def _climb(proposal: Proposal, step: Callable[[Proposal], Proposal]) -> Proposal:
-    while (better := step(proposal)).evidence > max(proposal.evidence, proposal.evidence * _LEAST_RISE):
+    """Take steps for as long as each raises the evidence enough."""
+    while True:
+        better = step(proposal)
+        needed = max(proposal.evidence, proposal.evidence * _LEAST_RISE)  # it may be negative
+        if not better.evidence > needed:
+            return proposal
         proposal = better
-    return proposal
 
 
-def _ranked(proposals: list[Proposal]) -> list[Proposal]:
+def _ranked(proposals: Iterable[Proposal]) -> list[Proposal]:
     return sorted(proposals, key=lambda proposal: -proposal.evidence)
 
 
+def _best(proposals: Iterable[Proposal]) -> Proposal:
+    return _ranked(proposals)[0]
+
+
+def _simplest_near_the_top(ranked: list[Proposal]) -> Proposal:
+    """Of the proposals that are nearly as good as the first, the cheapest to name."""
+    top = ranked[0]
+    if not top.evidence > 0:
+        return top
+    rivals = [one for one in ranked if one.evidence * _LEAST_RISE >= top.evidence]
+    return min(rivals, key=lambda one: one.price)
+
+
 def _as_tier(proposal: Proposal, chart: Chart) -> Tier:
-    """Its constraints may use every feature that tells no further segments apart, since those cost no states."""
+    """Its constraints may use any feature that tells no more segments apart: it costs no states."""
     kinds = proposal.kinds(chart)[:-1]
     free = [
         name
-        for name in chart.features
-        if _splits(chart, name, proposal.members) and not any(_splits(chart, name, kind) for kind in kinds)
+        for name in _splitting(chart, proposal.members)
+        if not any(_splits(chart, name, kind) for kind in kinds)
     ]
-    features = tuple(dict.fromkeys([*proposal.features, *free, BOUNDARY_FEATURE]))
-    members = proposal.members | chart.boundary
-    name = _name(proposal.selector, chart)
-    return Tier(name, proposal.selector, members, features, _LENGTH, _LENGTH, proposal.transparent)
+    return Tier(
+        name=_name(proposal.selector, chart),
+        selector=proposal.selector,
+        members=proposal.members | chart.boundary,
+        features=tuple(dict.fromkeys([*proposal.features, *free, BOUNDARY_FEATURE])),
+        length=_LENGTH,
+        least_length=_LENGTH,
+        transparent=proposal.transparent,
+    )
 
 
 def _name(selector: str, chart: Chart) -> str:
-    """Such as syllabic, or nonsonorant_noncontinuant."""
-    parts = [("non" if value[0] == "-" else "") + re.sub(r"\W+", "_", value[1:]) for value in selector.split(",")]
-    name = "_".join(parts)
+    """Such as syllabic, or nonsonorant_noncontinuant. A name that is taken gets a number."""
+    parts = []
+    for value in selector.split(","):
+        prefix = "non" if value[0] == "-" else ""
+        parts.append(prefix + re.sub(r"\W+", "_", value[1:]))
+    stem = "_".join(parts)
     taken = {tier.casefold() for tier in chart.tiers}
-    options = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 2)))
-    return next(option for option in options if option.casefold() not in taken)
+    name = stem
+    number = 1
+    while name.casefold() in taken:
+        number += 1
+        name = f"{stem}_{number}"
+    return name

@@ -1,7 +1,7 @@
 """The heavy-tailed prior of a finished grammar, as a sigma for each weight.
 
-Most weights are small, and a few are all but infinite. Under one sigma the small ones, which were picked for looking
-large, come out too heavy, and the large ones too light.
+Most weights are small, and a few are all but infinite. Under one sigma the small ones, which were
+picked for looking large, come out too heavy, and the large ones too light.
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ def is_inviolable(observed: np.ndarray, expected: np.ndarray, weights: np.ndarra
 
 
 def heavy_tailed(weights: np.ndarray, inviolable: np.ndarray, guess: float) -> np.ndarray:
-    """The sigmas at which normal priors pull as Student's t would, with the scale that fits the weights best.
+    """The sigmas at which normal priors pull as Student's t would, at its best-fitting scale.
 
     `guess` counts as one more weight of that size, which steadies the scale of a small grammar.
     """
@@ -27,8 +27,10 @@ def heavy_tailed(weights: np.ndarray, inviolable: np.ndarray, guess: float) -> n
     scale = guess
     for _ in range(_SCALE_ROUNDS):
         shrunk = squares * scale**2 / _variances(squares, scale)
-        scale = np.sqrt((shrunk.sum() + guess**2) / (len(squares) + 1))
-    return np.where(inviolable, _INVIOLABLE_SIGMA, np.sqrt(_variances(weights**2, scale)))
+        total = shrunk.sum() + guess**2
+        scale = np.sqrt(total / (len(squares) + 1))
+    sigmas = np.sqrt(_variances(weights**2, scale))
+    return np.where(inviolable, _INVIOLABLE_SIGMA, sigmas)
 
 
 def _variances(squares: np.ndarray, scale: float) -> np.ndarray:
