@@ -3,9 +3,15 @@
 import re
 
 _NUMBERED = ("", "id", "no", "nr", "num", "number", "code", "index", "idx", "name")
-_PEOPLE = "participant subject subj rater listener respondent informant worker ppt pid prolificpid speaker"
+_PEOPLE = (
+    "participant subject subj rater listener respondent informant worker ppt pid prolificpid "
+    "speaker"
+)
 _REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments", "gloss")
-_INDEX = re.compile(r"(x|v|unnamed:|level|column)?\d*|(row|line|index|idx|id|no|nr|n°|№|num|number)(id|no|num\w*|s)?")
+_INDEX = re.compile(
+    r"(x|v|unnamed:|level|column)?\d*"  # what a program makes up
+    r"|(row|line|index|idx|id|no|nr|n°|№|num|number)(id|no|num\w*|s)?"  # what a person types
+)
 _IGNORE = re.compile(r".*\((ignored?|not used)\)", re.I | re.S)
 
 
@@ -28,8 +34,10 @@ def is_index_name(header: str) -> bool:
 
 
 def is_remark(header: str) -> bool:
+    """Whether this heads a column of notes."""
     return header.casefold() in _REMARKS
 
 
 def is_marked_ignored(header: str) -> bool:
+    """Whether the header ends in (ignore), (ignored) or (not used)."""
     return bool(_IGNORE.fullmatch(header))

@@ -18,14 +18,18 @@ def is_path(source: object) -> bool:
 
 
 def lines_or_frame(source: Any) -> list[str] | pd.DataFrame:
-    """Strings are lines, and lists are rows. A dict holds columns; or, like a Series of numbers, labelled values.
+    """Strings are lines, and lists are rows.
 
-    A frame whose columns are only numbered has no header.
+    A dict holds columns; or, like a Series of numbers, labelled values. A frame whose columns are
+    only numbered has no header.
     """
     if isinstance(source, pd.DataFrame):
         return source
     if not is_list_like(source):
-        raise InputError(f"A {type(source).__name__} cannot be read. Give a path, a DataFrame or a list of lines.")
+        raise InputError(
+            f"A {type(source).__name__} cannot be read. Give a path, a DataFrame or a list of "
+            "lines."
+        )
     if isinstance(source, Mapping) and source and all(map(is_list_like, source.values())):
         return _frame(dict(source))
     items = list(source.items() if _is_labelled(source) else source)
@@ -35,12 +39,16 @@ def lines_or_frame(source: Any) -> list[str] | pd.DataFrame:
         return _frame(items)
     for number, item in enumerate(items, 1):
         if not is_list_like(item):
-            raise InputError(f"the list, item {number}: {item!r} is no row. Give only lines of text, or only rows.")
-    return _frame(list(zip(*itertools.zip_longest(*items), strict=True)))
+            raise InputError(
+                f"the list, item {number}: {item!r} is no row. Give only lines of text, or only "
+                "rows."
+            )
+    columns = itertools.zip_longest(*items)  # which pads the short rows
+    return _frame(list(zip(*columns, strict=True)))
 
 
 def as_pairs(source: Any, columns: list[str]) -> Source:
-    """A dict or a Series of labelled values becomes a table with these two columns. Anything else stays as it is."""
+    """Labelled values become a table with these two columns. Anything else stays as it is."""
     return pd.DataFrame(source.items(), columns=columns) if _is_labelled(source) else source
 
 
@@ -48,11 +56,15 @@ def _is_labelled(source: object) -> bool:
     """Whether the source pairs labels with single values, as `{"p a": 500}` does."""
     if isinstance(source, Mapping):
         return not any(map(is_list_like, source.values()))
-    return isinstance(source, pd.Series) and source.map(is_number).all() and source.index.dtype.kind not in "iu"
+    if not isinstance(source, pd.Series):
+        return False
+    is_numbered = source.index.dtype.kind in "iu"
+    return source.map(is_number).all() and not is_numbered
 
 
 def _frame(content: Any) -> pd.DataFrame:
     try:
         return pd.DataFrame(content)
     except (ValueError, TypeError) as error:
-        raise InputError(f"The {type(content).__name__} is not a table ({error}). Give a DataFrame.") from None
+        kind = type(content).__name__
+        raise InputError(f"The {kind} is not a table ({error}). Give a DataFrame.") from None

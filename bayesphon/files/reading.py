@@ -16,18 +16,22 @@ from charset_normalizer import from_bytes
 
 from bayesphon import inputs, limits
 from bayesphon.errors import InputError
-from bayesphon.files.grid import Grid, Origin
+from bayesphon.files.grid import Grid, Origin, empty_file
 from bayesphon.files.objects import Source, is_path, lines_or_frame
-from bayesphon.files.workbooks import read_sheet
+from bayesphon.files.workbooks import Span, read_sheet
 from bayesphon.files.writing import unescape
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
-_INVISIBLE = dict.fromkeys([0xFEFF, 0x200B])  # a stray byte-order mark, and the zero-width space of web pages
+# To be deleted: a stray byte-order mark, and the zero-width space of web pages.
+_INVISIBLE = dict.fromkeys([0xFEFF, 0x200B])
 _SMALLER = "Split the data, or leave out what the analysis does not use."
+_SAMPLED_LINES = 500  # from which the delimiter is guessed
 
 
 class Text(NamedTuple):
+    """A file's lines, without their endings."""
+
     origin: Origin
     lines: list[str]
 
@@ -35,9 +39,12 @@ class Text(NamedTuple):
 def read_source(source: Source) -> Text | Grid:
     """Lines from text; and cells from what has cells already, as a workbook or a DataFrame does."""
     if is_path(source):
-        return _from_workbook(source) if Path(str(source)).suffix.lower() in _WORKBOOKS else _from_text(source)
+        is_workbook = Path(str(source)).suffix.lower() in _WORKBOOKS
+        return _from_workbook(source) if is_workbook else _from_text(source)
     content = lines_or_frame(source)
-    return _lines(Origin("the list"), "\n".join(content)) if isinstance(content, list) else _from_frame(content)
+    if isinstance(content, list):
+        return _lines(Origin("the list"), "\n".join(content))
+    return _from_frame(content)
 
 
 def read_lines(source: Source) -> Text:
@@ -46,18 +53,21 @@ def read_lines(source: Source) -> Text:
 
 
 def read_grid(source: Source) -> Grid:
-    """The non-blank rows of a CSV, TSV or semicolon file, a workbook's first visible sheet, or a DataFrame."""
+    """The non-blank rows of delimited text, a workbook's first visible sheet, or a DataFrame."""
     return as_grid(read_source(source))
 
 
 def as_text(content: Text | Grid) -> Text:
+    """A grid's cells are joined by tabs, and its rows keep their line numbers."""
     if isinstance(content, Text):
         return content
     rows = dict(zip(content.lines.tolist(), content.words[content.codes], strict=True))
-    return Text(content.origin, ["\t".join(rows.get(line, ())) for line in range(1, max(rows) + 1)])
+    numbers = range(1, max(rows) + 1)
+    return Text(content.origin, ["\t".join(rows.get(number, ())) for number in numbers])
 
 
 def as_grid(content: Text | Grid) -> Grid:
+    """Text is cut into cells."""
     return split_lines(*content) if isinstance(content, Text) else content
 
 
@@ -71,25 +81,29 @@ def _from_text(path: Any) -> Text:
         preemptive_behaviour=False,
     ).best()
     if text is None or "\0" in str(text):
-        raise InputError(f"{path}: this is not text that can be read. Save it as 'CSV UTF-8' or as .xlsx.")
+        raise InputError(
+            f"{path}: this is not text that can be read. Save it as 'CSV UTF-8' or as .xlsx."
+        )
     notes = ("the encoding is Windows-1252, not Unicode",) if text.encoding == "cp1252" else ()
-    return _lines(Origin(str(path), True, notes), str(text))
+    return _lines(Origin(str(path), is_file=True, notes=notes), str(text))
 
 
 def _lines(origin: Origin, text: str) -> Text:
     clean = unicodedata.normalize("NFC", text.replace("\ufeff", "").replace("\u200b", ""))
     if not clean.strip():
-        raise InputError(f"{origin.name}: it is empty. Check that it is the one you meant, and that it was saved.")
+        raise empty_file(origin.name)
     return Text(origin, clean.replace("\r\n", "\n").replace("\r", "\n").split("\n"))
 
 
 def split_lines(origin: Origin, lines: list[str], delimiter: str | None = None) -> Grid:
     """Cut lines into cells, at the delimiter that most of them use unless one is given."""
     if declared := re.fullmatch(r"sep=(.)", lines[0]):  # Excel's own hint
-        delimiter, lines = declared[1], ["", *lines[1:]]
+        delimiter = declared[1]
+        lines = ["", *lines[1:]]
     delimiter = delimiter or _delimiter(lines)
     width = 1 + max(line.count(delimiter) for line in lines)
-    limits.check_limit(origin.name, "cells", width * sum(map(bool, lines)), limits.CELLS, _SMALLER)
+    height = sum(map(bool, lines))
+    limits.check_limit(origin.name, "cells", width * height, limits.CELLS, _SMALLER)
     numbers, rows = _split(lines, delimiter)
     return grid_of(origin, rows, numbers, delimiter)
 
@@ -104,36 +118,56 @@ def _read_bytes(path: str | os.PathLike[str]) -> bytes:
     except FileNotFoundError:
         raise InputError(f"{path}: there is no such file. Check the name and the folder.") from None
     except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Give the path of a readable file.") from None
+        raise InputError(
+            f"{path}: cannot be read ({error.strerror}). Give the path of a readable file."
+        ) from None
 
 
 def _delimiter(lines: list[str]) -> str:
     """Tabs outrank semicolons, and those commas, because the later ones also occur inside cells."""
-    sample = [_QUOTED.sub("q", line) if "\t" not in line else line for line in lines[:500] if line.strip()]
-    shares = {mark: np.mean([mark in line.rstrip(" \t") for line in sample]) for mark in "\t;,"}
+    sample = []
+    for line in filter(str.strip, lines[:_SAMPLED_LINES]):
+        masked = line if "\t" in line else _QUOTED.sub("q", line)  # marks in quotes do not count
+        sample.append(masked.rstrip(" \t"))
+    shares = {mark: np.mean([mark in line for line in sample]) for mark in "\t;,"}
     enough = max(shares.values()) / 2
     return next((mark for mark, share in shares.items() if share > enough), "\t")
 
 
 def _split(lines: list[str], delimiter: str) -> tuple[list[int], list[list[str]]]:
-    """Line numbers and cells. A quotation mark that does not enclose a whole cell is data: SAMPA's stress."""
-    if delimiter != "\t":
-        reader = csv.reader((line.strip(" \t") + "\n" for line in lines), delimiter=delimiter, strict=True,
-                            skipinitialspace=True)  # fmt: skip
-        try:
-            found = [(reader.line_num, row) for row in reader if row]
-            # Two ditto marks would enclose the rows between them.
-            spanning = (row for _, row in found if "\n" in "".join(row))
-            if not any("\n" in cell and cell.startswith((delimiter, "\n")) for row in spanning for cell in row):
-                return [number for number, _ in found], [row for _, row in found]
-        except csv.Error:
-            pass
-    numbers = [number for number, line in enumerate(lines, 1) if line]
-    rows = [
-        [_unquote(cell) for cell in line.split(delimiter)] if '"' in line else line.split(delimiter)
-        for line in lines
-        if line
-    ]
+    """Line numbers and cells.
+
+    A quotation mark that does not enclose a whole cell is data: SAMPA's stress.
+    """
+    if delimiter != "\t" and (as_csv := _split_as_csv(lines, delimiter)):
+        return as_csv
+    numbers = []
+    rows = []
+    for number, line in enumerate(lines, 1):
+        if line:
+            cells = line.split(delimiter)
+            numbers.append(number)
+            rows.append(list(map(_unquote, cells)) if '"' in line else cells)
+    return numbers, rows
+
+
+def _split_as_csv(lines: list[str], delimiter: str) -> tuple[list[int], list[list[str]]] | None:
+    """Line numbers and cells, or None if the quotation marks are not CSV's."""
+    trimmed = (line.strip(" \t") + "\n" for line in lines)
+    reader = csv.reader(trimmed, delimiter=delimiter, strict=True, skipinitialspace=True)
+    numbers = []
+    rows = []
+    try:
+        for row in filter(None, reader):
+            numbers.append(reader.line_num)
+            rows.append(row)
+    except csv.Error:
+        return None
+    # Two ditto marks would enclose the rows between them.
+    spanning = (row for row in rows if "\n" in "".join(row))
+    for cell in itertools.chain.from_iterable(spanning):
+        if "\n" in cell and cell.startswith((delimiter, "\n")):
+            return None
     return numbers, rows
 
 
@@ -143,7 +177,6 @@ def _unquote(cell: str) -> str:
 
 
 def _from_workbook(path: Any) -> Grid:
-    """A merged cell's value is repeated down its first column."""
     sheet = read_sheet(str(path), _read_bytes(path))
     used = np.unique([cell.row for cell in sheet.cells])
     width = 1 + max(cell.column for cell in sheet.cells)
@@ -151,58 +184,96 @@ def _from_workbook(path: Any) -> Grid:
     rows = {row: [""] * width for row in used.tolist()}
     for cell in sheet.cells:
         rows[cell.row][cell.column] = _text(cell.value)
+    merged = _fill_merged(rows, used, width, sheet.spans)
+    which = [f"took the first visible sheet, '{sheet.title}'"] if sheet.title else []
+    origin = Origin(str(path), is_file=True, notes=(*which, *sheet.notes), sheet=sheet.title)
+    lines = (used + 1).tolist()
+    grid = grid_of(origin, list(rows.values()), lines, None)
+    return replace(grid, merged=merged)
+
+
+def _fill_merged(
+    rows: dict[int, list[str]], used: np.ndarray, width: int, spans: Sequence[Span]
+) -> dict[int, list[int]]:
+    """Repeat each merged cell's value down its first column, and return `Grid.merged`.
+
+    `used` has the keys of `rows`, in ascending order.
+    """
     merged: dict[int, list[int]] = {}
-    for span in sheet.spans:
+    for span in spans:
         top = span.rows.start
         left = span.columns.start
         if top not in rows or left >= width or not rows[top][left]:
             continue
-        lines = (used[slice(*np.searchsorted(used, [top, span.rows.stop]))] + 1).tolist()
+        start, stop = np.searchsorted(used, [top, span.rows.stop])
+        lines = (used[start:stop] + 1).tolist()
         for line in lines:
             rows[line - 1][left] = rows[top][left]
         for column in span.columns[: width - left]:
-            merged.setdefault(column, []).extend(lines[column == left :])
-    which = [f"took the first visible sheet, '{sheet.title}'"] if sheet.title else []
-    origin = Origin(str(path), True, (*which, *sheet.notes), sheet.title)
-    grid = grid_of(origin, list(rows.values()), (used + 1).tolist(), None)
-    return replace(grid, merged=merged)
+            covered = lines[1:] if column == left else lines  # all but the top left cell
+            merged.setdefault(column, []).extend(covered)
+    return merged
 
 
 def _from_frame(frame: pd.DataFrame) -> Grid:
     name = "the DataFrame"
     limits.check_limit(name, "cells", frame.size, limits.CELLS, _SMALLER)
     if any(frame.index.names) or pd.api.types.is_string_dtype(frame.index):
-        frame = frame.reset_index(names=[level or "" for level in frame.index.names], allow_duplicates=True)
+        names = [level or "" for level in frame.index.names]
+        frame = frame.reset_index(names=names, allow_duplicates=True)
     cells = np.empty((len(frame) + 1, frame.shape[1]), object)
     for position, (header, column) in enumerate(frame.items()):
-        codes, values = pd.factorize(column.map(_text, na_action="ignore") if _is_nested(column) else column)
-        cells[0, position] = "" if re.fullmatch(r"Unnamed: \d+", str(header)) else str(header)
-        cells[1:, position] = np.array([*map(_text, values), ""], object)[codes]
-    rows = cells[isinstance(frame.columns, pd.RangeIndex) :].tolist()  # numbered columns have no header
+        is_unnamed = re.fullmatch(r"Unnamed: \d+", str(header))
+        cells[0, position] = "" if is_unnamed else str(header)
+        cells[1:, position] = _column_text(column)
+    if isinstance(frame.columns, pd.RangeIndex):  # numbered columns have no header
+        cells = cells[1:]
+    rows = cells.tolist()
     return grid_of(Origin(name), rows, range(1, len(rows) + 1), None)
 
 
+def _column_text(column: pd.Series) -> np.ndarray:
+    if _is_nested(column):  # lists cannot be factorised
+        column = column.map(_text, na_action="ignore")
+    codes, values = pd.factorize(column)
+    texts = np.array([*map(_text, values), ""], object)  # a missing value has the code -1
+    return texts[codes]
+
+
 def _is_nested(column: pd.Series) -> bool:
-    return column.dtype == object and pd.api.types.infer_dtype(column).startswith(("mixed", "unknown"))
+    if column.dtype != object:
+        return False
+    return pd.api.types.infer_dtype(column).startswith(("mixed", "unknown"))
 
 
 def _text(value: Any) -> str:
     if pd.api.types.is_list_like(value):  # a word, as its segments
         return " ".join(map(str, value))
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
 
 
-def grid_of(origin: Origin, rows: list[list[str]], lines: Sequence[int], delimiter: str | None) -> Grid:
+def grid_of(
+    origin: Origin, rows: list[list[str]], lines: Sequence[int], delimiter: str | None
+) -> Grid:
     """Cells that are cleaned and numbered."""
     widths = np.fromiter(map(len, rows), int, len(rows))
     width = widths.max(initial=0)
-    padded = itertools.chain.from_iterable(row + [""] * (width - len(row)) for row in rows)
-    codes, raw = pd.factorize(np.fromiter(padded, object, width * len(rows)))
-    cleaned = [unescape(unicodedata.normalize("NFC", cell).translate(_INVISIBLE).strip()) for cell in raw]
-    recode, words = pd.factorize(np.array(["", *cleaned], object))
+    padded = (row + [""] * (width - len(row)) for row in rows)
+    cells = itertools.chain.from_iterable(padded)
+    codes, raw = pd.factorize(np.fromiter(cells, object, width * len(rows)))
+    # Cells that are the same once cleaned get one code, and a blank gets 0.
+    recode, words = pd.factorize(np.array(["", *map(_cleaned, raw)], object))
     codes = recode[1:].astype(np.int32)[codes].reshape(len(rows), width)
     filled = codes.any(axis=1)
     if not filled.any():
-        raise InputError(f"{origin.name}: it is empty. Check that it is the one you meant, and that it was saved.")
+        raise empty_file(origin.name)
     first = int(codes.any(axis=0).argmax())
-    return Grid(origin, codes[:, first:], words, np.asarray(lines), widths, first, delimiter).where(filled)
+    grid = Grid(origin, codes[:, first:], words, np.asarray(lines), widths, first, delimiter)
+    return grid.where(filled)
+
+
+def _cleaned(cell: str) -> str:
+    visible = unicodedata.normalize("NFC", cell).translate(_INVISIBLE)
+    return unescape(visible.strip())

@@ -1,4 +1,7 @@
-"""The filled cells of a workbook's first visible sheet. Only those are held, however far apart they lie."""
+"""The filled cells of a workbook's first visible sheet.
+
+Only those are held, however far apart they lie.
+"""
 
 import io
 import warnings
@@ -10,11 +13,19 @@ import numpy as np
 
 from bayesphon import limits
 from bayesphon.errors import InputError, listing
+from bayesphon.files.grid import empty_file
 
-_FAR = np.array([1000, 100])  # blank rows, and blank columns, beyond which a few cells are no part of the table
+# Beyond so many blank rows or columns, a few cells are no part of the table.
+_FAR_ROWS = 1000
+_FAR_COLUMNS = 100
 _MOST_STRAYS = 10
-_ERROR = "holds an Excel error such as #NAME?. Correct it; before text that starts with =, + or -, type an apostrophe"
-_UNCALCULATED = "holds a formula that has never been calculated. Open the workbook in Excel, and save it again"
+_ERROR = (
+    "holds an Excel error such as #NAME?. Correct it; before text that starts with =, + or -, type "
+    "an apostrophe"
+)
+_UNCALCULATED = (
+    "holds a formula that has never been calculated. Open the workbook in Excel, and save it again"
+)
 
 
 class Cell(NamedTuple):
@@ -46,17 +57,23 @@ class _Fault(NamedTuple):
 def read_sheet(name: str, content: bytes) -> Sheet:
     """The first visible sheet that has anything in it."""
     if not content:
-        raise InputError(f"{name}: it is empty. Check that it is the one you meant, and that it was saved.")
+        raise empty_file(name)
     try:
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not used
-            sheets = _xlsx(name, content) if zipfile.is_zipfile(io.BytesIO(content)) else _xls(content)
+        # The warnings are about styles and extensions, which are not used.
+        with warnings.catch_warnings(action="ignore"):
+            is_xlsx = zipfile.is_zipfile(io.BytesIO(content))
+            sheets = _xlsx(name, content) if is_xlsx else _xls(content)
             sheet = next((sheet for sheet in sheets if sheet.cells), None)
     except (InputError, MemoryError):
         raise
-    except Exception as error:  # the two Excel libraries raise many unrelated types for a damaged file
-        raise InputError(f"{name}: not a readable workbook ({error}). Save it again as .xlsx or CSV.") from None
+    except Exception as error:  # the Excel libraries raise many unrelated types for a damaged file
+        raise InputError(
+            f"{name}: not a readable workbook ({error}). Save it again as .xlsx or CSV."
+        ) from None
     if sheet is None:
-        raise InputError(f"{name}: no visible sheet has anything in it. Check that it is the one you meant.")
+        raise InputError(
+            f"{name}: no visible sheet has anything in it. Check that it is the one you meant."
+        )
     sheet = _without_strays(sheet)
     for cell in sheet.cells:
         if isinstance(cell.value, _Fault):
@@ -70,17 +87,27 @@ def _xlsx(name: str, content: bytes) -> Iterator[Sheet]:
 
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_limit(name, "bytes when unpacked", unpacked, limits.FILE_BYTES, "Save the sheet as CSV.")
-        # Programs that write formulas without calculating them store a 0, and ask Excel to calculate on opening.
-        pending = "xl/workbook.xml" in archive.namelist() and b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
-    book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
+        remedy = "Save the sheet as CSV."
+        limits.check_limit(name, "bytes when unpacked", unpacked, limits.FILE_BYTES, remedy)
+        pending = _awaits_calculation(archive)
+    book = openpyxl.load_workbook(
+        io.BytesIO(content), read_only=True, data_only=True, keep_links=False
+    )
     for sheet in book.worksheets:
         if sheet.sheet_state == "visible":
-            yield Sheet(*_parse(sheet, pending), sheet.title if len(book.worksheets) > 1 else "")
+            cells, spans = _parse(sheet, pending)
+            title = sheet.title if len(book.worksheets) > 1 else ""
+            yield Sheet(cells, spans, title)
+
+
+def _awaits_calculation(archive: zipfile.ZipFile) -> bool:
+    """Programs that write formulas without calculating them store a 0, and leave it to Excel."""
+    settings = "xl/workbook.xml"
+    return settings in archive.namelist() and b'fullCalcOnLoad="1"' in archive.read(settings)
 
 
 def _parse(sheet: Any, pending: bool) -> tuple[list[Cell], list[Span]]:
-    """With openpyxl's own parser, since its public readers fill in every cell up to the farthest."""
+    """With openpyxl's own parser, since its public readers fill in all cells up to the farthest."""
     from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
     formulas = []
@@ -91,26 +118,47 @@ def _parse(sheet: Any, pending: bool) -> tuple[list[Cell], list[Span]]:
             if cell["data_type"] == "e":
                 cell["value"] = _Fault(_ERROR)
             elif element.find(FORMULA_TAG) is not None:
-                formulas.append(Cell(cell["row"] - 1, cell["column"] - 1, cell["value"]))
+                formulas.append(_from_parser(cell))
                 if cell["value"] is None and cell["data_type"] != "str":  # that is a result of ""
                     cell["value"] = _Fault(_UNCALCULATED)
             return cell
 
     book = sheet.parent
     with sheet._get_source() as source:
-        parser = Parser(source, sheet._shared_strings, True, book.epoch, book._date_formats, book._timedelta_formats)
-        found = (cell for _, row in parser.parse() for cell in row)
-        cells = [Cell(cell["row"] - 1, cell["column"] - 1, cell["value"]) for cell in found if _filled(cell["value"])]
+        parser = Parser(
+            source,
+            sheet._shared_strings,
+            data_only=True,
+            epoch=book.epoch,
+            date_formats=book._date_formats,
+            timedelta_formats=book._timedelta_formats,
+        )
+        cells = []
+        for _, row in parser.parse():
+            cells += [_from_parser(cell) for cell in row if _filled(cell["value"])]
     if pending and formulas and all(cell.value == 0 for cell in formulas):
         cells.append(formulas[0]._replace(value=_Fault(_UNCALCULATED)))
     merged = parser.merged_cells.mergeCell if parser.merged_cells else ()
-    return cells, [Span(range(one.min_row - 1, one.max_row), range(one.min_col - 1, one.max_col)) for one in merged]
+    return cells, list(map(_span, merged))
+
+
+def _from_parser(cell: dict[str, Any]) -> Cell:
+    """openpyxl counts from 1."""
+    return Cell(cell["row"] - 1, cell["column"] - 1, cell["value"])
+
+
+def _span(merged: Any) -> Span:
+    rows = range(merged.min_row - 1, merged.max_row)
+    columns = range(merged.min_col - 1, merged.max_col)
+    return Span(rows, columns)
 
 
 def _xls(content: bytes) -> Iterator[Sheet]:
     import xlrd
 
-    book = xlrd.open_workbook(file_contents=content, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
+    book = xlrd.open_workbook(
+        file_contents=content, formatting_info=True, ragged_rows=True, logfile=io.StringIO()
+    )
 
     def value(cell: Any) -> object:
         if cell.ctype == xlrd.XL_CELL_DATE:
@@ -120,15 +168,18 @@ def _xls(content: bytes) -> Iterator[Sheet]:
         return _Fault(_ERROR) if cell.ctype == xlrd.XL_CELL_ERROR else cell.value
 
     for sheet in book.sheets():
-        if not sheet.visibility:
-            cells = [
-                Cell(row, column, value(cell))
-                for row in range(sheet.nrows)
-                for column, cell in enumerate(sheet.row(row))
-                if _filled(cell.value)
-            ]
-            spans = [Span(range(top, bottom), range(left, right)) for top, bottom, left, right in sheet.merged_cells]
-            yield Sheet(cells, spans, sheet.name if book.nsheets > 1 else "")
+        if sheet.visibility:  # 0 is visible
+            continue
+        cells = []
+        for row in range(sheet.nrows):
+            for column, cell in enumerate(sheet.row(row)):
+                if _filled(cell.value):
+                    cells.append(Cell(row, column, value(cell)))
+        spans = [
+            Span(range(top, bottom), range(left, right))
+            for top, bottom, left, right in sheet.merged_cells
+        ]
+        yield Sheet(cells, spans, sheet.name if book.nsheets > 1 else "")
 
 
 def _filled(value: object) -> bool:
@@ -137,19 +188,25 @@ def _filled(value: object) -> bool:
 
 def _without_strays(sheet: Sheet) -> Sheet:
     """Leave out a few cells that lie far below the rest, or far to their right."""
-    positions = np.array([(cell.row, cell.column) for cell in sheet.cells])
-    far = np.zeros(len(positions), bool)
-    for along, gap in zip(positions.T, _FAR, strict=True):
-        used = np.unique(along)
-        for last in used[:-1][np.diff(used) > gap]:
-            if np.count_nonzero(along > last) <= min(_MOST_STRAYS, len(along) / 2):
-                far |= along > last
-                break
+    rows = np.array([cell.row for cell in sheet.cells])
+    columns = np.array([cell.column for cell in sheet.cells])
+    far = _beyond_a_gap(rows, _FAR_ROWS) | _beyond_a_gap(columns, _FAR_COLUMNS)
     if not far.any():
         return sheet
     strays = listing(_address(sheet.cells[index]) for index in np.flatnonzero(far))
     cells = [cell for cell, stray in zip(sheet.cells, far, strict=True) if not stray]
     return sheet._replace(cells=cells, notes=(f"ignored {strays}, far from the table",))
+
+
+def _beyond_a_gap(positions: np.ndarray, gap: int) -> np.ndarray:
+    """Which cells lie past the first wide gap that has only a few cells past it."""
+    used = np.unique(positions)
+    few = min(_MOST_STRAYS, len(positions) / 2)
+    for last in used[:-1][np.diff(used) > gap]:
+        beyond = positions > last
+        if np.count_nonzero(beyond) <= few:
+            return beyond
+    return np.zeros(len(positions), bool)
 
 
 def _address(cell: Cell) -> str:

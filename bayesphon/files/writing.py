@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-# Labels that already start with apostrophes before a sign get one more, so that unescaping is exact.
+# A label that already has apostrophes before a sign gets one more, so that unescaping is exact.
 _FORMULA = re.compile(r"'*[=+\-@]")
 
 
@@ -24,4 +24,5 @@ def to_csv(frame: pd.DataFrame) -> str:
     for column in frame.select_dtypes(exclude=["number", "bool"]):
         escaped = {label: escape(str(label)) for label in frame[column].dropna().unique()}
         safe[column] = frame[column].map(escaped)
-    return safe.to_csv(index=False, header=[escape(str(name)) for name in frame.columns], lineterminator="\n")
+    header = [escape(str(name)) for name in frame.columns]
+    return safe.to_csv(index=False, header=header, lineterminator="\n")
