@@ -1,7 +1,7 @@
 """How an output corresponds to its input, and how that is written: `p a t>∅`.
 
-A form is a tuple of segments' numbers. An alignment is a tuple of steps, each of which pairs an input segment with an
-output segment. Either may be `NOTHING`.
+A form is a tuple of segments' numbers. An alignment is a tuple of steps, each of which pairs an
+input segment with an output segment. Either may be `NOTHING`.
 """
 
 import re
@@ -15,7 +15,7 @@ Form = tuple[int, ...]
 Step = tuple[int, int]
 Alignment = tuple[Step, ...]
 
-NOTHING = -1
+NOTHING = -1  # so as an index it is the last row or column, after the segments'
 NULL = "∅"
 ARROW = re.compile(r"\s*(?:[-=]*>|[→⟶])\s*")
 
@@ -34,25 +34,42 @@ def output_of(alignment: Alignment) -> Form:
 
 
 def faithful(form: Form) -> Alignment:
+    """The alignment that changes nothing."""
     return tuple(zip(form, form, strict=True))
 
 
 def speller(segments: Sequence[str]) -> Callable[[Alignment], str]:
+    """A function that writes out alignments."""
     names = [*segments, NULL]
-    return lambda alignment: " ".join([names[a] if a == b else f"{names[a]}>{names[b]}" for a, b in alignment])
+
+    def spelled(alignment: Alignment) -> str:
+        steps = [
+            names[before] if before == after else f"{names[before]}>{names[after]}"
+            for before, after in alignment
+        ]
+        return " ".join(steps)
+
+    return spelled
 
 
 def parse_alignment(text: str, chart: Chart, where: str) -> Alignment:
+    """From text such as `p a t>∅`. `where` is its place, for errors."""
+
     def number(side: str) -> int:
         if is_null(side, chart):
             return NOTHING
         places = parse_places(side, chart, where, spaced=True)
         if len(places) != 1 or places[0].text not in chart.segments:
             raise InputError(
-                f"{where}: '{side}' is not one segment. Write an alignment as in p a t>{NULL} {NULL}>e k>g."
+                f"{where}: '{side}' is not one segment. Write an alignment as in "
+                f"p a t>{NULL} {NULL}>e k>g."
             )
         return chart.segments.index(places[0].text)
 
-    sides = (token.split(">", 1) for token in ARROW.sub(">", text).split())
-    steps = ((number(pair[0]), number(pair[-1])) for pair in sides)
-    return tuple(step for step in steps if step != (NOTHING, NOTHING))
+    steps = []
+    for token in ARROW.sub(">", text).split():
+        sides = token.split(">", 1)  # an unchanged segment is both sides
+        step = (number(sides[0]), number(sides[-1]))
+        if step != (NOTHING, NOTHING):
+            steps.append(step)
+    return tuple(steps)
