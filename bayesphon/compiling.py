@@ -1,4 +1,7 @@
-"""The package's compiled functions: compiled as cheaply as their work allows, and released without touching others'."""
+"""The package's compiled functions.
+
+They are compiled as cheaply as their work allows, and released without touching anyone else's.
+"""
 
 import gc
 import threading
@@ -8,8 +11,12 @@ from typing import Any
 import jax
 
 _MOST_MODELS = 12
-# Up to JAX 0.10 the older code generator can be chosen, which takes half as long. Later versions refuse the option.
-_QUICK: dict[str, Any] = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+# Up to JAX 0.10 the older code generator can be chosen, which takes half as long. Later versions
+# refuse the option.
+_QUICK: dict[str, Any] = {}
+if jax.__version_info__ < (0, 11):
+    _QUICK["xla_cpu_use_fusion_emitters"] = False
+
 _FUNCTIONS: list[Any] = []
 _MODELS: set[Hashable] = set()
 _ROOM = threading.Lock()
@@ -39,11 +46,12 @@ def _registered(function: Callable[..., Any], options: dict[str, Any]) -> Any:
 def make_room(model: Callable[[], Any]) -> None:
     """Release the package's compilations every so many distinct models.
 
-    JAX keeps every compilation, and each model's takes up to a thousand memory maps. Linux allows a process 65,530, so
-    a long loop over data sets would crash.
+    JAX keeps every compilation, and each model's takes up to a thousand memory maps. Linux allows a
+    process 65,530, so a long loop over data sets would crash.
     """
     leaves, structure = jax.tree.flatten(model)
-    key = structure, tuple(getattr(leaf, "shape", ()) for leaf in leaves)
+    shapes = tuple(getattr(leaf, "shape", ()) for leaf in leaves)
+    key = structure, shapes
     with _ROOM:
         if key not in _MODELS and len(_MODELS) >= _MOST_MODELS:
             _MODELS.clear()

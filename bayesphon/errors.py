@@ -9,7 +9,10 @@ class BayesphonError(Exception):
 
 
 class InputError(BayesphonError, ValueError):
-    """A file, argument or model cannot be used. The message names the place, the cause and the remedy."""
+    """A file, argument or model cannot be used.
+
+    The message names the place, the cause and the remedy.
+    """
 
 
 class UnknownKeywordError(InputError, TypeError):
@@ -33,7 +36,8 @@ def listing(names: Iterable[object], limit: int = 8) -> str:
 
 def counted(count: int, noun: str) -> str:
     """Such as "1 item" or "1,200 items"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
@@ -41,7 +45,9 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     known = list(known)
     folded = {option.casefold(): option for option in known}
     close = difflib.get_close_matches(name.casefold(), folded, n=1, cutoff=0.5)
-    return f"Did you mean '{folded[close[0]]}'?" if close else f"Choose from {listing(known)}."
+    if close:
+        return f"Did you mean '{folded[close[0]]}'?"
+    return f"Choose from {listing(known)}."
 
 
 def check_choice(what: str, value: str, options: Iterable[str]) -> None:

@@ -1,4 +1,4 @@
-"""Readers say which files they open and what they find there; whoever runs them decides what to do about it."""
+"""Readers say which files they open and what they find; whoever runs them decides what to do."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,7 +17,10 @@ _listeners: ContextVar[_Listeners | None] = ContextVar("input listeners", defaul
 
 @contextmanager
 def watch(on_open: Callable[[Path], None], on_read: Callable[[str], None]) -> Iterator[None]:
-    """Call `on_open(path)` before each file is read, which it may refuse, and `on_read(line)` after."""
+    """Call `on_open(path)` before a file is read, and `on_read(line)` after.
+
+    `on_open` may refuse the file, by raising.
+    """
     token = _listeners.set(_Listeners(on_open, on_read))
     try:
         yield
@@ -26,6 +29,7 @@ def watch(on_open: Callable[[Path], None], on_read: Callable[[str], None]) -> It
 
 
 def opening(path: Path) -> None:
+    """Say that a file is about to be read."""
     if listeners := _listeners.get():
         listeners.on_open(path)
 
@@ -33,4 +37,5 @@ def opening(path: Path) -> None:
 def announce(name: str, *clauses: str) -> None:
     """Say in a line what a file held."""
     if listeners := _listeners.get():
-        listeners.on_read(f"Read {name}: {'; '.join(filter(None, clauses))}.")
+        contents = "; ".join(filter(None, clauses))
+        listeners.on_read(f"Read {name}: {contents}.")

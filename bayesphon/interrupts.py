@@ -17,8 +17,9 @@ _writing = threading.RLock()
 def exit_on_interrupt(farewell: Callable[[], None]) -> None:
     """From now on, Ctrl-C and termination call `farewell` and end the process.
 
-    KeyboardInterrupt will not do: it waits for a compilation to end, JAX's garbage-collection callback swallows it,
-    and unwinding past running threads can crash. So a thread of its own waits for the signal.
+    KeyboardInterrupt will not do: it waits for a compilation to end, JAX's garbage-collection
+    callback swallows it, and unwinding past running threads can crash. So a thread of its own waits
+    for the signal.
     """
     if threading.current_thread() is not threading.main_thread():
         return
@@ -44,9 +45,10 @@ def exit_on_interrupt(farewell: Callable[[], None]) -> None:
 
 @contextmanager
 def without_teardown() -> Iterator[None]:
-    """If the enclosed program exits with success, end the process as soon as all exit handlers have run.
+    """If the enclosed program exits with success, end the process once exit handlers have run.
 
-    Python would go on to dismantle its modules, which with JAX takes a while, and is deaf to Ctrl-C meanwhile.
+    Python would go on to dismantle its modules, which with JAX takes a while, and is deaf to Ctrl-C
+    meanwhile.
     """
     succeeded = False
 
@@ -68,8 +70,10 @@ def without_teardown() -> Iterator[None]:
 def uninterrupted() -> Iterator[None]:
     """Hold back Ctrl-C and termination until the enclosed writes are done, or undone."""
     held: list[int] = []
-    numbers = _SIGNALS if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, lambda caught, _: held.append(caught)) for number in numbers}
+    before = {}
+    if threading.current_thread() is threading.main_thread():  # no other may set handlers
+        for number in _SIGNALS:
+            before[number] = signal.signal(number, lambda caught, _: held.append(caught))
     try:
         with _writing:
             yield

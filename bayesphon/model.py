@@ -14,6 +14,7 @@ from jax.tree_util import Partial
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_FINGERPRINT_DIGITS = 16
 
 _forwards = ContextVar("forwards", default=False)
 
@@ -23,16 +24,19 @@ class Model:
     """A NumPyro model with its labels.
 
     Attributes:
-        fn: The model, called without arguments. Sites whose names start with `_` are raw coordinates: they are
-            neither reported nor checked for convergence, so whatever matters must also be a `deterministic` site.
-            Models written as `jax.tree_util.Partial(function, *arrays)` share one compilation between data sets.
+        fn: The model, called without arguments. Sites whose names start with `_` are raw
+            coordinates: they are neither reported nor checked for convergence, so whatever matters
+            must also be a `deterministic` site. Models written as
+            `jax.tree_util.Partial(function, *arrays)` share one compilation between data sets.
         dims: Names for the axes of each site.
         coords: Labels along each named axis.
-        starts: How many starting points to search from at least. If they lead to several modes, sampling searches on.
-        observations: Identifies the data that the evidence is about. By default, the values of the observed sites,
-            and of any factors at fixed parameters.
+        starts: How many starting points to search from at least. If they lead to several modes,
+            sampling searches on.
+        observations: Identifies the data that the evidence is about. By default, the values of the
+            observed sites, and of any factors at fixed parameters.
         prior: What to run for prior draws, if not the model itself.
-        escaping: Names the parameters without a prior whose optimum is at infinity, if the model can tell exactly.
+        escaping: Names the parameters without a prior whose optimum is at infinity, if the model
+            can tell exactly.
     """
 
     fn: Callable[[], Any]
@@ -44,18 +48,22 @@ class Model:
     escaping: Callable[[], Sequence[str]] | None = None
 
     def labels(self, site: str, shape: tuple[int, ...]) -> list[str]:
-        """A name for each element of a site, such as `weight[*Coda]`."""
+        """A name for each element of a site, such as `weight[*Coda]`, in row-major order.
+
+        An axis is numbered if it has no labels, or the wrong number of them.
+        """
         if not shape:
             return [site]
-        axes = [self.coords.get(dim) for dim in self.dims.get(site, ())] or [None] * len(shape)
-        names = [
-            axis if axis is not None and len(axis) == size else range(size)
-            for axis, size in zip(axes, shape, strict=False)
+        coords = [self.coords.get(dim) for dim in self.dims.get(site, ())]
+        axes = [
+            labels if labels is not None and len(labels) == size else range(size)
+            for labels, size in zip(coords or [None] * len(shape), shape, strict=False)
         ]
-        return [
-            f"{site}[{', '.join(str(axis[i]) for axis, i in zip(names, index, strict=False))}]"
-            for index in np.ndindex(shape)
-        ]
+        names = []
+        for index in np.ndindex(shape):
+            parts = [str(axis[i]) for axis, i in zip(axes, index, strict=False)]
+            names.append(f"{site}[{', '.join(parts)}]")
+        return names
 
 
 def as_model(model: Model | Callable[[], Any]) -> Model:
@@ -66,7 +74,8 @@ def as_model(model: Model | Callable[[], Any]) -> Model:
 def as_argument(fn: Callable[..., T]) -> Callable[..., T]:
     """Make a function passable to `jax.jit`.
 
-    A plain function may read variables that have changed since it was last compiled, so it gets a new identity.
+    A plain function may read variables that have changed since it was last compiled, so it gets a
+    new identity.
     """
     return fn if isinstance(fn, Partial) else Partial(lambda *args: fn(*args))
 
@@ -75,8 +84,11 @@ def fingerprint(*parts: object) -> str:
     """A short digest of arrays and texts."""
     digest = hashlib.sha256()
     for part in parts:
-        digest.update(np.asarray(part, float).tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
-    return digest.hexdigest()[:16]
+        if isinstance(part, np.ndarray):
+            digest.update(np.asarray(part, float).tobytes())
+        else:
+            digest.update(repr(part).encode())
+    return digest.hexdigest()[:_FINGERPRINT_DIGITS]
 
 
 def float64(fn: Callable[P, T]) -> Callable[P, T]:

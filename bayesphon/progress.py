@@ -12,7 +12,15 @@ _stages: ContextVar[tuple[str, ...]] = ContextVar("stages", default=())
 
 @contextmanager
 def watch(listener: Listener) -> Iterator[None]:
-    """Call `listener(description, done, total)` as the enclosed fits advance. The total is None if unknown."""
+    """Report the progress of the fits that run within a `with` block.
+
+    Args:
+        listener: Called as `listener(description, done, total)` whenever the work advances. The
+            total is None if it is unknown.
+
+    Yields:
+        None. The listener is removed when the block ends.
+    """
     token = _listener.set(listener)
     try:
         yield
@@ -23,7 +31,8 @@ def watch(listener: Listener) -> Iterator[None]:
 @contextmanager
 def stage(name: str) -> Iterator[None]:
     """Put a name before the descriptions of the enclosed work."""
-    token = _stages.set((*_stages.get(), name) if name else _stages.get())
+    outer = _stages.get()
+    token = _stages.set((*outer, name) if name else outer)
     try:
         yield
     finally:

@@ -14,7 +14,10 @@ T = TypeVar("T")
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many cores this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def in_threads(function: Callable[[Any], T], inputs: Iterable[Any]) -> list[T]:
@@ -37,12 +40,16 @@ def side_by_side(function: Callable[[Any], T], inputs: Sequence[Any]) -> list[T]
 
 
 def in_chunks(function: Callable[..., Any], *arrays: np.ndarray, size: int) -> Any:
-    """Apply a compiled function to the arrays' rows, `size` at a time so that one compilation serves any number."""
+    """Apply a compiled function to the arrays' rows, `size` at a time.
+
+    So one compilation serves any number of rows.
+    """
     count = len(arrays[0])
 
     def run(start: int) -> Any:
-        rows = np.arange(start, start + size) % count
-        return jax.tree.map(np.asarray, function(*(array[rows] for array in arrays)))
+        rows = np.arange(start, start + size) % count  # the first rows fill up the last chunk
+        results = function(*(array[rows] for array in arrays))
+        return jax.tree.map(np.asarray, results)
 
     chunks = in_threads(run, range(0, count, size))
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *chunks)
