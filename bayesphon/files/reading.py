@@ -25,6 +25,7 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 # To be deleted: a stray byte-order mark, and the zero-width space of web pages.
 _INVISIBLE = dict.fromkeys([0xFEFF, 0x200B])
+_R_MISSING = -(2**31)  # how NA arrives in a column of integers that reticulate hands over
 _SMALLER = "Split the data, or leave out what the analysis does not use."
 _SAMPLED_LINES = 500  # from which the delimiter is guessed
 
@@ -235,6 +236,8 @@ def _from_frame(frame: pd.DataFrame) -> Grid:
 def _column_text(column: pd.Series) -> np.ndarray:
     if _is_nested(column):  # lists cannot be factorised
         column = column.map(_text, na_action="ignore")
+    if column.dtype == np.int32:
+        column = column.astype("Int32").mask(column == _R_MISSING)
     codes, values = pd.factorize(column)
     texts = np.array([*map(_text, values), ""], object)  # a missing value has the code -1
     return texts[codes]

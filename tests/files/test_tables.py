@@ -124,3 +124,9 @@ def test_labels_stay_text_and_come_back(label):
     assert table.columns[0][0] not in "=+-@"
     assert table.iloc[0, 0][0] not in "=+-@"
     assert np.isclose(table["n"][0], -1)
+
+
+def test_the_na_of_rs_integers_is_a_blank():
+    marks = np.array([1, -(2**31)], np.int32)
+    table = pd.DataFrame({"input": "x", "output": ["a", "b"], "frequency": [3, 1], "*A": marks})
+    assert bp.read_tableaux(table).violations.tolist() == [[1], [0]]
