@@ -1,7 +1,8 @@
 """What the counts in a lexicon stand for.
 
-A grammar treats each count as so many independent draws. That suits counts of shapes, such as how many words have each
-onset. It does not suit token frequencies: a word that is said often is still one word.
+A grammar treats each count as so many independent draws. That suits counts of shapes, such as how
+many words have each onset. It does not suit token frequencies: a word that is said often is still
+one word.
 """
 
 from dataclasses import replace
@@ -28,35 +29,45 @@ def read_counts_as(lexicon: Words, reading: str) -> tuple[Words, dict[str, Any]]
         "total_count": float(lexicon.counts.sum()),
         "excess_repeats": excess,
     }
-    return lexicon if used else _once(lexicon), facts
+    return (lexicon if used else _once(lexicon)), facts
 
 
 def excess_repeats(lexicon: Words) -> float:
-    """How many times as often two draws give the same word as they would from a bigram model of the distinct words."""
-    repeats = lexicon.counts @ np.maximum(lexicon.counts - 1, 0)
+    """How many times as often two draws give the same word as their shapes explain.
+
+    The shapes are those of a bigram model of the distinct words.
+    """
+    counts = lexicon.counts
+    repeats = counts @ np.maximum(counts - 1, 0)
     if not repeats:
         return 0.0
-    chances = np.exp(kneser_ney(_once(lexicon), 2).log_probabilities(lexicon))
-    return float(repeats / (lexicon.counts @ (chances * lexicon.by_length[lexicon.lengths])))
+    bigrams = kneser_ney(_once(lexicon), 2)
+    chances = np.exp(bigrams.log_probabilities(lexicon))
+    expected_counts = chances * lexicon.by_length[lexicon.lengths]
+    return float(repeats / (counts @ expected_counts))
 
 
 def count_sentences(facts: dict[str, Any]) -> list[str]:
     """Which reading was used, where it makes a difference."""
     if facts.get("total_count") == facts.get("distinct_words"):
         return []
-    sizes = f"The {facts['distinct_words']:,} distinct words have a total count of {facts['total_count']:,.10g}."
-    like_tokens = facts["excess_repeats"] > _TOO_MANY_REPEATS
-    why = f"words repeat {facts['excess_repeats']:,.0f} times as much as their shapes explain"
+    sizes = (
+        f"The {facts['distinct_words']:,} distinct words have a total count of "
+        f"{facts['total_count']:,.10g}."
+    )
+    excess = facts["excess_repeats"]
+    like_tokens = excess > _TOO_MANY_REPEATS
+    why = f"words repeat {excess:,.0f} times as much as their shapes explain"
     if facts["counts"] == "ignore":
         reason = f", since {why}" if like_tokens else ""
         return [
-            f"{sizes} The counts were read as token frequencies{reason}, so each word counted once. If they are "
-            "numbers of different words, give --counts use."
+            f"{sizes} The counts were read as token frequencies{reason}, so each word counted "
+            "once. If they are numbers of different words, give --counts use."
         ]
     doubt = f"But {why}. If" if like_tokens else "If"
     return [
-        f"{sizes} The counts were used, as type counts: numbers of different words with each shape. {doubt} they "
-        "are token frequencies, give --counts ignore."
+        f"{sizes} The counts were used, as type counts: numbers of different words with each "
+        f"shape. {doubt} they are token frequencies, give --counts ignore."
     ]
 
 

@@ -23,9 +23,10 @@ class Likelihood:
     """All that the likelihood needs of a lexicon: total violations, and counts by length."""
 
     def __init__(self, grammar: Grammar, lexicon: Words) -> None:
-        self.grammar, self.lexicon = grammar, lexicon
+        self.grammar = grammar
+        self.lexicon = lexicon
         self.automaton = build(grammar.chart, grammar.constraints)
-        self.violations = violations(grammar.constraints, lexicon)
+        self.violations = violations(grammar.constraints, lexicon)  # [word, constraint]
         self.observed = lexicon.counts @ self.violations
         self.observations = lexicon.observations()
 
@@ -35,40 +36,67 @@ class Likelihood:
 
     def model(self, prior: JointPrior) -> Model:
         """The posterior of the weights, given the words and their lengths."""
-        fn = Partial(_lexicon, prior, self.automaton.for_jax(), self.observed, self.lexicon.by_length)
-        labels = {"weight": ["constraint"]}, {"constraint": self.grammar.names}
-        return prior.label(Model(fn, *labels, starts=1, observations=self.observations))
+        automaton = self.automaton.for_jax()
+        model = Model(
+            Partial(_lexicon, prior, automaton, self.observed, self.lexicon.by_length),
+            dims={"weight": ["constraint"]},
+            coords={"constraint": self.grammar.names},
+            starts=1,
+            observations=self.observations,
+        )
+        return prior.label(model)
 
     def pointwise(self) -> Pointwise:
         """Each distinct word's log-likelihood, times its count."""
         lexicon = self.lexicon
 
         def evaluate(values: Values, _: np.random.Generator) -> tuple[np.ndarray, None]:
+            draws = values["weight"]  # [draw, constraint]
             longest = int(lexicon.lengths.max())
-            log_z = np.array([log_partitions(self.automaton, weights, longest) for weights in values["weight"]]).T
-            return -lexicon.counts[:, None] * (self.violations @ values["weight"].T + log_z[lexicon.lengths]), None
+            by_draw = [log_partitions(self.automaton, weights, longest) for weights in draws]
+            log_z = np.array(by_draw).T  # [length, draw]
+            log_likelihood = self.violations @ draws.T + log_z[lexicon.lengths]
+            log_likelihood *= -lexicon.counts[:, None]
+            return log_likelihood, None
 
-        return Pointwise("count", "entry", lexicon.counts, {"word": lexicon.spellings}, "entry", evaluate)
+        return Pointwise(
+            name="count",
+            axis="entry",
+            observed=lexicon.counts,
+            labels={"word": lexicon.spellings},
+            unit="entry",
+            evaluate=evaluate,
+        )
 
     def lexicon_products(self) -> np.ndarray:
-        """The cross-products of the lexicon's violations, and after them of an indicator for each length."""
-        length = np.unique(self.lexicon.lengths, return_inverse=True)[1]
-        lengths = sparse.csr_array((np.ones(len(length)), (np.arange(len(length)), length)))
-        columns = sparse.hstack([self.violations, lengths], dtype=float)
+        """The cross-products of the lexicon's violations, and then of its lengths' indicators."""
+        _, length_number = np.unique(self.lexicon.lengths, return_inverse=True)
+        n_words = len(length_number)
+        cells = (np.arange(n_words), length_number)
+        has_length = sparse.csr_array((np.ones(n_words), cells))
+        columns = sparse.hstack([self.violations, has_length], dtype=float)
         return (columns.T @ columns).toarray()
 
     def uniform_covariance(self, positions: np.ndarray) -> np.ndarray:
         """Of some constraints' violations, over all strings of the lexicon's lengths."""
 
         def expected(weights: np.ndarray) -> np.ndarray:
-            return expectations(self.automaton, weights, self.lexicon.by_length)[1][positions]
+            _, counts = expectations(self.automaton, weights, self.lexicon.by_length)
+            return counts[positions]
 
+        # The covariance is minus the derivative of the expected violations by the weights.
         nudges = _NUDGE * np.eye(len(self.grammar))[positions]
-        covariance = np.array([expected(-nudge) - expected(nudge) for nudge in nudges]) / (2 * _NUDGE)
-        varies = np.diag(covariance) > _CONSTANT * expected(np.zeros(len(self.grammar)))
-        return (covariance + covariance.T) / 2 * np.outer(varies, varies)
+        differences = [expected(-nudge) - expected(nudge) for nudge in nudges]
+        covariance = np.array(differences) / (2 * _NUDGE)
+        means = expected(np.zeros(len(self.grammar)))
+        varies = np.diag(covariance) > _CONSTANT * means
+        symmetric = (covariance + covariance.T) / 2
+        return symmetric * np.outer(varies, varies)
 
 
-def _lexicon(prior: JointPrior, automaton: Automaton, observed: np.ndarray, by_length: np.ndarray) -> None:
+def _lexicon(
+    prior: JointPrior, automaton: Automaton, observed: np.ndarray, by_length: np.ndarray
+) -> None:
     weights = prior.sample()
-    numpyro.factor("words", -(observed @ weights) - log_normaliser(automaton, weights, by_length))
+    harmony = -(observed @ weights)
+    numpyro.factor("words", harmony - log_normaliser(automaton, weights, by_length))

@@ -1,6 +1,7 @@
-"""Neighbourhood density: how many words of a lexicon are one substitution, insertion or deletion away.
+"""Neighbourhood density: how many words of a lexicon are one edit away.
 
-Words are compared by 64-bit sums of a random number for each segment in each place, so the time is linear.
+An edit is a substitution, an insertion or a deletion. Words are compared by 64-bit sums of a random
+number for each segment in each place, so the time is linear.
 """
 
 from typing import NamedTuple
@@ -21,29 +22,45 @@ class _Keys(NamedTuple):
 
 def count_neighbours(words: Words, lexicon: Words) -> np.ndarray:
     """For each word. It is not its own neighbour, and the lexicon's counts play no part."""
-    ours, theirs = _keys(words), _keys(lexicon)
-    itself = _occurrences(ours.whole, theirs.whole)
-    substituted = np.bincount(ours.word, _occurrences(ours.blanked, theirs.blanked)) - itself * words.lengths
-    deleted = np.bincount(ours.word, _occurrences(ours.shortened, theirs.whole) * ours.distinct)
+    ours = _keys(words)
+    theirs = _keys(lexicon)
+
+    def by_word(counts: np.ndarray) -> np.ndarray:
+        return np.bincount(ours.word, counts)
+
+    # A word that is in the lexicon matches itself with each of its places blanked.
+    self_matches = _occurrences(ours.whole, theirs.whole) * words.lengths
+    substituted = by_word(_occurrences(ours.blanked, theirs.blanked)) - self_matches
+    deleted = by_word(_occurrences(ours.shortened, theirs.whole) * ours.distinct)
     inserted = _occurrences(ours.whole, theirs.shortened[theirs.distinct])
     return (substituted + deleted + inserted).astype(int)
 
 
 def _keys(words: Words) -> _Keys:
+    """The sums wrap around at 64 bits."""
     blank = len(words.chart.segments)
-    numbers = np.random.default_rng(0).integers(2**64, size=(limits.WORD_LENGTH, blank + 1), dtype=np.uint64)
-    word = np.repeat(np.arange(len(words)), words.lengths)
+    rng = np.random.default_rng(0)
+    shape = (limits.WORD_LENGTH, blank + 1)
+    numbers = rng.integers(2**64, size=shape, dtype=np.uint64)  # [place, symbol]
+
     ends = np.cumsum(words.lengths)
-    place = np.arange(len(word)) - (ends - words.lengths)[word]
+    starts = ends - words.lengths
+    word = np.repeat(np.arange(len(words)), words.lengths)
+    place = np.arange(len(word)) - starts[word]
+
     own = numbers[place, words.symbols]
-    whole = np.add.reduceat(own, ends - words.lengths)
-    shifts = np.cumsum(numbers[place - 1, words.symbols] - own)  # what changes if a segment moves one place forward
+    whole = np.add.reduceat(own, starts)
     without = whole[word] - own
+    # A running total of what changes if a segment moves one place forward. When one is left out,
+    # all those after it in its word do so.
+    shifts = np.cumsum(numbers[place - 1, words.symbols] - own)
+    shifts_at_end = shifts[ends - 1]
+    differs_from_last = words.symbols != np.roll(words.symbols, 1)
     return _Keys(
         whole=whole,
         blanked=without + numbers[place, blank],
-        shortened=without + shifts[ends - 1][word] - shifts,
-        distinct=(place == 0) | (words.symbols != np.roll(words.symbols, 1)),
+        shortened=without + shifts_at_end[word] - shifts,
+        distinct=(place == 0) | differs_from_last,
         word=word,
     )
 

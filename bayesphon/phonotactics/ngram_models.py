@@ -11,7 +11,10 @@ _USUAL_DISCOUNT = 0.75  # where the counts are too few or too even to estimate o
 
 
 class NgramModel(NamedTuple):
-    """P(c | a, b) is `trigrams[(a, b), c] + backoff[a, b] * bigrams[b, c]`. Two boundaries stand before a word."""
+    """P(c | a, b) is `trigrams[(a, b), c] + backoff[a, b] * bigrams[b, c]`.
+
+    The last symbol is the boundary. Two stand before a word, and one after it.
+    """
 
     trigrams: sparse.csr_array
     backoff: np.ndarray
@@ -20,65 +23,111 @@ class NgramModel(NamedTuple):
     def log_joint(self, words: Words) -> np.ndarray:
         """The log probability of each word among all strings."""
         first, second, third, word = _trigrams(words)
-        own = self.trigrams[first * len(self.bigrams) + second, third]
-        return np.bincount(word, np.log(own + self.backoff[first, second] * self.bigrams[second, third]))
+        n_symbols = len(self.bigrams)
+        own = self.trigrams[first * n_symbols + second, third]
+        backed_off = self.backoff[first, second] * self.bigrams[second, third]
+        return np.bincount(word, np.log(own + backed_off))
 
     def log_probabilities(self, words: Words) -> np.ndarray:
         """Among the strings of its length, as a grammar's are."""
-        return self.log_joint(words) - self._log_length_probabilities(words.lengths.max())[words.lengths]
+        joint = self.log_joint(words)
+        by_length = self._log_length_probabilities(words.lengths.max())
+        return joint - by_length[words.lengths]
 
     def _log_length_probabilities(self, longest: int) -> np.ndarray:
-        count = len(self.bigrams)
+        """Of a string's having 0, 1, ..., `longest` segments."""
+        n_symbols = len(self.bigrams)
         entries = self.trigrams.tocoo()
-        targets = entries.row % count * count + entries.col
-        last_two = np.zeros((count, count))
+        second = entries.row % n_symbols
+        next_pair = second * n_symbols + entries.col
+
+        # Of strings that have not ended yet: the log of their share, and what they end with.
+        survival = 0.0
+        last_two = np.zeros((n_symbols, n_symbols))
         last_two[-1, -1] = 1.0
         found = []
-        survival = 0.0
         for _ in range(longest + 1):
-            own = np.bincount(targets, entries.data * last_two.ravel()[entries.row], count**2).reshape(count, count)
-            last_two = own + (last_two * self.backoff).sum(axis=0)[:, None] * self.bigrams
-            found.append(survival + np.log(last_two[:, -1].sum()))
+            flow = entries.data * last_two.ravel()[entries.row]
+            own = np.bincount(next_pair, flow, n_symbols**2).reshape(last_two.shape)
+            backing_off = (last_two * self.backoff).sum(axis=0)
+            last_two = own + backing_off[:, None] * self.bigrams
+
+            ended = last_two[:, -1].sum()
+            found.append(survival + np.log(ended))
             last_two[:, -1] = 0.0
-            survival += np.log(last_two.sum())
-            last_two /= last_two.sum()
+            going_on = last_two.sum()
+            survival += np.log(going_on)
+            last_two /= going_on
         return np.array(found)
 
 
 def kneser_ney(lexicon: Words, order: int) -> NgramModel:
-    """The interpolated model of order 1, 2 or 3, with the discount n₁ / (n₁ + 2 n₂) at each order."""
-    count = len(lexicon.chart.segments) + 1
-    first, second, third, word = _trigrams(lexicon)
-    tokens = lexicon.counts[word]
-    triples = sparse.csr_array((tokens, (first * count + second, third)), (count**2, count))
-    pairs = sparse.csr_array((tokens, (second, third)), (count, count))
-    singles = sparse.csr_array((tokens, (np.zeros_like(third), third)), (1, count))
-    if order == 3:  # below the highest order, what counts is the number of different symbols before
-        cells = triples.tocoo()
-        before = np.where(cells.row == count**2 - 1, cells.data, 1.0)  # nothing can differ before a word's start
-        pairs = sparse.csr_array((before, (cells.row % count, cells.col)), (count, count))
-    if order >= 2:
-        singles = sparse.csr_array((pairs > 0).sum(axis=0).astype(float)[None])
+    """The interpolated model of order 1, 2 or 3. Each order's discount is n₁ / (n₁ + 2 n₂)."""
+    singles, pairs, triples = _counts(lexicon, order)
+    n_symbols = len(lexicon.chart.segments) + 1
 
     own, rest = _discounted(singles)
-    bigrams = np.tile(own.toarray() + rest / count, (count, 1))
+    unigrams = own.toarray() + rest / n_symbols
+    bigrams = np.tile(unigrams, (n_symbols, 1))
     if order >= 2:
         own, rest = _discounted(pairs)
         bigrams = own.toarray() + rest[:, None] * bigrams
-    own, rest = _discounted(triples if order == 3 else sparse.csr_array(triples.shape))
-    return NgramModel(own, rest.reshape(count, count), bigrams)
+    if order != 3:
+        triples = sparse.csr_array(triples.shape)  # with no counts, every context backs off
+    own, rest = _discounted(triples)
+    return NgramModel(own, rest.reshape(n_symbols, n_symbols), bigrams)
+
+
+class _Counts(NamedTuple):
+    """Each as [context, symbol]."""
+
+    singles: sparse.csr_array
+    pairs: sparse.csr_array
+    triples: sparse.csr_array
+
+
+def _counts(lexicon: Words, order: int) -> _Counts:
+    """Below the highest order, what counts is the number of different symbols before."""
+    n_symbols = len(lexicon.chart.segments) + 1
+
+    def tally(
+        amounts: np.ndarray, context: np.ndarray, symbol: np.ndarray, n_contexts: int
+    ) -> sparse.csr_array:
+        return sparse.csr_array((amounts, (context, symbol)), (n_contexts, n_symbols))
+
+    first, second, third, word = _trigrams(lexicon)
+    tokens = lexicon.counts[word]
+    triples = tally(tokens, first * n_symbols + second, third, n_symbols**2)
+    if order == 3:
+        cells = triples.tocoo()
+        # Nothing can differ before a word's start, so there the tokens count.
+        at_start = cells.row == n_symbols**2 - 1
+        amounts = np.where(at_start, cells.data, 1.0)
+        pairs = tally(amounts, cells.row % n_symbols, cells.col, n_symbols)
+    else:
+        pairs = tally(tokens, second, third, n_symbols)
+    if order >= 2:
+        different_before = (pairs > 0).sum(axis=0).astype(float)
+        singles = sparse.csr_array(different_before[None])
+    else:
+        singles = tally(tokens, np.zeros_like(third), third, 1)
+    return _Counts(singles, pairs, triples)
 
 
 def _discounted(counts: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray]:
     """Each context's discounted shares, and what they leave for the order below."""
-    once, twice = (counts.data == 1).sum(), (counts.data == 2).sum()
+    once = (counts.data == 1).sum()
+    twice = (counts.data == 2).sum()
     discount = once / (once + 2 * twice) if once and twice else _USUAL_DISCOUNT
+    context_totals = np.repeat(counts.sum(axis=1), np.diff(counts.indptr))  # for each entry
     shares = counts.copy()
-    shares.data = np.maximum(counts.data - discount, 0) / np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
+    shares.data = np.maximum(counts.data - discount, 0) / context_totals
     return shares, 1 - shares.sum(axis=1)
 
 
 class _Trigrams(NamedTuple):
+    """One for each segment of each word, and for its final boundary."""
+
     first: np.ndarray
     second: np.ndarray
     third: np.ndarray
@@ -87,7 +136,9 @@ class _Trigrams(NamedTuple):
 
 def _trigrams(words: Words) -> _Trigrams:
     boundary = len(words.chart.segments)
-    third = np.insert(words.symbols, np.cumsum(words.lengths), boundary).astype(int)
-    second = np.roll(third, 1)
+    ends = np.cumsum(words.lengths)
+    third = np.insert(words.symbols, ends, boundary).astype(int)
+    second = np.roll(third, 1)  # one word's final boundary is the next one's initial boundary
     first = np.where(second == boundary, boundary, np.roll(third, 2))
-    return _Trigrams(first, second, third, np.repeat(np.arange(len(words)), words.lengths + 1))
+    word = np.repeat(np.arange(len(words)), words.lengths + 1)
+    return _Trigrams(first, second, third, word)

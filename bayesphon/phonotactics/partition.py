@@ -1,8 +1,8 @@
-"""Partition functions for every word length, and expected violations, by one forward and one backward scan.
+"""Partition functions for every word length, and expected violations.
 
-The kernels run on the array library that the weights come in. JAX serves inference, where one automaton is used
-thousands of times. NumPy serves induction and scoring, where compiling for each automaton would cost more than all
-the arithmetic.
+They take one forward and one backward scan. The kernels run on the array library that the weights
+come in. JAX serves inference, where one automaton is used thousands of times. NumPy serves
+induction and scoring, where compiling for each automaton would cost more than all the arithmetic.
 """
 
 from collections.abc import Callable
@@ -19,10 +19,13 @@ Array = Any  # NumPy's or JAX's
 
 
 class Factors(NamedTuple):
-    """An edge's weight, exp(-cost), is its group's and memory's factor times its profile's, times exp(-`least`)."""
+    """An edge's weight, exp(-cost), is `shared` times `own` times exp(-`least`).
 
-    shared: Array  # [tile, height, segment]
-    own: Array  # [tile, width, segment]
+    The weight of ending in a state is `ends` times exp(-`least_end`).
+    """
+
+    shared: Array  # [tile, height, segment]: the group's and memory's factor
+    own: Array  # [tile, width, segment]: the profile's
     ends: Array  # [tile, height, width]
     least: Array
     least_end: Array
@@ -39,11 +42,13 @@ class Forward(NamedTuple):
 
     def pull(self, by_length: Array) -> Array:
         """For each length, what turns the weight of ending there into a number of words."""
-        return _library(self.ending).where(by_length > 0, by_length / self.ending, 0.0)
+        xp = _library(self.ending)
+        return xp.where(by_length > 0, by_length / self.ending, 0.0)
 
     def total(self, by_length: Array) -> Array:
         """Σ count · log Z."""
-        return by_length @ _library(self.log_z).where(by_length > 0, self.log_z, 0.0)
+        xp = _library(self.log_z)
+        return by_length @ xp.where(by_length > 0, self.log_z, 0.0)
 
 
 class Traffic(NamedTuple):
@@ -60,67 +65,91 @@ def log_partitions(automaton: Automaton, weights: Array, longest: int) -> Array:
 
 
 def expectations(automaton: Automaton, weights: Array, by_length: Array) -> tuple[Array, Array]:
-    """Σ count · log Z over lengths, and each constraint's expected violations in that many words."""
+    """Σ count · log Z over lengths, and each constraint's expected violations in so many words."""
     scan = forward(automaton, weights, len(by_length))
     taken = traffic(automaton, scan, by_length)
-    by_group = _by_part(automaton.by_group, taken.inner.sum(axis=1), taken.final.sum(axis=1))
+    inner_by_tile = taken.inner.sum(axis=1)
+    final_by_tile = taken.final.sum(axis=1)
+    by_group = _by_part(automaton.by_group, inner_by_tile, final_by_tile)
     by_profile = _by_part(automaton.by_profile, taken.inner, taken.final)
+
     expected = automaton.initial * by_length.sum()
-    for part, counts in zip(_parts(automaton), (by_group, taken.by_memory, by_profile), strict=True):
-        expected += add_up(((_armed(part, weights).T @ counts) * part.last).sum(axis=1), part.index, len(weights))
+    expected += _violations(automaton.by_group, by_group, weights)
+    expected += _violations(automaton.by_memory, taken.by_memory, weights)
+    expected += _violations(automaton.by_profile, by_profile, weights)
     return scan.total(by_length), expected
 
 
 @jax.custom_jvp
 def log_normaliser(automaton: Automaton, weights: jax.Array, by_length: jax.Array) -> jax.Array:
-    """Σ count · log Z over lengths. Its gradient, minus the expected violations, comes from the backward scan."""
+    """Σ count · log Z over lengths.
+
+    Its gradient, minus the expected violations, comes from the backward scan.
+    """
     return forward(automaton, weights, len(by_length)).total(by_length)
 
 
 @log_normaliser.defjvp
 def _log_normaliser_jvp(primals: tuple, tangents: tuple) -> tuple[jax.Array, jax.Array]:
+    _, weights_tangent, _ = tangents
     total, expected = expectations(*primals)
-    return total, -expected @ tangents[1]
+    return total, -expected @ weights_tangent
 
 
 def edge_costs(automaton: Automaton, weights: Array) -> tuple[Array, Array]:
-    """The two parts of an edge's weighted violations: [tile, height, symbol] and [profile, symbol]."""
-    by_group, by_memory, by_profile = (
-        _armed(part, weights) @ (weights[part.index, None] * part.last) for part in _parts(automaton)
-    )
-    return by_group[automaton.by_group.rows][:, None] + by_memory[automaton.by_memory.rows], by_profile
+    """The parts of an edge's weighted violations: [tile, height, symbol] and [profile, symbol]."""
+    by_group = _costs(automaton.by_group, weights)
+    by_memory = _costs(automaton.by_memory, weights)
+    by_profile = _costs(automaton.by_profile, weights)
+    by_tile = by_group[automaton.by_group.rows]
+    by_line = by_tile[:, None] + by_memory[automaton.by_memory.rows]
+    return by_line, by_profile
 
 
 def factors(automaton: Automaton, weights: Array) -> Factors:
     """What every edge costs is taken out before exp, so that heavy weights do not underflow."""
     xp = _library(weights)
+    profiles = automaton.by_profile.rows  # [tile, width]
     by_line, by_profile = edge_costs(automaton, weights)
-    end_costs = by_line[..., -1:] + by_profile[:, -1][automaton.by_profile.rows][:, None]
-    least_shared = by_line[..., :-1].min()
-    least_own = by_profile[:, :-1].min()
+
+    end_by_column = by_profile[:, -1][profiles]
+    end_costs = by_line[..., -1:] + end_by_column[:, None]
+    shared_costs = by_line[..., :-1]
+    own_costs = by_profile[:, :-1]
+
+    least_shared = shared_costs.min()
+    least_own = own_costs.min()
     least_end = end_costs.min()
-    shared = xp.exp(least_shared - by_line[..., :-1])
-    own = xp.exp(least_own - by_profile[:, :-1])[automaton.by_profile.rows]
-    return Factors(shared, own, xp.exp(least_end - end_costs), least_shared + least_own, least_end)
+    return Factors(
+        shared=xp.exp(least_shared - shared_costs),
+        own=xp.exp(least_own - own_costs)[profiles],
+        ends=xp.exp(least_end - end_costs),
+        least=least_shared + least_own,
+        least_end=least_end,
+    )
 
 
-@np.errstate(divide="ignore", invalid="ignore")  # absurd weights give a result that is not finite, which callers check
+# Absurd weights give a result that is not finite, which callers check.
+@np.errstate(divide="ignore", invalid="ignore")
 def forward(automaton: Automaton, weights: Array, steps: int) -> Forward:
     """Each step is rescaled, so that long words do not underflow."""
     xp = _library(weights)
     edges = factors(automaton, weights)
 
     def step(alpha: Array, _: Array) -> tuple[Array, tuple]:
-        flow = alpha @ edges.own
+        flow = alpha @ edges.own  # [tile, height, segment]
         flow *= edges.shared
         arrived = add_up(flow.ravel(), automaton.successor.ravel(), alpha.size)
         scale = arrived.sum()
         arrived *= 1 / scale
-        return arrived.reshape(alpha.shape), (alpha, scale, alpha.ravel() @ edges.ends.ravel())
+        ending = alpha.ravel() @ edges.ends.ravel()
+        return arrived.reshape(alpha.shape), (alpha, scale, ending)
 
     alpha, scale, ending = _scan(step, automaton.start, xp.zeros(steps))
     growth = xp.log(scale) - edges.least
-    log_z = xp.cumsum(growth) - growth + xp.log(ending) - edges.least_end - automaton.initial @ weights
+    growth_before = xp.cumsum(growth) - growth
+    initial_cost = automaton.initial @ weights
+    log_z = growth_before + xp.log(ending) - edges.least_end - initial_cost
     return Forward(edges, alpha, scale, ending, log_z)
 
 
@@ -130,26 +159,46 @@ def traffic(automaton: Automaton, scan: Forward, by_length: Array) -> Traffic:
     xp = _library(scan.alpha)
     edges = scan.factors
     pull = scan.pull(by_length)
+    onward = _backward(automaton, scan, pull)  # [tile, length, height, segment]
 
-    def step(beta: Array, at: Array) -> tuple[Array, tuple]:
+    tiles, lengths, height, width = scan.alpha.shape
+    alpha_by_length = scan.alpha.reshape(tiles, lengths, -1)
+    final = edges.ends * (pull @ alpha_by_length).reshape(tiles, height, width)
+
+    # With length and height as one axis, one product sums over both.
+    alpha = scan.alpha.reshape(tiles, -1, width)
+    flat_onward = onward.reshape(tiles, lengths * height, -1)
+    inner = edges.own * (alpha.swapaxes(1, 2) @ flat_onward)
+
+    n_memories = len(automaton.by_memory.armed)
+    if n_memories > 1:
+        flow = (alpha @ edges.own).reshape(onward.shape)
+        by_line = xp.einsum("bthx,bthx->bhx", flow, onward)  # summed over lengths
+    else:
+        by_line = inner.sum(axis=1, keepdims=True)
+    by_memory = _by_part(automaton.by_memory, by_line, final.sum(axis=2))
+    return Traffic(inner, final.sum(axis=1), by_memory)
+
+
+def _backward(automaton: Automaton, scan: Forward, pull: Array) -> Array:
+    """For each length, an edge's shared factor times the weight of all ways on from its end."""
+    xp = _library(scan.alpha)
+    edges = scan.factors
+
+    def step(beta: Array, at_length: Array) -> tuple[Array, tuple]:
+        pull_here = at_length[0]
+        rescale_here = at_length[1]
         onward = beta.ravel()[automaton.successor]
         onward *= edges.shared
         beta = _over_segments(onward, edges.own)
-        beta += at[0] * edges.ends
-        beta *= at[1]
+        beta += pull_here * edges.ends
+        beta *= rescale_here
         return beta, (onward,)
 
     rescale = xp.append(1.0, 1 / scan.scale[:-1])
-    (onward,) = _scan(step, xp.zeros_like(edges.ends), xp.column_stack([pull, rescale]), reverse=True)
-    tiles, height, width = edges.ends.shape
-    final = edges.ends * (pull @ scan.alpha.reshape(tiles, len(pull), -1)).reshape(tiles, height, width)
-    alpha = scan.alpha.reshape(tiles, -1, width)
-    inner = edges.own * (alpha.swapaxes(1, 2) @ onward.reshape(tiles, alpha.shape[1], -1))
-    if len(automaton.by_memory.armed) > 1:
-        by_line = xp.einsum("bthx,bthx->bhx", (alpha @ edges.own).reshape(onward.shape), onward)
-    else:
-        by_line = inner.sum(axis=1, keepdims=True)
-    return Traffic(inner, final.sum(axis=1), _by_part(automaton.by_memory, by_line, final.sum(axis=2)))
+    inputs = xp.column_stack([pull, rescale])
+    (onward,) = _scan(step, xp.zeros_like(edges.ends), inputs, reverse=True)
+    return onward
 
 
 def add_up(values: Array, segments: Array, count: int) -> Array:
@@ -158,7 +207,11 @@ def add_up(values: Array, segments: Array, count: int) -> Array:
         return jax.ops.segment_sum(values, segments, count, mode="promise_in_bounds")
     if values.ndim == 1:
         return np.bincount(segments, values, count)
-    return sparse.csc_array((np.ones(len(values)), segments, np.arange(len(values) + 1)), (count, len(values))) @ values
+    # A column for each row of the values, with a 1 for its segment.
+    size = len(values)
+    starts = np.arange(size + 1)
+    indicator = sparse.csc_array((np.ones(size), segments, starts), (count, size))
+    return indicator @ values
 
 
 def _over_segments(onward: Array, own: Array) -> Array:
@@ -168,8 +221,17 @@ def _over_segments(onward: Array, own: Array) -> Array:
     return onward @ own.swapaxes(1, 2)
 
 
-def _parts(automaton: Automaton) -> tuple[Part, Part, Part]:
-    return automaton.by_group, automaton.by_memory, automaton.by_profile
+def _costs(part: Part, weights: Array) -> Array:
+    """The weighted violations of the part's constraints, as [row, symbol]."""
+    if_armed = weights[part.index, None] * part.last  # [constraint, symbol]
+    return _armed(part, weights) @ if_armed
+
+
+def _violations(part: Part, counts: Array, weights: Array) -> Array:
+    """For each weight, the part's violations, given how often each [row, symbol] is taken."""
+    while_armed = _armed(part, weights).T @ counts  # [constraint, symbol]
+    by_constraint = (while_armed * part.last).sum(axis=1)
+    return add_up(by_constraint, part.index, len(weights))
 
 
 def _armed(part: Part, weights: Array) -> Array:
@@ -177,25 +239,43 @@ def _armed(part: Part, weights: Array) -> Array:
 
 
 def _by_part(part: Part, inner: Array, final: Array) -> Array:
-    """Counts of segments and of the boundary that are laid out as the part's `rows`, as [row, symbol]."""
+    """Counts of segments and of the boundary, laid out as the part's `rows`, as [row, symbol]."""
+    xp = _library(inner)
     rows = part.rows.ravel()
-    columns = (inner.reshape(len(rows), -1), final.ravel())
-    return _library(inner).column_stack([add_up(counts, rows, len(part.armed)) for counts in columns])
+    n_rows = len(part.armed)
+    of_segments = add_up(inner.reshape(len(rows), -1), rows, n_rows)
+    of_boundary = add_up(final.ravel(), rows, n_rows)
+    return xp.column_stack([of_segments, of_boundary])
 
 
 def _library(array: Array) -> Any:
     return jnp if isinstance(array, jax.Array) else np
 
 
-def _scan(step: Callable[[Array, Array], tuple], state: Array, inputs: Array, reverse: bool = False) -> list[Array]:
-    """The outputs of `jax.lax.scan`. Arrays are stacked along their second axis, so that a tile's stay together."""
+def _scan(
+    step: Callable[[Array, Array], tuple], state: Array, inputs: Array, reverse: bool = False
+) -> list[Array]:
+    """The outputs of `jax.lax.scan`.
+
+    Arrays are stacked along their second axis, so that a tile's stay together.
+    """
     if _library(inputs) is jnp:
         stacked: Any = jax.lax.scan(step, state, inputs, reverse=reverse)[1]
         return [stack.swapaxes(0, 1) if stack.ndim > 1 else stack for stack in stacked]
+
+    positions = range(len(inputs))
     stacks: list[np.ndarray] = []
-    for position in range(len(inputs))[:: -1 if reverse else 1]:
+    for position in reversed(positions) if reverse else positions:
         state, outputs = step(state, inputs[position])
-        stacks = stacks or [np.empty((*output.shape[:1], len(inputs), *output.shape[1:])) for output in outputs]
+        if not stacks:
+            stacks = [_empty_stack(output.shape, len(inputs)) for output in outputs]
         for stack, output in zip(stacks, outputs, strict=True):
-            stack[(slice(None), position) if stack.ndim > 1 else position] = output
+            if stack.ndim > 1:
+                stack[:, position] = output
+            else:
+                stack[position] = output
     return stacks
+
+
+def _empty_stack(shape: tuple[int, ...], count: int) -> np.ndarray:
+    return np.empty((*shape[:1], count, *shape[1:]))

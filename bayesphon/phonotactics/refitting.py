@@ -1,6 +1,7 @@
 """Quick MAP refits under normal priors, for work that changes a grammar a little at a time.
 
-The objective is convex, and a BFGS estimate of its inverse Hessian is carried from each fit to the next.
+The objective is convex, and a BFGS estimate of its inverse Hessian is carried from each fit to the
+next.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from bayesphon.errors import ConvergenceError
 from bayesphon.inference.optimiser import Bounded, Secant, descend
 from bayesphon.phonotactics.automaton import Automaton
 from bayesphon.phonotactics.partition import expectations
+
+_LEAST_CURVATURE = 1e-12  # so that a weight's size can always be divided by
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,12 @@ class Problem:
 
 @dataclass(frozen=True)
 class Solution:
+    """The MAP weights, and what the next fit can start from."""
+
     weights: np.ndarray
-    inverse: np.ndarray  # times the square roots of `expected + 1 / sigma²` on both sides, so it ages well
+    # The inverse Hessian, times the square roots of `expected + 1 / sigma²` on both sides, so that
+    # it ages well.
+    inverse: np.ndarray
     expected: np.ndarray
     log_likelihood: float
 
@@ -41,11 +48,16 @@ class Solution:
 
     def inverse_with_only(self, keep: np.ndarray) -> np.ndarray:
         """The guess for a problem with some of the constraints."""
+        kept = self.inverse[np.ix_(keep, keep)]
+        dropped = self.inverse[np.ix_(~keep, ~keep)]
         across = self.inverse[np.ix_(~keep, keep)]
-        return self.inverse[np.ix_(keep, keep)] - across.T @ np.linalg.solve(self.inverse[np.ix_(~keep, ~keep)], across)
+        # The inverse of a block of the Hessian is a Schur complement of the Hessian's inverse.
+        return kept - across.T @ np.linalg.solve(dropped, across)
 
 
-def refit(problem: Problem, start: np.ndarray, inverse: np.ndarray | None = None, *, tolerance: float) -> Solution:
+def refit(
+    problem: Problem, start: np.ndarray, inverse: np.ndarray | None = None, *, tolerance: float
+) -> Solution:
     """Stop when a Newton step promises less than `tolerance` nats."""
     objective = _Objective(problem)
     lower = np.broadcast_to(problem.low, start.shape)
@@ -57,20 +69,27 @@ def refit(problem: Problem, start: np.ndarray, inverse: np.ndarray | None = None
     end = descend(bounded, point, method)
     if not end.arrived:
         raise ConvergenceError("The weights did not settle. Use a smaller sigma.")
-    # A descent arrives at the last point that it evaluated, so the objective's figures are that point's.
+    # A descent arrives at the last point that it evaluated, so the objective has its figures.
     return Solution(
-        end.point.x, _scaled(method.inverse, objective.sizes()), objective.expected, objective.log_likelihood
+        weights=end.point.x,
+        inverse=_scaled(method.inverse, objective.sizes()),
+        expected=objective.expected,
+        log_likelihood=objective.log_likelihood,
     )
 
 
 def _scaled(matrix: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """Both the rows and the columns, times the factors."""
     scaled = matrix * factors
     scaled *= factors[:, None]
     return scaled
 
 
 class _Objective:
-    """Minus the log posterior and its gradient. It keeps the expected violations and log-likelihood last computed."""
+    """Minus the log posterior and its gradient.
+
+    It keeps the expected violations and log-likelihood last computed.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
@@ -80,8 +99,11 @@ class _Objective:
         total, self.expected = expectations(problem.automaton, weights, problem.by_length)
         self.log_likelihood = -float(problem.observed @ weights + total)
         z = (weights - problem.mu) / problem.sigma
-        return z @ z / 2 - self.log_likelihood, problem.observed - self.expected + z / problem.sigma
+        value = z @ z / 2 - self.log_likelihood
+        gradient = problem.observed - self.expected + z / problem.sigma
+        return value, gradient
 
     def sizes(self) -> np.ndarray:
         """The roots of the Hessian's diagonal, if violations were Poisson."""
-        return np.sqrt(self.expected + np.asarray(self._problem.sigma) ** -2.0 + 1e-12)
+        precision = np.asarray(self._problem.sigma) ** -2.0
+        return np.sqrt(self.expected + precision + _LEAST_CURVATURE)
