@@ -1,4 +1,7 @@
-"""The notation for a sequence of places: feature matrices, perhaps with α variables, segments, and `#`."""
+"""The notation for a sequence of places.
+
+A place is a feature matrix, perhaps with α variables; or a segment; or `#`.
+"""
 
 import itertools
 import re
@@ -14,27 +17,49 @@ from bayesphon.phonotactics.ipa import sounds
 
 Binding = Mapping[str, str]  # each variable's sign
 
+# A matrix, a boundary, a run of letters, or a stray bracket.
 TOKEN = re.compile(r"\[[^\[\]]*\]|#|[^\s\[\]#]+|\S")
-_LETTERS = {"α": "α", "β": "β", "γ": "γ", "δ": "δ", "ɑ": "α", "alpha ": "α", "beta ": "β", "gamma ": "γ", "delta ": "δ"}
+_LETTERS = {
+    "α": "α",
+    "β": "β",
+    "γ": "γ",
+    "δ": "δ",
+    "ɑ": "α",
+    "alpha ": "α",
+    "beta ": "β",
+    "gamma ": "γ",
+    "delta ": "δ",
+}
 _VARIABLE = re.compile(rf"(?P<sign>[+-]?)\s*(?P<letter>{'|'.join(_LETTERS)})\s*(?P<feature>.+)")
+# A comma; or spaces before a sign or a variable, unless they follow a sign.
+_BETWEEN_VALUES = re.compile(r",|(?<![+-])\s+(?=[-+αβγδɑ])")
 _OPPOSITE = {"+": "-", "-": "+"}
 
 
 class Variable(NamedTuple):
+    """A feature whose sign is a letter's, as in αback; or the opposite one, as in -αback."""
+
     letter: str
     opposite: bool
     feature: str
 
     def __str__(self) -> str:
-        return "-" * self.opposite + self.letter + self.feature
+        sign = "-" if self.opposite else ""
+        return sign + self.letter + self.feature
 
     def value(self, binding: Binding) -> str:
+        """The feature value that it stands for, such as +back."""
         sign = binding[self.letter]
-        return (_OPPOSITE[sign] if self.opposite else sign) + self.feature
+        if self.opposite:
+            sign = _OPPOSITE[sign]
+        return sign + self.feature
 
 
 class Place(NamedTuple):
-    """One place of a pattern. A segment, or `#`, has a `literal` set; a matrix has values and variables."""
+    """One place of a pattern.
+
+    A segment, or `#`, has a `literal` set; a matrix has values and variables.
+    """
 
     text: str
     literal: int | None = None
@@ -43,63 +68,103 @@ class Place(NamedTuple):
     complement: bool = False
 
     def bound(self, binding: Binding) -> list[str]:
+        """The matrix's feature values, with its variables given their signs."""
         return [*self.values, *(variable.value(binding) for variable in self.variables)]
 
     def members(self, chart: Chart, binding: Binding) -> int:
+        """The set of symbols that can stand here."""
         if self.literal is not None:
             return self.literal
         having = chart.having(self.bound(binding))
-        return ~having & (chart.boundary - 1) if self.complement else having
+        if self.complement:
+            every_segment = chart.boundary - 1
+            return every_segment & ~having
+        return having
 
 
 def parse_places(text: str, chart: Chart, where: str, *, spaced: bool = False) -> list[Place]:
-    """A run of letters is cut by the longest match, unless the text is `spaced` and the run is one segment."""
-    spaced = spaced or len(re.sub(r"\[.*?\]", "", text).split()) > 1
+    """The places in a text.
+
+    A run of letters is cut by the longest match, unless the text is `spaced` and the run is one
+    segment.
+    """
+    outside_matrices = re.sub(r"\[.*?\]", "", text)
+    spaced = spaced or len(outside_matrices.split()) > 1
     places = []
     for token in TOKEN.findall(text):
         if token in ("[", "]"):
-            raise InputError(f"{where}: in '{text}', a '{token}' has no partner. Write matrices as in [+nasal,-voice].")
+            raise InputError(
+                f"{where}: in '{text}', a '{token}' has no partner. Write matrices as in "
+                "[+nasal,-voice]."
+            )
         if token.startswith("["):
-            places.append(_matrix(token[1:-1].strip(), chart, where))
+            inside = token[1:-1].strip()
+            places.append(_matrix(inside, chart, where))
         elif token == BOUNDARY:
             places.append(Place(token, chart.boundary))
         else:
-            places += [_literal(segment, token, chart, where) for segment in _segments(token, chart, spaced)]
+            for segment in _segments(token, chart, spaced):
+                places.append(_literal(segment, token, chart, where))
     return places
 
 
 def bindings(places: Sequence[Place], where: str) -> list[Binding]:
     """Every way to give the variables signs. No sequence matches under two of them."""
-    uses = Counter(variable.letter for place in places for variable in place.variables)
-    plain = {variable.letter for place in places if not place.complement for variable in place.variables}
+    uses: Counter[str] = Counter()
+    plain = set()  # letters that stand in a matrix with no ^
+    for place in places:
+        for variable in place.variables:
+            uses[variable.letter] += 1
+            if not place.complement:
+                plain.add(variable.letter)
     for letter, count in uses.items():
         if count < 2 or letter not in plain:
             raise InputError(
-                f"{where}: {letter} has nothing to agree with. Write it twice, and once in a matrix with no ^, as in "
-                "*[αback][-αback]."
+                f"{where}: {letter} has nothing to agree with. Write it twice, and once in a "
+                "matrix with no ^, as in *[αback][-αback]."
             )
-    return [dict(zip(uses, signs, strict=True)) for signs in itertools.product("+-", repeat=len(uses))]
+    choices = itertools.product("+-", repeat=len(uses))
+    return [dict(zip(uses, signs, strict=True)) for signs in choices]
 
 
 def spelled(texts: Sequence[str]) -> str:
     """Places' texts end to end, with a space between two segments."""
-    is_segment = [text != BOUNDARY and not text.startswith("[") for text in texts]
-    return "".join(" " * (i > 0 and is_segment[i - 1] and is_segment[i]) + text for i, text in enumerate(texts))
+    joined = ""
+    after_segment = False
+    for text in texts:
+        is_segment = text != BOUNDARY and not text.startswith("[")
+        if is_segment and after_segment:
+            joined += " "
+        joined += text
+        after_segment = is_segment
+    return joined
 
 
 @lru_cache(maxsize=8)
 def splitter(chart: Chart) -> Callable[[str], list[str]]:
-    """A function that cuts text at its spaces or, if it has none, into the chart's longest segments."""
+    """A function that cuts text at its spaces or, with none, into the chart's longest segments."""
     if chart.ipa:
         return sounds.segmenter(chart.segments)
-    longest = re.compile("|".join([*map(re.escape, sorted(chart.segments, key=len, reverse=True)), r"\S"]))
-    return lambda text: tokens if len(tokens := text.split()) > 1 else longest.findall(text)
+    longest_first = sorted(chart.segments, key=len, reverse=True)
+    options = [*map(re.escape, longest_first), r"\S"]  # any other character stands alone
+    segment = re.compile("|".join(options))
+
+    def split(text: str) -> list[str]:
+        tokens = text.split()
+        return tokens if len(tokens) > 1 else segment.findall(text)
+
+    return split
 
 
 def _segments(token: str, chart: Chart, spaced: bool) -> list[str]:
+    """A run of letters as segments."""
     split = splitter(chart)
-    whole = split(f"{token} {token}")[:1]
-    return whole if spaced and whole and whole[0] in chart.segments else split(token) or [token]
+    if spaced:
+        # Written twice, the run has a space beside it, and so is read as one segment.
+        whole = split(f"{token} {token}")
+        if whole and whole[0] in chart.segments:
+            return [whole[0]]
+    return split(token) or [token]
 
 
 def _literal(segment: str, token: str, chart: Chart, where: str) -> Place:
@@ -109,23 +174,34 @@ def _literal(segment: str, token: str, chart: Chart, where: str) -> Place:
     hint = f"Did you mean '{alike[0]}'?" if alike else f"It has {listing(chart.segments)}."
     within = "" if segment == token else f"in '{token}', "
     raise InputError(
-        f"{where}: {within}'{segment}' is not a segment of {chart.source}. {hint} Write a class by its features, "
-        f"as in [+{chart.features[0]}]."
+        f"{where}: {within}'{segment}' is not a segment of {chart.source}. {hint} Write a class "
+        f"by its features, as in [+{chart.features[0]}]."
     )
 
 
 def _matrix(inside: str, chart: Chart, where: str) -> Place:
+    """The place for what stands inside a pair of brackets."""
     complement = inside.startswith("^")
+    listed = inside.removeprefix("^").translate(MINUSES)
+    parts = [part.strip() for part in _BETWEEN_VALUES.split(listed) if part.strip()]
+    if inside and not parts:
+        parts = [""]  # [] is anything, but [^] and [,] are for `parse_values` to refuse
+
     values: list[str] = []
     variables = []
     written = []
-    parts = re.split(r",|(?<![+-])\s+(?=[-+αβγδɑ])", inside.removeprefix("^").translate(MINUSES))
-    for part in list(filter(None, map(str.strip, parts))) or [""] * bool(inside):
+    for part in parts:
         if found := _VARIABLE.fullmatch(part):
-            feature = chart.feature(found["feature"], where)
-            variables.append(Variable(_LETTERS[found["letter"]], found["sign"] == "-", feature))
-            written.append(str(variables[-1]))
+            variable = Variable(
+                letter=_LETTERS[found["letter"]],
+                opposite=found["sign"] == "-",
+                feature=chart.feature(found["feature"], where),
+            )
+            variables.append(variable)
+            written.append(str(variable))
         else:
             values += chart.parse_values(part, where)
             written.append(values[-1])
-    return Place(f"[{'^' * complement}{','.join(written)}]", None, tuple(values), tuple(variables), complement)
+    caret = "^" if complement else ""
+    text = f"[{caret}{','.join(written)}]"
+    return Place(text, values=tuple(values), variables=tuple(variables), complement=complement)

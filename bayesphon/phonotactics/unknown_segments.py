@@ -7,8 +7,8 @@ from bayesphon.errors import InputError, counted, listing
 from bayesphon.files.likeness import code_points, skeleton
 from bayesphon.phonotactics.chart import BOUNDARY
 
-_DETAILED = 40
-_LISTED = 200
+_DETAILED = 40  # segments that get a line of their own
+_LISTED = 200  # and those after them that are only named
 
 
 def refuse_unknown(
@@ -18,10 +18,13 @@ def refuse_unknown(
     owner: str,
     remedy: str = "Correct the word, or add the segment to the chart.",
 ) -> None:
-    """Name each unknown segment with the first word that has it. `place(i)` says where word i was found."""
+    """Name each unknown segment with the first word that has it.
+
+    `place(i)` says where word i was found, and `owner` is what lacks the segments.
+    """
     allowed = set(known)
-    first: dict[str, int] = {}
-    counts: Counter[str] = Counter()
+    first: dict[str, int] = {}  # the first word with each unknown segment
+    counts: Counter[str] = Counter()  # and how many words have it
     for index, word in enumerate(words):
         if not allowed.issuperset(word):
             for segment in dict.fromkeys(segment for segment in word if segment not in allowed):
@@ -29,22 +32,32 @@ def refuse_unknown(
                 counts[segment] += 1
     if not first:
         return
-    alike = {skeleton(segment): segment for segment in reversed(list(known))}
+
+    # Reversed, so that of two look-alikes the earlier is the one suggested.
+    by_skeleton = {skeleton(segment): segment for segment in reversed(list(known))}
+    unknown = list(first)
     lines = []
-    for segment, index in list(first.items())[:_DETAILED]:
-        more = f", and in {counted(counts[segment] - 1, 'more word')}" if counts[segment] > 1 else ""
-        lines.append(
-            f"{place(index)}: in '{' '.join(words[index])}'{more}, '{segment}' ({code_points(segment)}) is not a "
-            f"segment of {owner}. {_remedy(segment, alike.get(skeleton(segment)), allowed) or remedy}"
-        )
-    if rest := list(first)[_DETAILED:]:
+    if len(unknown) > 1:
+        lines.append(f"{len(unknown):,} segments are unknown.")
+    for segment in unknown[:_DETAILED]:
+        index = first[segment]
+        word = " ".join(words[index])
+        others = counts[segment] - 1
+        more = f", and in {counted(others, 'more word')}" if others else ""
+        alike = by_skeleton.get(skeleton(segment))
+        advice = _remedy(segment, alike, allowed) or remedy
+        shown = f"'{segment}' ({code_points(segment)})"
+        problem = f"in '{word}'{more}, {shown} is not a segment of {owner}."
+        lines.append(f"{place(index)}: {problem} {advice}")
+    if rest := unknown[_DETAILED:]:
         lines.append(f"Also unknown: {listing(rest, _LISTED)}.")
-    raise InputError("\n".join(lines if len(first) == 1 else [f"{len(first):,} segments are unknown.", *lines]))
+    raise InputError("\n".join(lines))
 
 
 def _remedy(segment: str, alike: str | None, known: Collection[str]) -> str:
     if alike:
-        return f"That has the look-alike '{alike}' ({code_points(alike)}); use one of the two in both."
+        points = code_points(alike)
+        return f"That has the look-alike '{alike}' ({points}); use one of the two in both."
     if segment == BOUNDARY:
         return "Word boundaries are added for you; leave them out."
     if len(segment) > 1 and all(character in known for character in segment):

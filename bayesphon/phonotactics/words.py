@@ -25,7 +25,11 @@ class Words:
     """Words over a chart.
 
     Attributes:
+        spellings: Each word, with spaces between its segments.
         symbols: All their segments' numbers, end to end.
+        lengths: Each word's number of segments.
+        counts: How many times each word counts.
+        source: What messages call the words.
         rows: For test words, the table that they were read from, with a row for each.
     """
 
@@ -40,7 +44,15 @@ class Words:
     @classmethod
     def unspelled(cls, chart: Chart, symbols: np.ndarray, lengths: np.ndarray) -> "Words":
         """Words that are only to be counted in, from their segments' numbers."""
-        return cls(chart, np.zeros(len(lengths)), symbols, lengths, np.ones(len(lengths)), "generated words")
+        count = len(lengths)
+        return cls(
+            chart,
+            spellings=np.zeros(count),
+            symbols=symbols,
+            lengths=lengths,
+            counts=np.ones(count),
+            source="generated words",
+        )
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -58,7 +70,8 @@ class Words:
         """The other columns of the test words' file, as text."""
         if self.rows is None:
             return pd.DataFrame()
-        others = {name: self.rows.text(name) for name in self.rows.header if name not in ("", "word")}
+        names = [name for name in self.rows.header if name not in ("", "word")]
+        others = {name: self.rows.text(name) for name in names}
         return pd.DataFrame({name: cells for name, cells in others.items() if cells.any()})
 
     def subset(self, keep: np.ndarray) -> "Words":
@@ -74,29 +87,36 @@ class Words:
 
     def require_counts(self) -> None:
         """Refuse relative frequencies, where the number of words matters."""
-        if self.counts.max() <= 1 and (self.counts % 1).any():
+        has_fractions = (self.counts % 1).any()
+        if self.counts.max() <= 1 and has_fractions:
             raise InputError(
-                f"{self.source}: the counts are proportions, such as {self.counts.min():g}. Intervals and evidence "
-                "depend on how many words those stand for. Multiply them by that number; or, if they are token "
-                "frequencies, give --counts ignore."
+                f"{self.source}: the counts are proportions, such as {self.counts.min():g}. "
+                "Intervals and evidence depend on how many words those stand for. Multiply them "
+                "by that number; or, if they are token frequencies, give --counts ignore."
             )
 
     def observations(self) -> str:
+        """A fingerprint of the words and their counts, whatever their order."""
         totals = pd.Series(self.counts).groupby(self.spellings).sum()
         return fingerprint("\n".join(totals.index), totals.to_numpy())
 
 
 def read_lexicon(source: Source | Words, chart: Chart) -> Words:
-    """Read one word a line, with spaces between segments, and perhaps a count after a tab or comma. Repeats add up.
+    """Read one word a line, with spaces between segments.
 
-    In Python a word may be a list of segments, and a dict or a Series may give each word's count.
+    A count may follow a word, after a tab or comma. Repeats add up. In Python a word may be a list
+    of segments, and a dict or a Series may give each word's count.
+
+    Returns:
+        `Words`, with each distinct word once: its `spellings`, `lengths` and `counts` are arrays.
     """
     check_chart(chart)
     if isinstance(source, Words):
         return _on(source, chart)
     table = word_table(source, chart.segments, counted=True, ipa=chart.ipa)
     entries, counts = _entries(table)
-    return _announced(table, encode(entries.words, chart, entries.source, entries.place, counts=counts))
+    words = encode(entries.words, chart, entries.source, entries.place, counts=counts)
+    return _announced(table, words)
 
 
 def read_ipa_lexicon(source: Source, *, lenient: bool = False) -> tuple[Words, Inventory]:
@@ -110,28 +130,40 @@ def read_ipa_lexicon(source: Source, *, lenient: bool = False) -> tuple[Words, I
 
 def _entries(table: Table) -> tuple[Entries, np.ndarray]:
     """The distinct words of a lexicon as they are typed, and their counts."""
+    source = table.grid.name
     counts = read_counts(table)
     if not counts.any():
-        raise InputError(f"{table.grid.name}: every count is 0, so there is nothing to learn from.")
+        raise InputError(f"{source}: every count is 0, so there is nothing to learn from.")
     kept = np.flatnonzero(counts)
-    codes, spellings = pd.factorize(table.text("word", required=True)[kept])
-    rows = kept[np.unique(codes, return_index=True)[1]]
-    entries = Entries(spellings.tolist(), lambda i: table.place(int(rows[i])), table.grid.name)
+    typed = table.text("word", required=True)[kept]
+    codes, spellings = pd.factorize(typed)
+    _, firsts = np.unique(codes, return_index=True)
+    rows = kept[firsts]
+
+    def place(index: int) -> str:
+        return table.place(int(rows[index]))
+
+    entries = Entries(spellings.tolist(), place, source)
     return entries, np.bincount(codes, counts[kept])
 
 
 def _announced(table: Table, words: Words) -> Words:
-    """Words that were typed in different ways become one."""
+    """Say what was read, once words that were typed in different ways have become one."""
     codes, distinct = pd.factorize(words.spellings)
     if len(distinct) < len(words):
-        words = replace(words.subset(~pd.Index(codes).duplicated()), counts=np.bincount(codes, words.counts))
-    total = words.counts.sum()
-    table.announce(f"{counted(len(words), 'word')}, with a total count of {total:,.10g}", ("word", "count"))
+        is_first = ~pd.Index(codes).duplicated()
+        totals = np.bincount(codes, words.counts)
+        words = replace(words.subset(is_first), counts=totals)
+    contents = f"{counted(len(words), 'word')}, with a total count of {words.counts.sum():,.10g}"
+    table.announce(contents, ("word", "count"))
     return words
 
 
 def read_words(source: Source | Words, chart: Chart) -> Words:
-    """Read test words, in order. What follows a word after a tab, or its row's other columns, is kept."""
+    """Read test words, in order.
+
+    What follows a word after a tab, or its row's other columns, is kept.
+    """
     if isinstance(source, Words):
         return _on(source, chart)
     table = word_table(source, chart.segments, ipa=chart.ipa)
@@ -151,21 +183,30 @@ def encode(
     rows: Table | None = None,
 ) -> Words:
     """Number the segments of words. `place(i)` says where word i was found."""
-    limits.check_limit(source, "words", len(spellings), limits.WORDS, "List each word once, with a count.")
+    remedy = "List each word once, with a count."
+    limits.check_limit(source, "words", len(spellings), limits.WORDS, remedy)
     split = list(map(segmenter_for(chart), spellings))
     lengths = np.fromiter(map(len, split), int, len(split))
-    longest = int(lengths.argmax())
-    limits.check_limit(place(longest), "segments", lengths[longest], limits.WORD_LENGTH, "Put one word on a line.")
-    if not lengths.all():
-        raise InputError(f"{place(int(lengths.argmin()))}: the word has no segments. Correct it, or remove it.")
+    _check_lengths(lengths, place)
+
     number = {segment: i for i, segment in enumerate(chart.segments)}
     flat = itertools.chain.from_iterable(split)
-    symbols = np.fromiter(map(number.get, flat, itertools.repeat(-1)), np.int16, lengths.sum())
+    numbers = map(number.get, flat, itertools.repeat(-1))  # -1 for a segment that is unknown
+    symbols = np.fromiter(numbers, np.int16, lengths.sum())
     if (symbols < 0).any():
         refuse_unknown(split, chart.segments, place, chart.source)
     tidy = np.array([" ".join(word) for word in split], object)
     counts = np.ones(len(split)) if counts is None else counts
     return Words(chart, tidy, symbols, lengths, counts, source, rows)
+
+
+def _check_lengths(lengths: np.ndarray, place: Callable[[int], str]) -> None:
+    longest = int(lengths.argmax())
+    remedy = "Put one word on a line."
+    limits.check_limit(place(longest), "segments", lengths[longest], limits.WORD_LENGTH, remedy)
+    if not lengths.all():
+        empty = int(lengths.argmin())
+        raise InputError(f"{place(empty)}: the word has no segments. Correct it, or remove it.")
 
 
 def segmenter_for(chart: Chart) -> Callable[[str], list[str]]:
@@ -179,5 +220,8 @@ def _on(words: Words, chart: Chart) -> Words:
         return words
     if words.chart.segments == chart.segments:
         return replace(words, chart=chart)
-    place = lambda i: f"{words.source}, word {i + 1}"  # noqa: E731
+
+    def place(index: int) -> str:
+        return f"{words.source}, word {index + 1}"
+
     return encode(words.spellings, chart, words.source, place, counts=words.counts, rows=words.rows)

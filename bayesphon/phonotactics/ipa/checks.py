@@ -1,20 +1,22 @@
 """Refusing words that are not IPA, or not all transcribed in one way."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from bayesphon.errors import InputError, counted, listing
 from bayesphon.files.likeness import code_points
 from bayesphon.phonotactics.ipa.sounds import Sound, cut, properties
 
-_DETAILED = 12
-_LISTED = 200
-_EXAMPLES = 3
+_DETAILED = 12  # symbols that get a line of their own
+_LISTED = 200  # and those after them that are only named
+_EXAMPLES = 3  # words that are shown
 _OWN_CHART = "For another alphabet, give its feature chart with --features."
 _DIGRAPHS = re.compile("ch|sh|th|ck|qu|ph|wh|gh|cc|sch|ce|ci")
-_SPELLED_SHARE = 0.1  # of the words in plain letters have such digraphs, if they are ordinary spelling
-_LEAST_DIGRAPHS = 4
+# In ordinary spelling, over this share of the words in plain letters have such digraphs,
+_SPELLED_SHARE = 0.1
+_LEAST_DIGRAPHS = 4  # of at least this many kinds
+_MOST_UNMARKED = 1 / 4  # words of several syllables with no stress, for each word that has one
 _INSTEAD = {
     "sh": "ʃ",
     "š": "ʃ",
@@ -42,47 +44,71 @@ class Entries(NamedTuple):
     source: str
 
     def shown(self, index: int) -> str:
-        return f"'{self.words[index]}' ({self.place(index).removeprefix(self.source).strip(', ')})"
+        """A word, and where it is in the source."""
+        where = self.place(index).removeprefix(self.source).strip(", ")
+        return f"'{self.words[index]}' ({where})"
 
     def examples(self, indices: Sequence[int]) -> str:
+        """The first few of these words."""
         return ", ".join(map(self.shown, indices[:_EXAMPLES]))
 
 
 def is_spaced(entries: Entries) -> bool:
     """Whether spaces stand between the words' segments. It must be so in all of them or in none."""
-    spaced = [i for i, word in enumerate(entries.words) if len(word.split()) > 1]
+    stretches = [len(word.split()) for word in entries.words]
+    spaced = [i for i, count in enumerate(stretches) if count > 1]
     if not spaced:
         return False
-    solid = [i for i, word in enumerate(entries.words) if len(word.split()) == 1 and _is_several_sounds(word)]
+    single = [i for i, count in enumerate(stretches) if count == 1]
+    solid = [i for i in single if _is_several_sounds(entries.words[i])]
     if solid:
         raise InputError(
-            f"{entries.source}: mixes two ways of writing words. It has {counted(len(spaced), 'word')} with spaces, "
-            f"such as {entries.examples(spaced)}, and {len(solid):,} without, such as {entries.examples(solid)}. Put "
-            "one word on a line, with spaces between all its segments or between none."
+            f"{entries.source}: mixes two ways of writing words. It has "
+            f"{counted(len(spaced), 'word')} with spaces, such as {entries.examples(spaced)}, "
+            f"and {len(solid):,} without, such as {entries.examples(solid)}. Put one word on a "
+            "line, with spaces between all its segments or between none."
         )
     return True
 
 
 def _is_several_sounds(word: str) -> bool:
+    """Whether it is IPA when cut apart, and not as one sound."""
     apart = cut(word, spaced=False)
-    return len(apart) > 1 and all(map(properties, apart)) and not properties(cut(word, spaced=True)[0])
+    if len(apart) < 2 or not all(map(properties, apart)):
+        return False
+    together = cut(word, spaced=True)[0]
+    return not properties(together)
 
 
 def refuse_spelling(entries: Entries) -> None:
-    """Every lower-case Latin letter is also IPA, but spelling gives itself away by digraphs such as ch and qu."""
+    """Refuse ordinary spelling.
+
+    Every lower-case Latin letter is also IPA, but spelling gives itself away by digraphs such as ch
+    and qu.
+    """
     joined = ["".join(word.split()) for word in entries.words]
     plain = [i for i, word in enumerate(joined) if word.isascii()]
     spelled = [i for i in plain if _DIGRAPHS.search(joined[i])]
-    digraphs = {digraph for i in spelled for digraph in _DIGRAPHS.findall(joined[i])}
-    elsewhere = {digraph for word in joined if not word.isascii() for digraph in _DIGRAPHS.findall(word)}
-    telling = digraphs - elsewhere
+    in_plain = _digraphs(joined[i] for i in spelled)
+    # A digraph that also stands beside IPA's own letters may well be IPA.
+    elsewhere = _digraphs(word for word in joined if not word.isascii())
+    telling = in_plain - elsewhere
     has_c = any("c" in digraph for digraph in telling)
-    if has_c and len(telling) >= _LEAST_DIGRAPHS and len(spelled) > _SPELLED_SHARE * len(plain):
+    are_common = len(spelled) > _SPELLED_SHARE * len(plain)
+    if has_c and len(telling) >= _LEAST_DIGRAPHS and are_common:
+        shown = listing(sorted(telling), _LEAST_DIGRAPHS)
         raise InputError(
-            f"{entries.source}: {counted(len(spelled), 'word')}, such as {entries.examples(spelled)}, seem to be in "
-            f"ordinary spelling, with {listing(sorted(telling), _LEAST_DIGRAPHS)}. Write them in IPA, as in ʃ ɪ p or "
-            f"ʃɪp. {_OWN_CHART}"
+            f"{entries.source}: {counted(len(spelled), 'word')}, such as "
+            f"{entries.examples(spelled)}, seem to be in ordinary spelling, with {shown}. Write "
+            f"them in IPA, as in ʃ ɪ p or ʃɪp. {_OWN_CHART}"
         )
+
+
+def _digraphs(words: Iterable[str]) -> set[str]:
+    found = set()
+    for word in words:
+        found.update(_DIGRAPHS.findall(word))
+    return found
 
 
 def refuse_mixed_stress(entries: Entries, words: Sequence[Sequence[Sound]]) -> None:
@@ -90,29 +116,37 @@ def refuse_mixed_stress(entries: Entries, words: Sequence[Sequence[Sound]]) -> N
     stressed = [i for i, word in enumerate(words) if any(sound.stress for sound in word)]
     if not stressed:
         return
-    nuclei = [sum("syllabic" in properties(sound) for sound in word) for word in words]
+    nuclei = map(_count_nuclei, words)
     marked = set(stressed)
     unmarked = [i for i, count in enumerate(nuclei) if count > 1 and i not in marked]
-    if len(unmarked) > len(stressed) / 4:
+    if len(unmarked) > _MOST_UNMARKED * len(stressed):
         raise InputError(
-            f"{entries.source}: mixes two ways of transcribing. Stress is marked in {counted(len(stressed), 'word')}, "
-            f"such as {entries.examples(stressed)}, but not in {len(unmarked):,} of several syllables, such as "
-            f"{entries.examples(unmarked)}. Mark it in all, or remove ˈ and ˌ."
+            f"{entries.source}: mixes two ways of transcribing. Stress is marked in "
+            f"{counted(len(stressed), 'word')}, such as {entries.examples(stressed)}, but not in "
+            f"{len(unmarked):,} of several syllables, such as {entries.examples(unmarked)}. Mark "
+            "it in all, or remove ˈ and ˌ."
         )
 
 
+def _count_nuclei(word: Sequence[Sound]) -> int:
+    return sum("syllabic" in properties(sound) for sound in word)
+
+
 def not_ipa(entries: Entries, unknown: dict[str, list[int]], remedy: str) -> InputError:
-    """`unknown` has the words in which each symbol stands."""
+    """The error for symbols that are not IPA. `unknown` has the words in which each stands."""
     affected = len(set().union(*unknown.values()))
     commonest = sorted(unknown, key=lambda symbol: -len(unknown[symbol]))
-    lines = [f"{entries.source}: {affected:,} of {counted(len(entries.words), 'word')} cannot be read as IPA."]
+    total = counted(len(entries.words), "word")
+    lines = [f"{entries.source}: {affected:,} of {total} cannot be read as IPA."]
     for symbol in commonest[:_DETAILED]:
         words = unknown[symbol]
         where = f"in {counted(len(words), 'word')}: {entries.examples(words)}"
-        lines.append(f"  '{symbol}' ({code_points(symbol)}), {where}. {_hint(symbol)}".rstrip())
+        line = f"  '{symbol}' ({code_points(symbol)}), {where}. {_hint(symbol)}"
+        lines.append(line.rstrip())
     if rest := commonest[_DETAILED:]:
         lines.append(f"  Also: {listing(rest, _LISTED)}.")
-    lines.append(f"Write IPA, as in t͡ʃʼ a ŋ ɡ iː or ˈt͡ʃʼaŋɡiː. {remedy} {_OWN_CHART}".replace("  ", " "))
+    advice = f"Write IPA, as in t͡ʃʼ a ŋ ɡ iː or ˈt͡ʃʼaŋɡiː. {remedy} {_OWN_CHART}"
+    lines.append(advice.replace("  ", " "))  # where there is no remedy
     return InputError("\n".join(lines))
 
 

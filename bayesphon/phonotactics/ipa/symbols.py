@@ -1,7 +1,7 @@
 """What IPA's letters and marks mean, as sets of properties such as "labial".
 
-The letters come from the table in panphon/, copied unchanged from panphon 0.22.2 with its licence. Depending on the
-package would make users need a C++ compiler on Python 3.13 and later.
+The letters come from the table in panphon/, copied unchanged from panphon 0.22.2 with its licence.
+Depending on the package would make users need a C++ compiler on Python 3.13 and later.
 """
 
 import csv
@@ -106,7 +106,17 @@ SPELLINGS = str.maketrans(
 )
 
 # Letters that panphon lacks, and the nearest that it has.
-_NEAREST = {"ⱱ": "ʋ", "ʜ": "ħ", "ʢ": "ʕ", "ʡ": "ʔ", "ᵻ": "ɪ", "ᵿ": "ʊ", "ȵ": "ɲ", "ȶ": "c", "ȡ": "ɟ"}
+_NEAREST = {
+    "ⱱ": "ʋ",
+    "ʜ": "ħ",
+    "ʢ": "ʕ",
+    "ʡ": "ʔ",
+    "ᵻ": "ɪ",
+    "ᵿ": "ʊ",
+    "ȵ": "ɲ",
+    "ȶ": "c",
+    "ȡ": "ɟ",
+}
 _FROM_PANPHON = {
     "syl": "syllabic",
     "son": "sonorant",
@@ -144,39 +154,52 @@ _AMENDMENTS = {
 @cache
 def letters() -> dict[str, Properties]:
     """Each of IPA's letters, and its properties."""
-    with files(__package__).joinpath("panphon/ipa_bases.csv").open(encoding="utf-8") as file:
-        table = [row | {"ipa": unicodedata.normalize("NFC", row["ipa"])} for row in csv.DictReader(file)]
-    rows = [row for row in table if len(row["ipa"]) == 1 and row["ipa"] not in TONE_LETTERS]
+    table = files(__package__).joinpath("panphon/ipa_bases.csv")
+    with table.open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
     found: dict[str, Properties] = {}
     for row in rows:
-        amendments = [change for change, amended in _AMENDMENTS.items() if row["ipa"] in amended]
-        found.setdefault(row["ipa"], changed(_from_panphon(row), amendments))
+        letter = unicodedata.normalize("NFC", row["ipa"])
+        if len(letter) != 1 or letter in TONE_LETTERS:
+            continue
+        plus = {name for name, value in row.items() if value == "+"}
+        amendments = [change for change, amended in _AMENDMENTS.items() if letter in amended]
+        found.setdefault(letter, changed(_from_panphon(letter, plus), amendments))
     return found | {letter: found[nearest] for letter, nearest in _NEAREST.items()}
 
 
 def changed(properties: Properties, changes: list[str]) -> Properties:
+    """With each change added; or, if it starts with "-", taken away."""
     added = {change for change in changes if not change.startswith("-")}
-    return (properties | added) - {change[1:] for change in changes if change.startswith("-")}
+    removed = {change[1:] for change in changes if change.startswith("-")}
+    return (properties | added) - removed
 
 
-def _from_panphon(row: dict[str, str]) -> Properties:
-    """Panphon gives consonants' places by the tongue's height and backness. Here they get names of their own."""
-    plus = {name for name, value in row.items() if value == "+"}
-    if "cor" in plus or row["ipa"] in "ʔʋ":
-        plus.add("cons")
-    properties = {ours for theirs, ours in _FROM_PANPHON.items() if theirs in plus}
-    if "cons" not in plus:
-        return frozenset(properties | {ours for theirs, ours in _VOCALIC.items() if theirs in plus})
+def _from_panphon(letter: str, plus: set[str]) -> Properties:
+    """A letter's properties, from the features for which panphon has it as plus."""
+    if "cor" in plus or letter in "ʔʋ":
+        plus = plus | {"cons"}
+    properties = _translated(plus, _FROM_PANPHON)
+    if "cons" in plus:
+        return properties | _place(letter, plus)
+    return properties | _translated(plus, _VOCALIC)
+
+
+def _translated(plus: set[str], names: dict[str, str]) -> Properties:
+    return frozenset(ours for theirs, ours in names.items() if theirs in plus)
+
+
+def _place(letter: str, plus: set[str]) -> set[str]:
+    """Names for a consonant's place, which panphon gives by the tongue's height and backness."""
     if "lab" in plus:
-        place = {"labial"}
-    elif "hi" in plus and "back" not in plus and "velaric" not in plus and row["ipa"] not in "ɹʟ":
-        place = {"coronal", "palatal"}
-    elif "cor" in plus:
-        place = {"coronal", "anterior"} if "ant" in plus else {"coronal"}
-    elif "lo" in plus:
-        place = {"pharyngeal"}
-    elif "hi" in plus:
-        place = {"dorsal"}
-    else:
-        place = {"dorsal", "uvular"} if "back" in plus else set()
-    return frozenset(properties | place)
+        return {"labial"}
+    is_high_and_front = "hi" in plus and "back" not in plus
+    if is_high_and_front and "velaric" not in plus and letter not in "ɹʟ":
+        return {"coronal", "palatal"}
+    if "cor" in plus:
+        return {"coronal", "anterior"} if "ant" in plus else {"coronal"}
+    if "lo" in plus:
+        return {"pharyngeal"}
+    if "hi" in plus:
+        return {"dorsal"}
+    return {"dorsal", "uvular"} if "back" in plus else set()
