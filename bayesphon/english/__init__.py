@@ -1,4 +1,7 @@
-"""English out of the box: a feature chart, ARPAbet syllabification and, with the extra `english`, a lexicon."""
+"""English out of the box.
+
+A feature chart, ARPAbet syllabification and, with the extra `english`, a lexicon.
+"""
 
 from bayesphon.english.arpabet import ONSETS, chart, transcribe
 from bayesphon.english.dictionary import lexicon
