@@ -13,23 +13,40 @@ from bayesphon.errors import InputError
 
 
 def normal(mu: Any = 0.0, sigma: Any = 10.0, *, allow_negative: bool = False) -> dist.Distribution:
-    """The usual prior on a weight: a normal with mean `mu` and standard deviation `sigma`, truncated at 0.
+    """The usual prior on a weight: a normal, truncated at 0.
 
-    An infinite sigma is no prior at all. With `allow_negative` there is no truncation.
+    Args:
+        mu: Its mean before truncation, which is the preferred weight.
+        sigma: Its standard deviation before truncation. An infinite sigma is no prior at all.
+        allow_negative: Do not truncate.
+
+    Returns:
+        A NumPyro distribution, with the attributes `mu`, `sigma` and `low`. Give it as the prior
+        on all weights, or in a mapping from constraint names.
+
+    Example:
+        >>> bp.Priors({"*Coda": bp.normal(5, 2), "Max": bp.normal(0, 1, allow_negative=True)})
+        *Coda: Normal(mu 5, sigma 2), at least 0
+        Max: Normal(mu 0, sigma 1)
     """
     prior = WeightNormal(mu, sigma, None if allow_negative else 0.0)
     check_normal(prior, "The prior")
     return prior
 
 
+def is_known(value: Any) -> bool:
+    """Whether it has its numbers now, unlike a value that a model samples or computes."""
+    return not isinstance(value, jax.core.Tracer)
+
+
 def check_normal(prior: WeightNormal, place: str) -> None:
     """Refuse parameters that are known now and make no distribution."""
-    if not isinstance(prior.sigma, jax.core.Tracer) and not np.all(np.asarray(prior.sigma) > 0):
+    if is_known(prior.sigma) and not np.all(np.asarray(prior.sigma) > 0):
         raise InputError(
             f"{place}: sigma is {prior.sigma}, but a standard deviation must be above 0. "
             "To hold a weight at mu, use a small sigma such as 0.001."
         )
-    if not isinstance(prior.mu, jax.core.Tracer) and not np.all(np.isfinite(prior.mu)):
+    if is_known(prior.mu) and not np.all(np.isfinite(prior.mu)):
         raise InputError(f"{place}: mu is {prior.mu}. Give a finite number.")
 
 
@@ -39,17 +56,25 @@ def describe(prior: dist.Distribution) -> str:
         bound = "" if gaussian.low is None else f", at least {float(gaussian.low):g}"
         if np.isinf(gaussian.sigma):
             return f"flat{bound}"
-        return f"Normal(mu {float(gaussian.mu):.4g}, sigma {float(gaussian.sigma):.4g}){bound}"
+        mu = float(gaussian.mu)
+        sigma = float(gaussian.sigma)
+        return f"Normal(mu {mu:.4g}, sigma {sigma:.4g}){bound}"
     base = unwrap(prior)
-    values = {name: getattr(base, name, None) for name in base.arg_constraints}
-    shown = [
-        f"{name} {float(value):.4g}" for name, value in values.items() if value is not None and np.shape(value) == ()
-    ]
+    shown = []
+    for name in base.arg_constraints:
+        value = getattr(base, name, None)
+        if value is not None and np.shape(value) == ():
+            shown.append(f"{name} {float(value):.4g}")
     return f"{type(base).__name__}({', '.join(shown)})"
 
 
 class Priors(Mapping[str, dist.Distribution]):
-    """Priors by constraint name, with a `default` for the constraints that are not named."""
+    """A mapping from constraint names to priors. Print it to see them.
+
+    Attributes:
+        default: The prior for the constraints that are not named, or None for the analysis's own.
+        places: Where in its file each name stands, for messages.
+    """
 
     def __init__(
         self,
@@ -71,15 +96,19 @@ class Priors(Mapping[str, dist.Distribution]):
         return len(self._named)
 
     def __repr__(self) -> str:
-        rest = [] if self.default is None else [f"any other: {describe(self.default)}"]
-        return "\n".join([f"{name}: {describe(prior)}" for name, prior in self.items()] + rest)
+        lines = [f"{name}: {describe(prior)}" for name, prior in self.items()]
+        if self.default is not None:
+            lines.append(f"any other: {describe(self.default)}")
+        return "\n".join(lines)
 
     def to_frame(self) -> pd.DataFrame:
-        """The columns of a priors file: `constraint`, `mu` and `sigma`."""
+        """A table with the columns of a priors file: `constraint`, `mu` and `sigma`."""
         rows = []
         for name, prior in self.items():
             gaussian = as_weight_normal(prior)
             if gaussian is None:
-                raise InputError(f"The prior on '{name}' is not a normal, and a priors file holds only normals.")
+                raise InputError(
+                    f"The prior on '{name}' is not a normal, and a priors file holds only normals."
+                )
             rows.append((name, float(gaussian.mu), float(gaussian.sigma)))
         return pd.DataFrame(rows, columns=["constraint", "mu", "sigma"])
