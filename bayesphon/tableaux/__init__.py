@@ -1,4 +1,4 @@
-"""Conditional grammars: tableaux and trials, their readers, and the model of a grammar and its speakers."""
+"""Conditional grammars: tableaux and trials, their readers, and a grammar with its speakers."""
 
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.model import GrammarModel

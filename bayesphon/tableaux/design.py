@@ -1,4 +1,7 @@
-"""From weights, slopes and deviations to each outcome's probability. Fitting and predicting both go through here."""
+"""From weights, slopes and deviations to each outcome's probability.
+
+Fitting and predicting both go through here.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,18 +14,25 @@ from jax.tree_util import register_dataclass
 from bayesphon.effects import contribution
 from bayesphon.model import static
 from bayesphon.tableaux.family import Family
+from bayesphon.tableaux.indexing import first_of_each
 from bayesphon.tableaux.packing import Candidates
 
 _CELLS = 500_000  # rows times draws in one piece
 
 
 class Parameters(NamedTuple):
-    """One value of everything that harmonies depend on; or in NumPy many, along a last axis of draws."""
+    """One value of all that harmonies depend on; or in NumPy many, along a last axis of draws."""
 
     weights: Any  # [constraint], or [learner, constraint] if the design has learners
     slopes: Any = None  # [slope]
-    deviations: tuple[Any, ...] = ()  # for each grouping [level, term], where the terms are the weights and slopes
+    deviations: tuple[Any, ...] = ()  # for each grouping [level, term]: weights, then slopes
     item_effects: Any = None  # [item candidate]
+
+    @property
+    def by_learner(self) -> bool:
+        """Whether the weights have a first axis of learners."""
+        usual_axes = 1 if isinstance(self.weights, jax.Array) else 2
+        return self.weights.ndim != usual_axes
 
     def tempered(self, temperature: float) -> "Parameters":
         """Those that divide every harmony by a temperature."""
@@ -34,7 +44,7 @@ class Parameters(NamedTuple):
 class Rows:
     """What is known of each candidate besides its violations."""
 
-    covariates: np.ndarray  # [row, slope]: the centred covariate times the violations of the slope's constraint
+    covariates: np.ndarray  # [row, slope]: the centred covariate times its constraint's violations
     profile: np.ndarray | None  # its row of the design's profiles
     levels: tuple[np.ndarray, ...]  # for each grouping
     item_candidate: np.ndarray | None
@@ -44,24 +54,28 @@ class Rows:
 @register_dataclass
 @dataclass(frozen=True)
 class Design:
+    """Tableaux as numbers alone, which JAX can take as an argument."""
+
     candidates: Candidates
     rows: Rows
-    profiles: np.ndarray | None  # [profile, term]: the distinct rows of `terms`, if a table by level of them is small
+    # [profile, term]: the distinct rows of `terms`, if a table of them by level is small.
+    profiles: np.ndarray | None
     family: Family = static()
 
     def terms(self) -> Any:
         """[row, term]: what the weights multiply, and then what the slopes do."""
         parts = [self.candidates.violations, self.rows.covariates]
-        return self.rows.covariates.__array_namespace__().concat(parts, axis=1)
+        xp = self.rows.covariates.__array_namespace__()  # NumPy or JAX
+        return xp.concat(parts, axis=1)
 
     def log_probabilities(self, parameters: Parameters) -> Any:
         """log P(outcome | input), with the parses of an outcome added."""
         rows = self.rows
-        if parameters.weights.ndim == (1 if isinstance(parameters.weights, jax.Array) else 2):
-            penalty = self.candidates.penalties(parameters.weights)
-        else:
+        if parameters.by_learner:
             assert rows.learner is not None
             penalty = contribution(parameters.weights, rows.learner, self.candidates.violations)
+        else:
+            penalty = self.candidates.penalties(parameters.weights)
         if parameters.slopes is not None:
             penalty = penalty + rows.covariates @ parameters.slopes
         for deviations, level in zip(parameters.deviations, rows.levels, strict=False):
@@ -72,24 +86,35 @@ class Design:
         return self.candidates.outcomes.logsumexp(parses)
 
     def _deviation(self, deviations: Any, level: np.ndarray) -> Any:
+        """What one grouping's deviations add to each row's penalty."""
         if self.profiles is None:
             return contribution(deviations, level, self.terms())
         if deviations.ndim == 2:
-            return (deviations @ self.profiles.T).ravel()[level * len(self.profiles) + self.rows.profile]
+            table = (deviations @ self.profiles.T).ravel()  # [level, profile], flattened
+            return table[level * len(self.profiles) + self.rows.profile]
+        # With many draws, the table is made only for the levels in this piece.
         present, index = np.unique(level, return_inverse=True)
-        return (self.profiles @ deviations[present])[index, self.rows.profile]
+        table = self.profiles @ deviations[present]  # [level, profile, draw]
+        return table[index, self.rows.profile]
 
     def pieces(self, parameters: Parameters) -> Iterator[tuple["Design", np.ndarray]]:
-        """A few whole tableaux at a time, so that many draws fit in memory, with their [outcome, draw] log P."""
-        cells = parameters.weights.shape[-1]
+        """A few whole tableaux at a time, with their [outcome, draw] log probabilities.
+
+        That way many draws fit in memory.
+        """
+        cells_a_row = parameters.weights.shape[-1]
         if parameters.deviations or self.rows.learner is not None:
-            cells *= self.candidates.violations.shape[1]
+            cells_a_row *= self.candidates.violations.shape[1]
+        rows_a_piece = max(_CELLS // cells_a_row, 1)
         starts = self.candidates.tableaux.starts
-        cuts = starts[np.unique(starts // max(_CELLS // cells, 1), return_index=True)[1]]
-        for span in map(slice, cuts, [*cuts[1:], None]):
-            rows = jax.tree.map(lambda column, span=span: column[span], self.rows)
-            piece = replace(self, candidates=self.candidates.part(span), rows=rows)
+        cuts = starts[first_of_each(starts // rows_a_piece)]
+        for start, stop in zip(cuts, [*cuts[1:], None], strict=True):
+            piece = self._part(slice(start, stop))
             yield piece, piece.log_probabilities(parameters)
+
+    def _part(self, span: slice) -> "Design":
+        rows = jax.tree.map(lambda column: column[span], self.rows)
+        return replace(self, candidates=self.candidates.part(span), rows=rows)
 
     @property
     def outcome_tableau(self) -> np.ndarray:

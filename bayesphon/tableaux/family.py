@@ -9,7 +9,7 @@ from bayesphon.tableaux.packing import Candidates
 
 
 class Family(Protocol):
-    """Everything else is shared between families, so this is all that a new one has to give. It must be hashable."""
+    """All that a new family has to give, since everything else is shared. It must be hashable."""
 
     @property
     def name(self) -> str: ...

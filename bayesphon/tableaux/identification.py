@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesphon.inference.quadratic import spectrum
 from bayesphon.tableaux.data import Tableaux
+from bayesphon.tableaux.indexing import first_of_each
 
 _FLAT = 1e-9  # an eigenvalue of a matrix with a unit diagonal that is this small is rounding error
 _ZERO = 1e-6  # and so is such an entry of an eigenvector
@@ -15,7 +16,7 @@ _ZERO = 1e-6  # and so is such an entry of an eigenvector
 class Identification(NamedTuple):
     untested: np.ndarray  # [term]: it makes no difference between any candidates
     confounded: np.ndarray  # [term]: others can make up exactly for a change in it
-    combinations: np.ndarray  # [combination, term]: the sums of confounded terms that are identified
+    combinations: np.ndarray  # [combination, term]: the identified sums of confounded terms
 
     @property
     def status(self) -> np.ndarray:
@@ -23,32 +24,41 @@ class Identification(NamedTuple):
 
 
 def contrasts(tableaux: Tableaux, terms: np.ndarray | None = None) -> np.ndarray:
-    """The cross-products of [row, term] values' differences within the tableaux that were answered."""
+    """The cross-products of [row, term] values' differences within the answered tableaux."""
     terms = tableaux.violations if terms is None else terms
-    first = np.unique(tableaux.tableau, return_index=True)[1][tableaux.tableau]
+    first = first_of_each(tableaux.tableau)[tableaux.tableau]
+    answered = tableaux.totals[tableaux.outcome] > 0
     differences = terms - terms[first]
-    differences *= (tableaux.totals[tableaux.outcome] > 0)[:, None]
+    differences *= answered[:, None]
     return differences.T @ differences
 
 
 def rank(products: np.ndarray) -> int:
     """In how many directions the terms can move the probabilities."""
-    return int((spectrum(products)[1] > _FLAT).sum())
+    _, values, _ = spectrum(products)
+    return int((values > _FLAT).sum())
 
 
 def identify(products: np.ndarray) -> Identification:
-    """From a matrix of cross-products, which is singular along every change that makes no difference."""
+    """From cross-products, which are singular along every change that makes no difference."""
     scale, values, vectors = spectrum(products)
     untested = np.diag(products) == 0
-    confounded = (np.linalg.norm(vectors[:, values <= _FLAT], axis=1) > _ZERO) & ~untested
-    block = products[np.ix_(confounded, confounded)] / np.outer(scale[confounded], scale[confounded])
-    visible = vectors[confounded][:, values > _FLAT]
+    flat_part = np.linalg.norm(vectors[:, values <= _FLAT], axis=1)
+    confounded = (flat_part > _ZERO) & ~untested
+
+    # The directions that the data can see, among the confounded terms alone.
+    own_scale = scale[confounded]
+    block = products[np.ix_(confounded, confounded)] / np.outer(own_scale, own_scale)
     count = rank(block) if confounded.any() else 0
-    basis = np.linalg.svd(visible, full_matrices=False)[0][:, :count].T
+    visible = vectors[confounded][:, values > _FLAT]
+    directions, _, _ = np.linalg.svd(visible, full_matrices=False)
+    basis = directions[:, :count].T
+
     combinations = np.zeros((count, len(scale)))
     for row, reduced in zip(combinations, _echelon(basis), strict=True):
-        row[confounded] = reduced * scale[confounded]
-        row /= row[np.flatnonzero(row)[0]]
+        row[confounded] = reduced * own_scale
+        first_term = np.flatnonzero(row)[0]
+        row /= row[first_term]
     return Identification(untested, confounded, combinations.round(9))
 
 
@@ -58,7 +68,9 @@ def spelled(combination: np.ndarray, names: Sequence[str]) -> str:
     for position in np.flatnonzero(combination).tolist():
         size = f"{abs(combination[position]):.4g}"
         sign = "+" if combination[position] > 0 else "−"
-        parts.append(f"{sign} {names[position]}" if size == "1" else f"{sign} {size} {names[position]}")
+        name = names[position]
+        term = name if size == "1" else f"{size} {name}"
+        parts.append(f"{sign} {term}")
     return " ".join(parts).removeprefix("+ ")
 
 

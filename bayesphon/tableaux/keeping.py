@@ -1,4 +1,4 @@
-"""A model's data and prior, kept beside its draws so that a later analysis can multiply in its likelihood."""
+"""A model's data and prior, kept with its draws so that a later analysis has its likelihood."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -40,7 +40,8 @@ def keep_model(tree: "DataTree", model: GrammarModel) -> None:
     }
     for number, name in enumerate(_columns(model.variation)):
         column = tableaux.rows[name]
-        variables[f"column_{number}"] = "row", column.to_numpy(float if column.dtype.kind == "f" else object)
+        dtype = float if column.dtype.kind == "f" else object
+        variables[f"column_{number}"] = ("row", column.to_numpy(dtype))
     tree[GROUP] = xarray.Dataset(variables)
 
 
@@ -50,16 +51,33 @@ def kept_model(
     """The model that `keep_model` wrote, if it wrote one."""
     if GROUP not in tree.children:
         return None
-    kept = {name: variable.to_numpy() for name, variable in tree[GROUP].data_vars.items()}
-    rows = pd.DataFrame({name: kept[f"column_{number}"] for number, name in enumerate(_columns(variation))})
+    variables = tree[GROUP].data_vars
+    kept = {name: variable.to_numpy() for name, variable in variables.items()}
+    columns = {}
+    for number, name in enumerate(_columns(variation)):
+        columns[name] = kept[f"column_{number}"]
     names = tuple(constraints)
-    violations = kept["violations"].astype(float)
-    tableaux = Tableaux(rows, violations, kept["tableau"], kept["outcome"], names, names, "the grammar's own data")
+    tableaux = Tableaux(
+        rows=pd.DataFrame(columns),
+        violations=kept["violations"].astype(float),
+        tableau=kept["tableau"],
+        outcome=kept["outcome"],
+        constraints=names,
+        abbreviations=names,
+        source="the grammar's own data",
+    )
     normals = zip(names, kept["prior_mu"], kept["prior_sigma"], kept["prior_low"], strict=True)
-    prior = {name: WeightNormal(mu, sigma, None if np.isinf(low) else low) for name, mu, sigma, low in normals}
+    prior = {}
+    for name, mu, sigma, low in normals:
+        prior[name] = WeightNormal(mu, sigma, None if np.isinf(low) else low)
     return GrammarModel(tableaux, prior, family=family, variation=variation)
 
 
 def _columns(variation: Variation) -> list[str]:
-    named = [one.column for one in variation.groupings] + [one.column for one in variation.slopes]
-    return list(dict.fromkeys(["input", "output", "frequency", variation.items or "input", *named]))
+    """Those that the model reads, each once."""
+    columns = ["input", "output", "frequency"]
+    if variation.items:
+        columns.append(variation.items)
+    columns += [grouping.column for grouping in variation.groupings]
+    columns += [slope.column for slope in variation.slopes]
+    return list(dict.fromkeys(columns))

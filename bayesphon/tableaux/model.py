@@ -30,12 +30,12 @@ from bayesphon.tableaux.speakers import SLOPE_SD, Speakers, site_labels
 from bayesphon.tableaux.trials import read_trials
 from bayesphon.tableaux.variation import Variation, choose_variation, covariate_column
 
-DEFAULT_SIGMA = 10.0
-HIDDEN_STARTS = 40
+DEFAULT_SIGMA = 10.0  # for the weights that a prior leaves out
+HIDDEN_STARTS = 40  # of the search for modes, since hidden structure can make several
 
 
 class Weights(Protocol):
-    """An account of where the population's weights come from: a prior, a learner, or another grammar."""
+    """An account of where the population's weights come from: a prior, a learner or a grammar."""
 
     def sample(self) -> jax.Array:
         """Inside a NumPyro model: the weights."""
@@ -45,11 +45,15 @@ class Weights(Protocol):
 
 
 class Responses(Protocol):
+    """An account of how the observations scatter around a grammar's probabilities."""
+
     def observe(self, log_p: jax.Array) -> None:
         """Inside a NumPyro model: add the likelihood, given each outcome's log probability."""
 
 
 class _Whole(NamedTuple):
+    """The data in one piece, where `Blocks` has them in many."""
+
     design: Design
     responses: Responses
 
@@ -58,9 +62,16 @@ class _Whole(NamedTuple):
 
 
 class GrammarModel:
-    """Candidates, what was observed of them, the weights' priors and variation, and a family. Print it to see them.
+    """Candidates, what was observed of them, the weights' priors and variation, and a family.
 
-    The arguments are those of `fit`. `variation` overrides what `by`, `covariates` and `pooled` would choose.
+    Print it to see them. The arguments are those of `fit`. `variation` overrides what `by`,
+    `covariates` and `pooled` would choose.
+
+    Attributes:
+        tableaux: The candidates and their frequencies.
+        prior: The prior on the weights, with `descriptions` by constraint.
+        family: How harmonies become probabilities.
+        variation: The groupings, items and slopes.
     """
 
     def __init__(
@@ -79,39 +90,56 @@ class GrammarModel:
     ) -> None:
         by = as_list(by)
         covariates = as_list(covariates)
-        self.tableaux = with_observations(read_observations(tableaux, responses, columns, by, covariates), observations)
+        read = read_observations(tableaux, responses, columns, by, covariates)
+        self.tableaux = with_observations(read, observations)
         require_frequencies(self.tableaux)
         self.prior = bind_to(self.tableaux, prior)
         self.family = as_family(family)
         pooled = pooled or self.prior.flat
         if pooled and by:
             raise InputError(
-                "Weights by group must be sampled, since their joint mode misleads, and a pooled fit has none. "
-                "With --by, leave out --pooled, --method map and --sigma inf."
+                "Weights by group must be sampled, since their joint mode misleads, and a pooled "
+                "fit has none. With --by, leave out --pooled, --method map and --sigma inf."
             )
         self.variation = variation or choose_variation(self.tableaux, by, covariates, pooled=pooled)
 
     def __repr__(self) -> str:
         tableaux = self.tableaux
+        variation = self.variation
+        lines = [
+            f"Family: {self.family.name}",
+            f"Observations: {tableaux.frequency.sum():g}, from {tableaux.source}",
+            "Weights:",
+        ]
+        for name, prior in self.prior.descriptions.items():
+            lines.append(f"    {name}: {prior}")
+        for slope in variation.slopes:
+            prior = f"Normal(0, {SLOPE_SD / slope.sd:.3g})"
+            lines.append(f"Slope of {slope.constraint} on {slope.covariate}: {prior}")
         spread = f"whose spread is {SPREAD_PRIOR}"
-        lines = [f"Family: {self.family.name}", f"Observations: {tableaux.frequency.sum():g}, from {tableaux.source}"]
-        lines += ["Weights:", *(f"    {name}: {prior}" for name, prior in self.prior.descriptions.items())]
-        for slope in self.variation.slopes:
-            lines.append(f"Slope of {slope.constraint} on {slope.covariate}: Normal(0, {SLOPE_SD / slope.sd:.3g})")
-        for grouping, labels in zip(self.variation.groupings, self.layout.levels, strict=True):
-            lines.append(f"By {grouping.column} ({len(labels)}): a normal deviation on each weight, {spread}")
-        if column := self.variation.items:
-            kind = "Dirichlet rates" if self.variation.dirichlet else "a normal deviation on each candidate's harmony"
-            lines.append(f"By {column} ({tableaux.rows[column].nunique()}): {kind}, {spread}")
-        return "\n".join([*lines, "Observations are independent."] if self.variation.pooled else lines)
+        for grouping, labels in zip(variation.groupings, self.layout.levels, strict=True):
+            count = len(labels)
+            kind = "a normal deviation on each weight"
+            lines.append(f"By {grouping.column} ({count}): {kind}, {spread}")
+        if variation.items:
+            count = tableaux.rows[variation.items].nunique()
+            if variation.dirichlet:
+                kind = "Dirichlet rates"
+            else:
+                kind = "a normal deviation on each candidate's harmony"
+            lines.append(f"By {variation.items} ({count}): {kind}, {spread}")
+        if variation.pooled:
+            lines.append("Observations are independent.")
+        return "\n".join(lines)
 
     @cached_property
     def layout(self) -> Layout:
+        """The tableaux as the numbers that the model computes with, and those numbers' labels."""
         return Layout(self.tableaux, self.variation, self.family).checked()
 
     @cached_property
     def identification(self) -> Identification:
-        """Of the weights, and then the slopes."""
+        """Which of the weights, and then the slopes, the data can tell apart."""
         return identify(contrasts(self.tableaux, self.layout.terms()))
 
     @cached_property
@@ -122,18 +150,29 @@ class GrammarModel:
         """The same model, with one grammar for everyone and independent observations."""
         if self.variation.pooled:
             return self
-        other = GrammarModel(self.tableaux, family=self.family, variation=Variation(slopes=self.variation.slopes))
+        only_slopes = Variation(slopes=self.variation.slopes)
+        other = GrammarModel(self.tableaux, family=self.family, variation=only_slopes)
         other.prior = self.prior
         return other
 
     def settings(self) -> dict[str, Any]:
         """What a result must keep in order to describe this model, and to predict from it."""
-        return {"tableaux": self.tableaux.source, "family": self.family.name, "variation": self.variation.to_dict()}
+        return {
+            "tableaux": self.tableaux.source,
+            "family": self.family.name,
+            "variation": self.variation.to_dict(),
+        }
 
     def to_numpyro(
-        self, weights: Weights | None = None, *, counts: np.ndarray | None = None, used: np.ndarray | None = None
+        self,
+        weights: Weights | None = None,
+        *,
+        counts: np.ndarray | None = None,
+        used: np.ndarray | None = None,
     ) -> Model:
-        """The model for `sample` or `find_mode`. Its shapes are the same whatever is given, so refits compile nothing.
+        """The `Model` for `sample` or `find_mode`.
+
+        Its shapes are the same whatever is given, so refits compile nothing.
 
         Args:
             weights: In place of the prior.
@@ -141,32 +180,52 @@ class GrammarModel:
             used: 0 for each constraint whose population weight is held at 0, and otherwise 1.
         """
         layout = self.layout
-        speakers = self._speakers if counts is None else Speakers.of(layout, counts, flat=self.prior.flat)
-        counts = layout.counts if counts is None else counts
-        responses: Responses = Multinomial(counts)
-        if self.variation.dirichlet:
-            totals = np.bincount(layout.design.outcome_tableau, counts)
-            single = np.isin(layout.counts, (0, 1)) & np.isin(counts, (0, 1))
-            responses = DirichletMultinomial(counts, totals, np.flatnonzero(~single))
+        if counts is None:
+            counts = layout.counts
+            speakers = self._speakers
+        else:
+            speakers = Speakers.of(layout, counts, flat=self.prior.flat)
         weights = weights or self.prior.joint
-        model = assemble(layout, weights, speakers, responses, used)
-        if isinstance(weights, Independent) and self.variation.pooled and not self.tableaux.has_hidden:
+        model = assemble(layout, weights, speakers, self._responses(counts), used)
+        # In the plainest models, a linear program can tell whether the optimum is finite.
+        plain = self.variation.pooled and not self.tableaux.has_hidden
+        if plain and isinstance(weights, Independent):
             return replace(model, escaping=partial(self._escaping, weights, counts, used))
         return model
 
-    def _escaping(self, prior: Independent, counts: np.ndarray, used: np.ndarray | None) -> list[str]:
+    def _responses(self, counts: np.ndarray) -> Responses:
+        if not self.variation.dirichlet:
+            return Multinomial(counts)
+        layout = self.layout
+        totals = np.bincount(layout.design.outcome_tableau, counts)
+        # The data's own counts are looked at too, so that refits to fewer have the same cells.
+        single = np.isin(layout.counts, (0, 1)) & np.isin(counts, (0, 1))
+        return DirichletMultinomial(counts, totals, cells=np.flatnonzero(~single))
+
+    def _escaping(
+        self, prior: Independent, counts: np.ndarray, used: np.ndarray | None
+    ) -> list[str]:
         """The weights and slopes that have no best value."""
         design = self.layout.design
         slopes = self.variation.slopes
         terms = np.hstack([design.candidates.violations, design.rows.covariates])
-        free = np.append(prior.flat() & (True if used is None else used > 0), np.full(len(slopes), self.prior.flat))
+        free_weights = prior.flat()
+        if used is not None:
+            free_weights = free_weights & (used > 0)
+        free = np.append(free_weights, np.full(len(slopes), self.prior.flat))
         lowest = np.append(prior.lowest(), np.full(len(slopes), -np.inf))
-        names = [*self.tableaux.constraints, *(f"the slope of {one.constraint} on {one.covariate}" for one in slopes)]
-        return np.array(names)[escaping_terms(terms, design.outcome_tableau, counts, lowest, free)].tolist()
+        escaping = escaping_terms(terms, design.outcome_tableau, counts, lowest, free)
+        slope_names = [f"the slope of {one.constraint} on {one.covariate}" for one in slopes]
+        names = np.array([*self.tableaux.constraints, *slope_names])
+        return names[escaping].tolist()
 
 
 def assemble(
-    layout: Layout, weights: Weights, speakers: Speakers, responses: Responses, used: np.ndarray | None = None
+    layout: Layout,
+    weights: Weights,
+    speakers: Speakers,
+    responses: Responses,
+    used: np.ndarray | None = None,
 ) -> Model:
     """A labelled NumPyro model from its parts."""
     tableaux = layout.tableaux
@@ -176,10 +235,14 @@ def assemble(
         data = Blocks.of(layout.design, responses)
     function = Partial(_grammar_and_speakers, weights, used, speakers, data)
     starts = HIDDEN_STARTS if tableaux.has_hidden else 1
-    return weights.label(Model(function, *site_labels(layout), starts=starts, observations=tableaux.observations))
+    dims, coords = site_labels(layout)
+    model = Model(function, dims, coords, starts=starts, observations=tableaux.observations)
+    return weights.label(model)
 
 
-def _grammar_and_speakers(weights: Weights, used: np.ndarray, speakers: Speakers, data: _Whole | Blocks) -> jax.Array:
+def _grammar_and_speakers(
+    weights: Weights, used: np.ndarray, speakers: Speakers, data: _Whole | Blocks
+) -> jax.Array:
     population = weights.sample()
     data.observe(speakers.sample(population * used))
     return population
@@ -194,11 +257,18 @@ def read_observations(
     *,
     optional: bool = False,
 ) -> Tableaux:
-    """Tableaux with their own frequencies, or a trial file's. The named columns are in whichever has those."""
+    """Tableaux with their own frequencies, or a trial file's.
+
+    The named columns are in whichever file has the frequencies.
+    """
     covariates = list(dict.fromkeys(map(covariate_column, covariates)))
     if responses is None:
-        return read_tableaux(tableaux, labels=by, covariates=covariates, columns=columns, optional=optional)
-    return read_trials(responses, tableaux, labels=by, covariates=covariates, columns=columns, optional=optional)
+        return read_tableaux(
+            tableaux, labels=by, covariates=covariates, columns=columns, optional=optional
+        )
+    return read_trials(
+        responses, tableaux, labels=by, covariates=covariates, columns=columns, optional=optional
+    )
 
 
 def read_answers(
@@ -208,11 +278,13 @@ def read_answers(
     by: Sequence[str] = (),
     covariates: Sequence[str] = (),
 ) -> Tableaux:
-    """Responses that are tableaux themselves; or, if the test items are given apart, a trial file."""
+    """Responses that are tableaux themselves, or a trial file if the test items are apart."""
     if test is None:
         return read_observations(responses, None, columns, by, covariates)
     if isinstance(responses, Tableaux):
-        raise InputError(f"{responses.source}: these responses have their tableaux already. Leave out `test`.")
+        raise InputError(
+            f"{responses.source}: these responses have their tableaux already. Leave out `test`."
+        )
     return read_observations(test, responses, columns, by, covariates)
 
 
@@ -224,7 +296,8 @@ def bind_to(tableaux: Tableaux, prior: Prior) -> WeightPrior:
 def require_frequencies(tableaux: Tableaux) -> None:
     if "rate" in tableaux.rows:
         raise InputError(
-            f"{tableaux.source}: a grammar is fitted to frequencies, not rates. Give a 'frequency' column."
+            f"{tableaux.source}: a grammar is fitted to frequencies, not rates. "
+            "Give a 'frequency' column."
         )
     if not tableaux.frequency.any():
         raise InputError(

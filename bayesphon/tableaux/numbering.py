@@ -10,21 +10,27 @@ import pandas as pd
 from bayesphon.errors import InputError
 from bayesphon.files import Table
 from bayesphon.files.grid import MISSING
+from bayesphon.tableaux.indexing import places_within, renumbered, rows_of_each
 
 _DITTOS = ('"', "''", "〃", "”", "“", "„", "″", '-"-', "↑")
 # What stands for a blank, or for "as above", but may also be a word.
-FILLERS = (*MISSING[1:], "<NA>", "#N/A", "na", "n/a", "null", "NULL", "None", "ditto", "same", *"-–—._^…", "...", "--")
+FILLERS = (
+    *(word for word in MISSING if word),
+    *("<NA>", "#N/A", "na", "n/a", "null", "NULL", "None", "ditto", "same"),
+    *("-", "–", "—", ".", "_", "^", "…", "...", "--"),
+)
 
 
 class Labels(NamedTuple):
-    """The text columns with every cell filled in, and a number for each row's input with its labels."""
-
-    rows: pd.DataFrame
-    inputs: np.ndarray
+    rows: pd.DataFrame  # the text columns, with every cell filled in
+    inputs: np.ndarray  # a number for each row's input with its labels
 
 
 def read_labels(table: Table, groups: list[str]) -> Labels:
-    """A blank input or label continues the one above, and so do a ditto mark and the NA that R writes for a blank."""
+    """A blank input or label continues the one above.
+
+    So do a ditto mark and the NA that R writes for a blank.
+    """
     outputs = table.text("output")
     table.refuse(
         outputs == "",
@@ -33,40 +39,57 @@ def read_labels(table: Table, groups: list[str]) -> Labels:
     )
     blanks = ["", *_DITTOS, *_fillers(table.text("input"), outputs)]
     filled = {}
+    written = {}
     for name in (*groups, "input"):
         cells = table.text(name) if name in ("input", "item") else table.names(name)
-        written = ~pd.Series(cells).isin(blanks).to_numpy() & ~table.is_merged(name)
-        table.refuse(~written[:1], name, "the first row has no value here, and no row above to continue.")
-        filled[name] = cells[np.maximum.accumulate(np.where(written, np.arange(len(cells)), 0))]
+        is_blank = pd.Series(cells).isin(blanks).to_numpy()
+        written[name] = ~is_blank & ~table.is_merged(name)
+        problem = "the first row has no value here, and no row above to continue."
+        table.refuse(~written[name][:1], name, problem)
+        filled[name] = _filled_down(cells, written[name])
     rows = pd.DataFrame(filled).assign(output=outputs)
     if "hidden" in table:
         rows["hidden"] = table.text("hidden")
-
     inputs = rows.groupby([*groups, "input"], sort=False).ngroup().to_numpy()
-    # An input that is only ever written above blank cells heads a new tableau each time: it may be a homophone.
-    heads = ~np.isin(inputs, inputs[written & np.append(written[1:], True)])
-    starts = written | (np.diff(inputs, prepend=-1) != 0)
-    return Labels(rows, pd.factorize(np.where(heads, len(rows) + np.cumsum(starts), inputs))[0])
+    return Labels(rows, _homophones_apart(inputs, written["input"]))
+
+
+def _filled_down(cells: np.ndarray, written: np.ndarray) -> np.ndarray:
+    written_rows = np.where(written, np.arange(len(cells)), 0)
+    latest = np.maximum.accumulate(written_rows)
+    return cells[latest]
+
+
+def _homophones_apart(inputs: np.ndarray, written: np.ndarray) -> np.ndarray:
+    """An input that is only ever written above blank cells heads a new tableau each time."""
+    next_is_written = np.append(written[1:], True)
+    only_above_blanks = ~np.isin(inputs, inputs[written & next_is_written])
+    changes = np.diff(inputs, prepend=-1) != 0
+    new_numbers = len(inputs) + np.cumsum(written | changes)
+    return renumbered(np.where(only_above_blanks, new_numbers, inputs))
 
 
 def number_tableaux(table: Table, labels: Labels, numberings: Iterable[np.ndarray]) -> np.ndarray:
     """Each row's tableau. A candidate that recurs for its input begins another trial.
 
-    `numberings` are columns that may say which trial each row is in. The first that makes whole trials is believed.
+    `numberings` are columns that may say which trial each row is in. The first that makes whole
+    trials is believed.
     """
     inputs = labels.inputs
-    candidates = labels.rows.groupby([inputs, *labels.rows.columns], sort=False).ngroup().to_numpy()
-    repeated = np.unique(inputs[pd.Series(candidates).duplicated().to_numpy()])
-    if not len(repeated):
+    keys = [inputs, *labels.rows.columns]
+    candidates = labels.rows.groupby(keys, sort=False).ngroup().to_numpy()
+    recurs = pd.Series(candidates).duplicated().to_numpy()
+    if not recurs.any():
         return inputs
     for numbering in numberings:
-        tableau = _pairs(inputs, pd.factorize(numbering)[0])
-        if np.bincount(tableau).min() > 1 and _pairs(tableau, candidates).max() + 1 == len(tableau):
+        tableau = _pairs(inputs, renumbered(numbering))
+        if _are_whole_trials(tableau, candidates):
             return tableau
     trial = np.zeros(len(inputs), int)
-    members = pd.Series(inputs).groupby(inputs).indices
-    for index in repeated:
-        trial[members[index]] = _trials(table, members[index], candidates[members[index]].tolist())
+    members = rows_of_each(inputs)
+    for repeated in np.unique(inputs[recurs]):
+        rows = members[repeated]
+        trial[rows] = _trials(table, rows, candidates[rows].tolist())
     return _pairs(inputs, trial)
 
 
@@ -76,41 +99,59 @@ def number_outcomes(rows: pd.DataFrame, tableau: np.ndarray) -> np.ndarray:
 
 
 def _pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return pd.factorize(first * len(first) + second)[0]
+    """A number for each row's pair of numbers, in order of appearance."""
+    return renumbered(first * len(first) + second)
+
+
+def _are_whole_trials(tableau: np.ndarray, candidates: np.ndarray) -> bool:
+    """Whether each has several candidates, and none of them twice."""
+    if np.bincount(tableau).min() < 2:
+        return False
+    distinct = _pairs(tableau, candidates).max() + 1
+    return distinct == len(tableau)
 
 
 def _fillers(inputs: np.ndarray, outputs: np.ndarray) -> list[str]:
-    """Those that follow several inputs which would otherwise have a single candidate each. Any others are words."""
+    """Those that follow several inputs which would otherwise have a single candidate each.
+
+    Any others are words.
+    """
     found = []
     for filler in set(FILLERS).intersection(inputs):
         is_filler = inputs == filler
-        heads = inputs[:-1][is_filler[1:] & ~is_filler[:-1]]
+        if is_filler[0]:
+            continue
+        before_filler = is_filler[1:] & ~is_filler[:-1]
+        heads = inputs[:-1][before_filler]
         candidates = pd.Series(outputs).groupby(inputs).nunique()
-        if not is_filler[0] and len(set(heads)) > 1 and (candidates[heads] == 1).all():
+        if len(set(heads)) > 1 and (candidates[heads] == 1).all():
             found.append(filler)
     return found
 
 
 def _trials(table: Table, rows: np.ndarray, candidates: list[int]) -> list[int]:
     """Split one input's rows into trials."""
-    if len(set(Counter(candidates).values())) == 1:
-        # Each candidate occurs equally often, so its nth occurrence is in trial n however the rows were sorted.
-        return pd.Series(candidates).groupby(candidates).cumcount().tolist()
+    occurrences = Counter(candidates)
+    if len(set(occurrences.values())) == 1:
+        # All occur equally often, so the nth occurrence is in trial n however the rows are sorted.
+        return places_within(np.array(candidates)).tolist()
     trials = []
-    seen = {candidates[0]}
-    trial = -1
+    trial = 0
+    seen: set[int] = set()
     for candidate in candidates:
         if candidate in seen:
             trial += 1
             seen = set()
         seen.add(candidate)
         trials.append(trial)
-    sizes = Counter(trials)
-    if min(sizes.values()) == 1:
-        row = rows[trials.index(min(sizes, key=sizes.__getitem__))]
+    lone = [trial for trial, size in Counter(trials).items() if size == 1]
+    if lone:
+        row = rows[trials.index(lone[0])]
+        output = table.text("output")[row]
         raise InputError(
-            f"{table.place(row, 'output')}: the candidate '{table.text('output')[row]}' recurs for its input, which "
-            "begins another trial, but that leaves a trial with one candidate. Remove the repeated row, give "
-            "different candidates different names, or number the trials in a column named 'trial'."
+            f"{table.place(row, 'output')}: the candidate '{output}' recurs for its input, which "
+            "begins another trial, but that leaves a trial with one candidate. Remove the repeated "
+            "row, give different candidates different names, or number the trials in a column "
+            "named 'trial'."
         )
     return trials

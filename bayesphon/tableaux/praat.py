@@ -9,12 +9,20 @@ from bayesphon.files.reading import Text, as_text, grid_of
 
 GRAMMAR = "OTGrammar"
 PAIRS = "PairDistribution"
-# Only strings, <choices> and numbers that stand alone count. Praat skips all else, which is there for the reader.
-_TOKEN = re.compile(r'"(?P<string>(?:[^"]|"")*)"|!.*|<(?P<choice>[^>\n]*)>|(?P<number>[-+]?\d\S*)|\S+')
+# Only strings, <choices> and numbers that stand alone count. Praat skips all else.
+_TOKEN = re.compile(
+    r'"(?P<string>(?:[^"]|"")*)"'
+    r"|!.*"  # a comment
+    r"|<(?P<choice>[^>\n]*)>"
+    r"|(?P<number>[-+]?\d\S*)"
+    r"|\S+"  # any other word, which is there for the reader
+)
 _SMALL_CAPITALS = re.compile(r"\\s\{([^}]*)\}")
 
 
 class _Tokens:
+    """A file's tokens, taken in turn. `line` is where the latest one began."""
+
     def __init__(self, text: Text) -> None:
         self._name = text.origin.name
         self._tokens = self._scan("\n".join(text.lines))
@@ -42,7 +50,9 @@ class _Tokens:
             raise self.error("there is more here than the file's own counts say")
 
     def error(self, problem: str) -> InputError:
-        return InputError(f"{self._name}, line {self.line}: {problem}. Save it again from Praat, as a text file.")
+        return InputError(
+            f"{self._name}, line {self.line}: {problem}. Save it again from Praat, as a text file."
+        )
 
     def _scan(self, text: str) -> Iterator[re.Match[str]]:
         position = 0
@@ -54,45 +64,60 @@ class _Tokens:
 
 
 def is_praat(content: Text | Grid) -> bool:
-    return isinstance(content, Text) and "ooTextFile" in next(filter(str.strip, content.lines))
+    if not isinstance(content, Text):
+        return False
+    first_line = next(line for line in content.lines if line.strip())
+    return "ooTextFile" in first_line
 
 
 def read_praat(content: Text | Grid, wanted: str) -> Grid:
     """The object as a table: `input`, `output`, and the constraints or a `frequency`."""
     text = as_text(content)
     tokens = _Tokens(text)
-    tokens.take("string")
+    tokens.take("string")  # "ooTextFile"
     kind, _, version = tokens.take("string").partition(" ")
     if kind != wanted:
         raise InputError(
-            f"{text.origin.name}: this is Praat's {kind}, where its {wanted} is wanted. Give an {GRAMMAR} as the "
-            f"tableaux, and a {PAIRS} with --responses, each saved in a text file of its own."
+            f"{text.origin.name}: this is Praat's {kind}, where its {wanted} is wanted. "
+            f"Give an {GRAMMAR} as the tableaux, and a {PAIRS} with --responses, "
+            "each saved in a text file of its own."
         )
     rows = _tableaux(tokens, version) if kind == GRAMMAR else _pairs(tokens)
-    lines, cells = zip(*((tokens.line, row) for row in rows), strict=True)
+    cells = []
+    lines = []
+    for row in rows:
+        cells.append(row)
+        lines.append(tokens.line)
     tokens.finish()
-    return grid_of(text.origin, list(cells), lines, "\t")
+    return grid_of(text.origin, cells, tuple(lines), "\t")
 
 
 def _tableaux(tokens: _Tokens, version: str) -> Iterator[list[str]]:
     if version:
         tokens.take("choice")  # the decision strategy
     has_plasticity = version not in ("", "1")
-    tokens.skip_numbers(has_plasticity)  # the leak came with it
+    if has_plasticity:
+        tokens.take("number")  # the leak came with it
     names = []
     for _ in range(tokens.count()):
-        names.append(" ".join(_SMALL_CAPITALS.sub(r"\1", tokens.take("string")).split()))
-        tokens.skip_numbers(2 + has_plasticity)  # the ranking and the disharmony
+        name = _SMALL_CAPITALS.sub(r"\1", tokens.take("string"))
+        names.append(" ".join(name.split()))
+        tokens.skip_numbers(2)  # the ranking and the disharmony
+        if has_plasticity:
+            tokens.take("number")
     yield ["input", "output", *names]
     tokens.skip_numbers(2 * tokens.count())  # fixed rankings
     for _ in range(tokens.count()):
         form = tokens.take("string")
         for candidate in range(tokens.count()):
             output = tokens.take("string") or "∅"
-            yield ["" if candidate else form, output, *(tokens.take("number") for _ in names)]
+            violations = [tokens.take("number") for _ in names]
+            yield [form if candidate == 0 else "", output, *violations]
 
 
 def _pairs(tokens: _Tokens) -> Iterator[list[str]]:
     yield ["input", "output", "frequency"]
     for _ in range(tokens.count()):
-        yield [tokens.take("string"), tokens.take("string") or "∅", tokens.take("number")]
+        form = tokens.take("string")
+        output = tokens.take("string") or "∅"
+        yield [form, output, tokens.take("number")]

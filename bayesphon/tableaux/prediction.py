@@ -1,4 +1,4 @@
-"""Predictions from a fitted grammar's draws, for people and items that it has seen and for new ones."""
+"""Predictions from a fitted grammar's draws, for people and items that are known or new."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.results.result import PREDICTION_DRAWS
 from bayesphon.tableaux.counts import log_dirichlet_rates
 from bayesphon.tableaux.data import Tableaux
-from bayesphon.tableaux.design import Parameters
+from bayesphon.tableaux.design import Design, Parameters
 from bayesphon.tableaux.family import MAXENT, Family
 from bayesphon.tableaux.layout import POOLED, Adjustment, Layout, numbered
 from bayesphon.tableaux.speakers import CANDIDATE_SHARE, parameters_from
@@ -23,7 +23,7 @@ _LEAST_DRAWS = 200
 
 @dataclass(frozen=True)
 class Fitted:
-    """Draws of a model's sites, each [draw, ...], with the labels of the groups and items that they are for."""
+    """Draws of a model's sites, each [draw, ...], with the labels of their groups and items."""
 
     values: Mapping[str, np.ndarray]
     labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -39,59 +39,79 @@ class Fitted:
         values = dict(self.values)
 
         def extend(site: str, axis: str, wanted: Sequence[str], new: np.ndarray) -> None:
-            known = pd.Index(self.labels.get(axis, [])).get_indexer(wanted)
-            if (known >= 0).any():
-                new[:, known >= 0] = self.values[site][:, known[known >= 0]]
+            """Give a site the `new` [draw, label, ...] values, except for the labels it has."""
+            position = pd.Index(self.labels.get(axis, [])).get_indexer(wanted)
+            known = position >= 0
+            if known.any():
+                new[:, known] = self.values[site][:, position[known]]
             values[site] = new
 
         def noise(spread: np.ndarray, count: int) -> np.ndarray:
-            return spread[:, None] * rng.standard_normal((len(spread), count, *spread.shape[1:]))
+            draws, *terms = spread.shape
+            return spread[:, None] * rng.standard_normal((draws, count, *terms))
 
-        for number, (grouping, levels) in enumerate(zip(self.variation.groupings, layout.levels, strict=True)):
+        for number, grouping in enumerate(self.variation.groupings):
+            levels = layout.levels[number]
             axis = numbered("group", number)
             spread = values[numbered("spread", number)]
             weights = self._around(spread[:, None], noise(spread, len(levels)))
             extend(numbered("group_weight", number), axis, levels, weights)
             if grouping.slopes:
-                deviations = noise(values[numbered("slope_spread", number)], len(levels))
+                slope_spread = values[numbered("slope_spread", number)]
+                deviations = noise(slope_spread, len(levels))
                 extend(numbered("slope_deviation", number), axis, levels, deviations)
         if self.variation.has_item_effects:
-            effects = noise(CANDIDATE_SHARE * values["item_spread"], len(layout.item_candidates))
+            spread = CANDIDATE_SHARE * values["item_spread"]
+            effects = noise(spread, len(layout.item_candidates))
             extend("item_effect", "item_candidate", layout.item_labels, effects)
         return parameters_from(layout, values)
 
     def own_rates(self, rng: np.random.Generator) -> Adjustment | None:
-        """What turns the grammar's probabilities into a new item's, if items vary by a Dirichlet."""
+        """What turns a grammar's probabilities into a new item's, if items vary by a Dirichlet."""
         if not self.variation.dirichlet:
             return None
-        return lambda piece, log_p: log_dirichlet_rates(log_p, piece.outcome_tableau, self.values["item_spread"], rng)
+
+        def adjust(piece: Design, log_p: np.ndarray) -> np.ndarray:
+            spread = self.values["item_spread"]
+            return log_dirichlet_rates(log_p, piece.outcome_tableau, spread, rng)
+
+        return adjust
 
     def _around(self, spread: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+        """New groups' [draw, level, constraint] weights, from normal deviations."""
         population = self.values["weight"][:, None]
         if self.floor is None:
             return population + deviations
+        # Each deviation moves to the same quantile of the normal that is cut off at the floor.
         kept = ndtr((population - self.floor) / spread)
         return population - spread * ndtri(kept * ndtr(-deviations / spread))
 
 
-def predictions(layout: Layout, parameters: Parameters, adjust: Adjustment | None = None) -> pd.DataFrame:
+def predictions(
+    layout: Layout, parameters: Parameters, adjust: Adjustment | None = None
+) -> pd.DataFrame:
     """Observed against predicted shares, with intervals if there are several draws."""
-    quantiles = INTERVAL if parameters.weights.shape[-1] > 1 else ()
+    draws = parameters.weights.shape[-1]
+    quantiles = INTERVAL if draws > 1 else ()
     parts = []
     for piece, log_p in layout.design.pieces(parameters):
         p = np.exp(log_p)
         own = p if adjust is None else np.exp(adjust(piece, log_p))
-        parts.append(np.column_stack([p.mean(axis=1), *_quantiles(own, quantiles)]))
-    columns = np.concatenate(parts)[layout.position].T
-    return layout.tableaux.outcomes().assign(**dict(zip(("predicted", "low", "high"), columns, strict=False)))
+        limits = _quantiles(own, quantiles)
+        parts.append(np.column_stack([p.mean(axis=1), *limits]))
+    summaries = np.concatenate(parts)[layout.position].T
+    columns = dict(zip(("predicted", "low", "high"), summaries, strict=False))
+    return layout.tableaux.outcomes().assign(**columns)
 
 
 def _quantiles(values: np.ndarray, levels: Sequence[float]) -> Iterator[np.ndarray]:
     """`np.quantile` of each row, which is several times slower than sorting."""
     ordered = np.sort(values, axis=1)
+    last = values.shape[1] - 1
     for level in levels:
-        place, fraction = divmod(level * (values.shape[1] - 1), 1)
-        below, above = ordered[:, int(place) : int(place) + 2].T
+        place, fraction = divmod(level * last, 1)
+        below = ordered[:, int(place)]
+        above = ordered[:, int(place) + 1]
         yield below + fraction * (above - below)
 
 
@@ -101,15 +121,20 @@ def draws_to_predict(tableaux: Tableaux) -> int:
 
 
 def fitted_predictions(layout: Layout, parameters: Parameters) -> pd.DataFrame:
-    """Predictions for the data that were fitted. Items' own effects hide a grammar's misses, so it is shown without."""
+    """Predictions for the data that were fitted.
+
+    Items' own effects hide a grammar's misses, so it is also shown without them.
+    """
     table = predictions(layout, parameters)
     if parameters.item_effects is not None:
         pieces = layout.design.pieces(parameters._replace(item_effects=None))
-        table["without_item"] = np.concatenate([np.exp(log_p).mean(axis=1) for _, log_p in pieces])[layout.position]
+        means = [np.exp(log_p).mean(axis=1) for _, log_p in pieces]
+        table["without_item"] = np.concatenate(means)[layout.position]
     return table
 
 
 def log_likelihood_at(layout: Layout, values: Mapping[str, np.ndarray]) -> float:
     """With independent observations, at the means of some [draw, ...] values."""
     means = {name: draws.mean(axis=0, keepdims=True) for name, draws in values.items()}
-    return float(layout.tableaux.frequency @ layout.log_probabilities(parameters_from(layout, means))[:, 0])
+    log_p = layout.log_probabilities(parameters_from(layout, means))[:, 0]
+    return float(layout.tableaux.frequency @ log_p)

@@ -1,4 +1,4 @@
-"""Frequencies that are proportions. They fix the best weights, but not how sure one can be of them."""
+"""Frequencies that are proportions. They fix the best weights, but not how certain those are."""
 
 from dataclasses import replace
 
@@ -20,13 +20,17 @@ def are_proportions(tableaux: Tableaux) -> bool:
 
 
 def require_counts(tableaux: Tableaux, purpose: str = "Intervals and evidence") -> None:
-    if are_proportions(tableaux):
-        row = tableaux.rows[tableaux.rows["frequency"] % 1 > 0].iloc[0]
-        raise InputError(
-            f"{tableaux.source}: the frequencies are proportions, such as {row['frequency']:g} for {row['input']} → "
-            f"{row['output']}. {purpose} depend on how many answers those stand for. Give that number for a tableau "
-            "with --observations N (observations=N in Python), or write counts. `fit --method map` needs neither."
-        )
+    if not are_proportions(tableaux):
+        return
+    fractional = tableaux.rows["frequency"] % 1 > 0
+    row = tableaux.rows[fractional].iloc[0]
+    example = f"{row['frequency']:g} for {row['input']} → {row['output']}"
+    raise InputError(
+        f"{tableaux.source}: the frequencies are proportions, such as {example}. "
+        f"{purpose} depend on how many answers those stand for. Give that number for a tableau "
+        "with --observations N (observations=N in Python), or write counts. "
+        "`fit --method map` needs neither."
+    )
 
 
 def with_observations(tableaux: Tableaux, observations: float | None) -> Tableaux:
@@ -34,20 +38,26 @@ def with_observations(tableaux: Tableaux, observations: float | None) -> Tableau
     if observations is None:
         return tableaux
     if not (is_number(observations) and 1 <= observations < np.inf):
-        raise InputError(f"The number of observations is {observations!r}. Give one number, 1 or more.")
-    whole_shares = not tableaux.has_counts and (_mostly_total(tableaux, 1) or _mostly_total(tableaux, 100))
-    if not (are_proportions(tableaux) or whole_shares):
         raise InputError(
-            f"{tableaux.source}: these are not proportions or percentages, so there is nothing for --observations to "
-            "say. Leave it out."
+            f"The number of observations is {observations!r}. Give one number, 1 or more."
+        )
+    # Whole numbers may be shares too, if they add up as shares do.
+    add_up_as_shares = _mostly_total(tableaux, 1) or _mostly_total(tableaux, 100)
+    if tableaux.has_counts or not (add_up_as_shares or are_proportions(tableaux)):
+        raise InputError(
+            f"{tableaux.source}: these are not proportions or percentages, so there is nothing for "
+            "--observations to say. Leave it out."
         )
     shares = tableaux.frequency / np.where(tableaux.totals > 0, tableaux.totals, 1)
     note = f"each tableau's proportions stand for {observations:g} answers"
     counts = (shares * observations).round(9)
-    return replace(tableaux.with_frequency(counts), has_counts=True, notes=(*tableaux.notes, note))
+    notes = (*tableaux.notes, note)
+    return replace(tableaux.with_frequency(counts), has_counts=True, notes=notes)
 
 
 def _mostly_total(tableaux: Tableaux, whole: float) -> bool:
+    """Whether most answered tableaux' frequencies add up to about the whole."""
     totals = np.bincount(tableaux.outcome_tableau, tableaux.frequency)
     answered = totals[totals > 0]
-    return bool(2 * np.count_nonzero(np.abs(answered / whole - 1) <= _ROUNDING) > len(answered))
+    near = np.abs(answered / whole - 1) <= _ROUNDING
+    return bool(2 * np.count_nonzero(near) > len(answered))

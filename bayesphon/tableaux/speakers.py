@@ -1,4 +1,4 @@
-"""The parameters that lie between a population's weights and its answers: slopes, participants and items."""
+"""What lies between a population's weights and its answers: slopes, participants and items."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,7 +20,8 @@ from bayesphon.tableaux.layout import Layout, numbered
 from bayesphon.tableaux.pilot import Pilot
 
 SLOPE_SD = 5.0  # the prior lets one sd of a covariate move a weight by about this much
-# An item's spread is that of the log odds between two candidates, as in lme4's (1|item). Each has half the variance.
+# An item's spread is that of the log odds between two candidates, as in lme4's (1|item).
+# Each candidate has half the variance.
 CANDIDATE_SHARE = np.sqrt(0.5)
 
 
@@ -38,8 +39,9 @@ class _Group:
 class _Items:
     """Items' deviations on their candidates' harmonies.
 
-    Adding to all of an item's candidates changes nothing, so the deviations are sampled as contrasts between them. The
-    contrasts are the axes of the item's information, along which the posterior is uncorrelated.
+    Adding to all of an item's candidates changes nothing, so the deviations are sampled as
+    contrasts between them. The contrasts are the axes of the item's information, along which the
+    posterior is uncorrelated.
     """
 
     effects: Effects
@@ -52,7 +54,8 @@ class _Items:
         spread, values = self.effects.sample(population)
         numpyro.deterministic("item_spread", spread[0])
         parts = self.loading * values[self.contrast, 0]
-        return report("item_effect", jax.ops.segment_sum(parts, self.candidate, self.candidates))
+        effects = jax.ops.segment_sum(parts, self.candidate, self.candidates)
+        return report("item_effect", effects)
 
 
 @register_dataclass
@@ -69,7 +72,10 @@ class Speakers:
         """The counts only tune the coordinates. With `flat`, the slopes have no prior."""
         variation = layout.variation
         sds = np.array([slope.sd for slope in variation.slopes])
-        slope_prior = WeightNormal(0.0, (np.inf if flat else SLOPE_SD) / sds, None) if len(sds) else None
+        slope_prior = None
+        if variation.slopes:
+            sigma = np.inf if flat else SLOPE_SD
+            slope_prior = WeightNormal(0.0, sigma / sds, None)
         if not (variation.groupings or variation.has_item_effects):
             return cls(slope_prior, (), None)
         constraints = len(layout.tableaux.constraints)
@@ -77,25 +83,27 @@ class Speakers:
         pilot = Pilot(layout.design, counts, scale)
         groups = []
         for number, grouping in enumerate(variation.groupings):
-            terms = [*range(constraints), *(constraints + slope for slope in grouping.slopes)]
-            effects = Effects.of(numbered("group", number), scale[terms], pilot.for_grouping(number, terms))
+            terms = grouping.terms(constraints)
+            guess = pilot.for_grouping(number, terms)
+            effects = Effects.of(numbered("group", number), scale[terms], guess)
             groups.append(_Group(effects, tuple(grouping.slopes)))
         items = _items(layout, pilot) if variation.has_item_effects else None
         return cls(slope_prior, tuple(groups), items)
 
     def sample(self, weights: jax.Array) -> Parameters:
-        """Inside a NumPyro model: all that harmonies depend on, given the population's weights."""
+        """Inside a NumPyro model: what harmonies depend on, given the population's weights."""
         slopes = None
         if self.slope_prior is not None:
             slopes = numpyro.sample("slope", self.slope_prior.to_event(1), infer={"effects": False})
-        # Each kind of effect is sampled around what is left for it to explain, given those before it.
+        # Each kind of effect is sampled around what those before it have left to explain.
         population = jnp.atleast_2d(weights)
         if slopes is not None:
             population = jnp.hstack([population, slopes[None]])
         deviations = []
         for number, group in enumerate(self.groups):
-            deviations.append(_deviations(group, number, weights, slopes, population.ravel()))
-            population = population + deviations[-1].mean(axis=0)
+            own = _deviations(group, number, weights, slopes, population.ravel())
+            deviations.append(own)
+            population = population + own.mean(axis=0)
         item_effects = None if self.items is None else self.items.sample(population.ravel())
         return Parameters(weights, slopes, tuple(deviations), item_effects)
 
@@ -103,17 +111,20 @@ class Speakers:
 def _deviations(
     group: _Group, number: int, weights: jax.Array, slopes: jax.Array | None, population: jax.Array
 ) -> jax.Array:
+    """Sample one grouping's [level, term] deviations, and report its sites."""
     spread, values = group.effects.sample(population)
     constraints = weights.shape[-1]
     numpyro.deterministic(numbered("spread", number), spread[:constraints])
     on_weights = values[:, :constraints]
     if weights.ndim == 1:
         report(numbered("group_weight", number), weights + on_weights)
-    else:
+    else:  # each learner has weights of its own
         report(numbered("weight_deviation", number), on_weights)
     if slopes is None:
         return on_weights
-    on_slopes = values[:, constraints:] @ np.eye(len(slopes))[list(group.slopes)]
+    # [varying slope, slope]: it leaves 0 for the slopes that do not vary in this grouping.
+    placing = np.eye(len(slopes))[list(group.slopes)]
+    on_slopes = values[:, constraints:] @ placing
     if group.slopes:
         numpyro.deterministic(numbered("slope_spread", number), spread[constraints:])
         report(numbered("slope_deviation", number), values[:, constraints:])
@@ -130,7 +141,8 @@ def site_labels(layout: Layout) -> tuple[dict[str, list[str]], dict[str, Any]]:
     for number, grouping in enumerate(layout.variation.groupings):
         group = numbered("group", number)
         varying = numbered("group_covariate", number)
-        coords |= {group: layout.levels[number], varying: [slopes[slope] for slope in grouping.slopes]}
+        coords[group] = layout.levels[number]
+        coords[varying] = [slopes[slope] for slope in grouping.slopes]
         axes = {
             "spread": ["constraint"],
             "group_weight": [group, "constraint"],
@@ -148,32 +160,63 @@ def parameters_from(layout: Layout, values: Mapping[str, np.ndarray]) -> Paramet
     for number, grouping in enumerate(layout.variation.groupings):
         on_weights = values.get(numbered("weight_deviation", number))
         if on_weights is None:
-            on_weights = values[numbered("group_weight", number)] - values["weight"][:, None]
-        on_slopes = np.zeros((*on_weights.shape[:2], len(layout.variation.slopes)))
+            group_weights = values[numbered("group_weight", number)]
+            on_weights = group_weights - values["weight"][:, None]
+        draws, levels, _ = on_weights.shape
+        on_slopes = np.zeros((draws, levels, len(layout.variation.slopes)))
         if grouping.slopes:
             on_slopes[..., list(grouping.slopes)] = values[numbered("slope_deviation", number)]
         deviations.append(np.concatenate([on_weights, on_slopes], axis=2))
-    found = Parameters(values["weight"], values.get("slope"), tuple(deviations), values.get("item_effect"))
-    return jax.tree.map(lambda draws: np.ascontiguousarray(np.moveaxis(draws, 0, -1), float), found)
+    found = Parameters(
+        weights=values["weight"],
+        slopes=values.get("slope"),
+        deviations=tuple(deviations),
+        item_effects=values.get("item_effect"),
+    )
+    return jax.tree.map(_draws_last, found)
+
+
+def _draws_last(draws: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(np.moveaxis(draws, 0, -1), float)
 
 
 def _items(layout: Layout, pilot: Pilot) -> _Items:
-    matrix, score, drift = pilot.for_items()
+    by_candidate = pilot.for_items()
     sizes = layout.item_candidates.groupby("item", sort=False).size().to_numpy()
-    blocks = []
+    loadings = []  # each item's [candidate, contrast] matrix, flattened
     precisions = []
     for size, stop in zip(sizes, np.cumsum(sizes), strict=True):
         own = slice(stop - size, stop)
+        information = by_candidate.information[own, own].toarray()
         basis = CANDIDATE_SHARE * helmert(size).T
-        values, vectors = np.linalg.eigh(basis.T @ matrix[own, own].toarray() @ basis)
-        blocks.append(basis @ vectors)
+        values, vectors = np.linalg.eigh(basis.T @ information @ basis)
+        loadings.append((basis @ vectors).ravel())
         precisions.append(np.maximum(values, 0))
-    candidate = np.repeat(np.arange(sizes.sum()), np.repeat(sizes - 1, sizes))
-    firsts = np.cumsum(sizes - 1) - (sizes - 1)
-    contrast = np.concatenate([np.tile(first + np.arange(n - 1), n) for first, n in zip(firsts, sizes, strict=True)])
-    loading = np.concatenate([block.ravel() for block in blocks])
-    to_contrasts = sparse.csr_array((loading, (contrast, candidate)), (len(score) - len(sizes), len(score)))
-    parts = np.concatenate(precisions), to_contrasts @ score, to_contrasts @ drift
-    guess = Guess(*(part[:, None] for part in parts))._replace(population=pilot.population(len(layout.levels)))
+    loading = np.concatenate(loadings)
+    candidate, contrast = _places_of_loadings(sizes)
+
+    candidates = int(sizes.sum())
+    contrasts = candidates - len(sizes)
+    to_contrasts = sparse.csr_array((loading, (contrast, candidate)), (contrasts, candidates))
+    # Each contrast is a level with a single term.
+    guess = Guess(
+        information=np.concatenate(precisions)[:, None],
+        score=(to_contrasts @ by_candidate.score)[:, None],
+        drift=(to_contrasts @ by_candidate.drift)[:, None],
+        population=pilot.population(len(layout.levels)),
+    )
     effects = Effects.of("item", np.ones(1), guess)
-    return _Items(effects, candidate, contrast, loading, int(sizes.sum()))
+    return _Items(effects, candidate, contrast, loading, candidates)
+
+
+def _places_of_loadings(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The candidate and the contrast of each loading, for items with so many candidates."""
+    counts = sizes - 1  # of each item's contrasts
+    loadings_each = np.repeat(counts, sizes)  # [item candidate]
+    candidate = np.repeat(np.arange(sizes.sum()), loadings_each)
+    firsts = np.cumsum(counts) - counts
+    contrasts = []
+    for first, size in zip(firsts, sizes, strict=True):
+        own = first + np.arange(size - 1)
+        contrasts.append(np.tile(own, size))
+    return candidate, np.concatenate(contrasts)

@@ -13,8 +13,9 @@ from bayesphon.files.columns import coded_labels
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.identification import contrasts, rank
 
-_LEAST_REPEATED = 0.25  # the share of observations that must belong to people, or items, that have several
-# Past either of these, counts by item are Dirichlet-multinomial, which needs no parameter for each item.
+# The share of observations that must belong to people, or items, that have several.
+_LEAST_REPEATED = 0.25
+# Past either of these, counts by item are Dirichlet-multinomial, which needs no effect for each.
 _MOST_ITEM_EFFECTS = 1000
 _MOST_ITEM_COUNT = 500
 
@@ -36,8 +37,13 @@ class Slope:
             return np.zeros(len(tableaux.rows))
         column = tableaux.rows[self.column]
         if self.label is None and not pd.api.types.is_numeric_dtype(column):
-            raise InputError(f"{tableaux.source}: the covariate '{self.covariate}' must be numbers, as in the fit.")
-        return (column if self.label is None else column == self.label).to_numpy(float) - self.mean
+            raise InputError(
+                f"{tableaux.source}: the covariate '{self.covariate}' must be numbers, "
+                "as in the fit."
+            )
+        if self.label is not None:
+            column = column == self.label
+        return column.to_numpy(float) - self.mean
 
 
 @dataclass(frozen=True)
@@ -47,14 +53,19 @@ class Grouping:
     column: str
     slopes: Sequence[int] = ()
 
+    def terms(self, constraints: int) -> list[int]:
+        """The design's terms that it has deviations on: every weight, and then its slopes."""
+        slope_terms = [constraints + slope for slope in self.slopes]
+        return [*range(constraints), *slope_terms]
+
 
 @dataclass(frozen=True)
 class Variation:
-    """What a model has besides the population's weights. It is plain data, so that a result can keep it."""
+    """What a model has besides the population's weights, as plain data that a result can keep."""
 
     groupings: Sequence[Grouping] = ()
     items: str | None = None  # the column that names them
-    dirichlet: bool = False  # whether items vary by a Dirichlet-multinomial, in place of an effect each
+    dirichlet: bool = False  # whether items vary by a Dirichlet-multinomial, with no effects
     slopes: Sequence[Slope] = ()
 
     @property
@@ -67,23 +78,36 @@ class Variation:
 
     def to_dict(self) -> dict[str, Any]:
         groupings = [{"column": one.column, "slopes": list(one.slopes)} for one in self.groupings]
-        return asdict(self) | {"groupings": groupings, "slopes": list(map(asdict, self.slopes))}
+        slopes = [asdict(slope) for slope in self.slopes]
+        return asdict(self) | {"groupings": groupings, "slopes": slopes}
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> "Variation":
         groupings = [Grouping(**one) for one in saved["groupings"]]
-        return cls(groupings, saved["items"], saved["dirichlet"], [Slope(**one) for one in saved["slopes"]])
+        slopes = [Slope(**one) for one in saved["slopes"]]
+        return cls(groupings, saved["items"], saved["dirichlet"], slopes)
 
 
 def covariate_column(covariate: str) -> str:
     """The column in `COLUMN` or `COLUMN=CONSTRAINT`."""
-    return covariate.partition("=")[0].strip()
+    column, _, _ = covariate.partition("=")
+    return column.strip()
+
+
+def slope_values(slopes: Sequence[Slope], tableaux: Tableaux) -> np.ndarray:
+    """The centred covariates as [row, slope], even if there are no slopes."""
+    values = np.array([slope.values(tableaux) for slope in slopes])
+    return values.reshape(len(slopes), len(tableaux.rows)).T
 
 
 def choose_variation(
-    tableaux: Tableaux, by: Sequence[str] = (), covariates: Sequence[str] = (), *, pooled: bool = False
+    tableaux: Tableaux,
+    by: Sequence[str] = (),
+    covariates: Sequence[str] = (),
+    *,
+    pooled: bool = False,
 ) -> Variation:
-    """The covariates' slopes; and unless `pooled`, the groupings asked for, participants and items."""
+    """The covariates' slopes; and unless `pooled`, the groupings `by`, participants and items."""
     slopes = _slopes(tableaux, covariates)
     if pooled:
         return Variation(slopes=slopes)
@@ -91,21 +115,28 @@ def choose_variation(
     for column in columns:
         if tableaux.rows[column].nunique() < 2:
             raise InputError(
-                f"{tableaux.source}: the column '{column}' has only one label, so there are no groups to fit."
+                f"{tableaux.source}: the column '{column}' has only one label, "
+                "so there are no groups to fit."
             )
     if "participant" in tableaux.rows and _has_repeats(tableaux, "participant"):
         columns.append("participant")
-    values = np.array([slope.values(tableaux) for slope in slopes]).reshape(len(slopes), len(tableaux.rows)).T
+    values = slope_values(slopes, tableaux)
     groupings = []
     for column in dict.fromkeys(columns):
-        within = varies_within(tableaux.levels(column)[0], values)
+        within = varies_within(tableaux.levels(column).codes, values)
         groupings.append(Grouping(column, np.flatnonzero(within).tolist()))
     variation = Variation(groupings, slopes=slopes)
-    return with_items(variation, tableaux, rank(contrasts(tableaux)), dirichlet=not groupings)
+    explained = rank(contrasts(tableaux))
+    return with_items(variation, tableaux, explained, dirichlet=not groupings)
 
 
-def with_items(variation: Variation, tableaux: Tableaux, explained: int, *, dirichlet: bool) -> Variation:
-    """Add items if they have several observations, and more rates than the grammar has `explained` directions."""
+def with_items(
+    variation: Variation, tableaux: Tableaux, explained: int, *, dirichlet: bool
+) -> Variation:
+    """Add items if they have several observations, and more rates than the grammar can explain.
+
+    `explained` is the number of directions in which it can move the probabilities.
+    """
     column = "item" if "item" in tableaux.rows else "input"
     if "rate" in tableaux.rows or not _has_repeats(tableaux, column):
         return variation
@@ -115,44 +146,53 @@ def with_items(variation: Variation, tableaux: Tableaux, explained: int, *, diri
     if rates <= explained:
         return variation
     added_up = tableaux.rows[column].nunique() == tableaux.tableau.max() + 1
-    large = rates > _MOST_ITEM_EFFECTS or tableaux.totals.max() > _MOST_ITEM_COUNT or tableaux.has_hidden
-    return replace(variation, items=column, dirichlet=bool(dirichlet and added_up and large))
+    large = rates > _MOST_ITEM_EFFECTS or tableaux.totals.max() > _MOST_ITEM_COUNT
+    suits_dirichlet = added_up and (large or tableaux.has_hidden)
+    return replace(variation, items=column, dirichlet=bool(dirichlet and suits_dirichlet))
 
 
 def _has_repeats(tableaux: Tableaux, column: str) -> bool:
-    """Whether a column has several labels, and enough of them have several observations to show how they differ."""
-    level = tableaux.levels(column)[0][tableaux.first_rows]
+    """Whether a column has several labels, and enough of them have several observations."""
+    level = tableaux.levels(column).codes[tableaux.first_rows]
     totals = np.bincount(level, tableaux.observed)
+    several_labels = np.count_nonzero(totals) > 1
     repeated = totals[totals.round(6) >= 2].sum()
-    return bool(np.count_nonzero(totals) > 1 and repeated >= _LEAST_REPEATED * totals.sum())
+    return bool(several_labels and repeated >= _LEAST_REPEATED * totals.sum())
 
 
 def _slopes(tableaux: Tableaux, covariates: Sequence[str]) -> list[Slope]:
+    """For each `COLUMN` a slope on every constraint, and for `COLUMN=CONSTRAINT` on that one."""
     slopes: dict[tuple[str, str], Slope] = {}
     for covariate in covariates:
-        name = covariate_column(covariate)
-        constraint = covariate.partition("=")[2].strip()
-        constraints = tableaux.select([constraint]).constraints if constraint else tableaux.constraints
-        for coded in _coded(tableaux, name):
-            slopes |= {(coded.covariate, one): replace(coded, constraint=one) for one in constraints}
+        _, _, named = covariate.partition("=")
+        named = named.strip()
+        constraints = tableaux.select([named]).constraints if named else tableaux.constraints
+        for coded in _coded(tableaux, covariate_column(covariate)):
+            for constraint in constraints:
+                slopes[coded.covariate, constraint] = replace(coded, constraint=constraint)
     return list(slopes.values())
 
 
 def _coded(tableaux: Tableaux, name: str) -> list[Slope]:
-    """A numeric covariate, or an indicator for each label of a text one, with its mean and sd over observations."""
+    """A numeric covariate, or an indicator for each label of a text one, with no constraint yet."""
     column = tableaux.label_column(name)
     values = tableaux.rows[column].iloc[tableaux.first_rows]
-    if values[tableaux.frequency > 0].nunique() < 2:
-        raise InputError(f"{tableaux.source}: the covariate '{name}' is the same in every row. Leave it out.")
+    observed = values[tableaux.frequency > 0]
+    if observed.nunique() < 2:
+        raise InputError(
+            f"{tableaux.source}: the covariate '{name}' is the same in every row. Leave it out."
+        )
+    plain = Slope(covariate=name, column=column, label=None, constraint="", mean=0.0, sd=1.0)
     if pd.api.types.is_numeric_dtype(values):
-        plain = [Slope(name, column, None, "", 0.0, 1.0)]
-    else:
-        labels = coded_labels(values[tableaux.frequency > 0], tableaux.source, name)
-        plain = [Slope(f"{name}={label}", column, label, "", 0.0, 1.0) for label in labels]
-    coded = []
-    for slope in plain:
-        x = slope.values(tableaux)[tableaux.first_rows]
-        mean = np.average(x, weights=tableaux.frequency)
-        variance = np.average((x - mean) ** 2, weights=tableaux.frequency)
-        coded.append(replace(slope, mean=float(mean), sd=float(np.sqrt(variance))))
-    return coded
+        return [_measured(plain, tableaux)]
+    labels = coded_labels(observed, tableaux.source, name)
+    indicators = [replace(plain, covariate=f"{name}={label}", label=label) for label in labels]
+    return [_measured(indicator, tableaux) for indicator in indicators]
+
+
+def _measured(slope: Slope, tableaux: Tableaux) -> Slope:
+    """Give a slope that is not yet centred its covariate's mean and sd over the observations."""
+    x = slope.values(tableaux)[tableaux.first_rows]
+    mean = np.average(x, weights=tableaux.frequency)
+    variance = np.average((x - mean) ** 2, weights=tableaux.frequency)
+    return replace(slope, mean=float(mean), sd=float(np.sqrt(variance)))

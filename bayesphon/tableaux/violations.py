@@ -10,10 +10,13 @@ import pandas as pd
 from bayesphon.errors import InputError, listing
 from bayesphon.files import Table
 from bayesphon.files.grid import MISSING, is_marks, looks_numeric
+from bayesphon.tableaux.column import Column, Verdict
+from bayesphon.tableaux.indexing import first_of_each
 from bayesphon.tableaux.numbering import Labels
-from bayesphon.tableaux.stray_columns import DECLARED, LABEL, Column, Inspection, Verdict, is_negated
+from bayesphon.tableaux.stray_columns import DECLARED, LABEL, Inspection, is_negated
 
-_REPEATS = re.compile(r"trial|tableau|pair|rep|round|block|session", re.I)  # these name no people
+# Headers of labels that name no people.
+_REPEATS = re.compile(r"trial|tableau|pair|rep|round|block|session", re.I)
 
 
 class Violations(NamedTuple):
@@ -21,7 +24,7 @@ class Violations(NamedTuple):
     headers: list[str]
     values: np.ndarray
     constant: tuple[str, ...]  # ignored columns that would change no probability as constraints
-    negated: bool
+    negated: bool  # whether the file had them as negative numbers
 
 
 class Columns:
@@ -32,38 +35,53 @@ class Columns:
         self.declared = declared
         self._table = table
         self._trusted = {name for name in headers if declared or is_declared(name)}
-        self._texts = [name for name in headers if name not in self._trusted and _is_text(table, name)]
+        untrusted = [name for name in headers if name not in self._trusted]
+        self._texts = [name for name in untrusted if _is_text(table, name)]
         numeric = [name for name in headers if name not in self._texts]
         self.values = table.numbers(numeric, blank=0.0, marks=True)
-        first = table.header.index("output")
-        self._numeric = [
-            Column(name, np.ascontiguousarray(values), table.header.index(name) < first)
-            for name, values in zip(numeric, self.values.T, strict=True)
-        ]
+        output_position = table.header.index("output")
+        self._numeric: list[Column] = []
+        for name, values in zip(numeric, self.values.T, strict=True):
+            leads = table.header.index(name) < output_position
+            self._numeric.append(Column(name, np.ascontiguousarray(values), leads))
 
     def numberings(self) -> Iterator[np.ndarray]:
         """The columns that could say which trial a row is in."""
-        yield from (self._table.text(name) for name in self._texts)
-        yield from (one.values for one in self._numeric if one.name not in self._trusted and one.may_number_trials)
+        for name in self._texts:
+            yield self._table.text(name)
+        for column in self._numeric:
+            if column.name not in self._trusted and column.may_number_trials:
+                yield column.values
 
     def violations(self, labels: Labels, tableau: np.ndarray, frequency: np.ndarray) -> Violations:
         """Ignore what is certainly no constraint, and refuse what may be none."""
         table = self._table
-        inspection = Inspection(self._numeric, tableau, frequency)
-        verdicts = {name: _text_verdict(table, name, tableau) for name in self._texts}
-        if len(self._trusted) < len(self._numeric):
-            verdicts |= {name: one for name, one in inspection.verdicts().items() if name not in self._trusted}
-        _refuse_doubts(table, {name: one for name, one in verdicts.items() if not one.certain})
-        constant = tuple(name for name, one in verdicts.items() if one.reason == LABEL)
+        verdicts = self._verdicts(tableau, frequency)
+        doubts = {name: verdict for name, verdict in verdicts.items() if not verdict.certain}
+        _refuse_doubts(table, doubts)
+        constant = tuple(name for name, verdict in verdicts.items() if verdict.reason == LABEL)
         for name in constant:
             _refuse_people(table, name, labels, tableau)
         for name, verdict in verdicts.items():
             table = table.ignoring(name, verdict.reason)
+
         kept = np.array([column.name not in verdicts for column in self._numeric], bool)
         headers = [column.name for column in self._numeric if column.name not in verdicts]
         values = self.values if kept.all() else self.values[:, kept]
         negated = is_negated(values) and not self._trusted
-        return Violations(table, headers, np.abs(values) if negated else values, constant, negated)
+        if negated:
+            values = np.abs(values)
+        return Violations(table, headers, values, constant, negated)
+
+    def _verdicts(self, tableau: np.ndarray, frequency: np.ndarray) -> dict[str, Verdict]:
+        """For each column that is, or may be, no constraint, unless it is declared to be one."""
+        verdicts = {name: _text_verdict(self._table, name, tableau) for name in self._texts}
+        if len(self._trusted) < len(self._numeric):
+            inspection = Inspection(self._numeric, tableau, frequency)
+            for name, verdict in inspection.verdicts().items():
+                if name not in self._trusted:
+                    verdicts[name] = verdict
+        return verdicts
 
 
 def is_declared(header: str) -> bool:
@@ -71,26 +89,36 @@ def is_declared(header: str) -> bool:
 
 
 def constraint_name(header: str) -> str:
-    return header[: -len(DECLARED.strip())].strip() if is_declared(header) else header
+    """The header without any "(constraint)" at its end."""
+    if not is_declared(header):
+        return header
+    suffix_length = len(DECLARED.strip())
+    return header[:-suffix_length].strip()
 
 
 def _is_text(table: Table, name: str) -> bool:
-    words = set(table.grid.words[pd.unique(table.grid.codes[:, table.header.index(name)])]) - set(MISSING)
-    return bool(words) and not any(looks_numeric(word.removesuffix("!")) or is_marks(word) for word in words)
+    """Whether a column has words, and nothing that could be a count of violations."""
+    codes = table.grid.codes[:, table.header.index(name)]
+    words = set(table.grid.words[pd.unique(codes)]) - set(MISSING)
+    if not words:
+        return False
+    return not any(looks_numeric(word.removesuffix("!")) or is_marks(word) for word in words)
 
 
 def _text_verdict(table: Table, name: str, tableau: np.ndarray) -> Verdict:
     """Words that label whole tableaux are ignored. Any others could be marks of violations."""
     cells = pd.Series(table.text(name))
     written = cells != ""
-    first = ~pd.Series(tableau).duplicated()
+    is_first_row = ~pd.Series(tableau).duplicated()
     constant = written.all() and (cells.groupby(tableau).nunique() == 1).all()
-    if constant or ((written == first).all() and cells[written].nunique() > 1):
+    written_once = (written == is_first_row).all() and cells[written].nunique() > 1
+    if constant or written_once:
         return Verdict(LABEL, certain=True)
     row = int(np.argmax(~cells.isin(MISSING)))
     raise InputError(
-        f"{table.place(row, name)}: '{cells[row]}' is not a number. Write violations as numbers or asterisks; or, if "
-        f"the column is no constraint, remove it or rename it '{name} (ignore)'."
+        f"{table.place(row, name)}: '{cells[row]}' is not a number. "
+        "Write violations as numbers or asterisks; or, if the column is no constraint, "
+        f"remove it or rename it '{name} (ignore)'."
     )
 
 
@@ -98,24 +126,31 @@ def _refuse_doubts(table: Table, doubts: dict[str, Verdict]) -> None:
     if not doubts:
         return
     name, *others = sorted(doubts, key=table.header.index)
+    doubt = doubts[name]
+    place = table.place(doubt.row, name)
     also = f" The same goes for {listing(others)}." if others else ""
     raise InputError(
-        f"{table.place(doubts[name].row, name)}: this column {doubts[name].reason}, so it seems to be no constraint. "
-        f"Remove it, or rename it '{name} (ignore)'; if it is one, rename it '{name}{DECLARED}'.{also}"
+        f"{place}: this column {doubt.reason}, so it seems to be no constraint. "
+        f"Remove it, or rename it '{name} (ignore)'; if it is one, "
+        f"rename it '{name}{DECLARED}'.{also}"
     )
 
 
 def _refuse_people(table: Table, name: str, labels: Labels, tableau: np.ndarray) -> None:
-    """To ignore a label under which the same inputs recur could be to pool people, or conditions, unawares."""
+    """To ignore a label under which inputs recur could pool people, or conditions, unawares."""
     if "participant" in labels.rows or _REPEATS.search(name):
         return
-    first = np.unique(tableau, return_index=True)[1]
+    first = first_of_each(tableau)
     heads = labels.rows.iloc[first]
     label = pd.Series(table.text(name)[first], heads.index)
-    key = heads.groupby([column for column in heads if column not in ("output", "hidden")]).ngroup()
-    if (label.groupby(key).nunique() > 1).any() and (key.groupby(label).nunique() > 1).any():
+    keys = [column for column in heads if column not in ("output", "hidden")]
+    inputs = heads.groupby(keys).ngroup()
+    labels_of_input = label.groupby(inputs).nunique()
+    inputs_of_label = inputs.groupby(label).nunique()
+    if (labels_of_input > 1).any() and (inputs_of_label > 1).any():
         raise InputError(
-            f"{table.place(0, name)}: the same inputs recur under this column's labels, as they would for different "
-            f"people. If so, rename it 'participant' (or add --column participant={name}); if not, rename it "
-            f"'condition' or '{name} (ignore)', or name it in --by or --covariate."
+            f"{table.place(0, name)}: the same inputs recur under this column's labels, as they "
+            "would for different people. If so, rename it 'participant' "
+            f"(or add --column participant={name}); if not, rename it 'condition' or "
+            f"'{name} (ignore)', or name it in --by or --covariate."
         )
