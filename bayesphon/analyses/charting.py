@@ -14,7 +14,7 @@ from bayesphon.results import Result
 
 
 class ChartResult(Result):
-    """A lexicon's segments, in the table `segments`, with features.txt and lexicon.txt in `texts`."""
+    """A lexicon's segments, in the table `segments`. `texts` has features.txt and lexicon.txt."""
 
     kind = "chart"
 
@@ -24,37 +24,53 @@ class ChartResult(Result):
         return chart_from_texts(self.texts)
 
     def printed(self) -> pd.DataFrame:
+        """The segments, without their example words."""
         return self.summary().drop(columns="examples")
 
     def findings(self) -> list[str]:
-        facts = self.facts
+        """Sentences on the chart's size, and on how the words were read."""
+        words = counted(self.facts["words"], "word")
+        segments = counted(self.facts["segments"], "segment")
+        features = counted(self.facts["features"], "feature")
         said = (
-            f"The {counted(facts['words'], 'word')} have {counted(facts['segments'], 'segment')}, which "
-            f"{counted(facts['features'], 'feature')} sort into {facts['classes']:,} natural classes. Edit "
-            "features.txt as you see fit, and pass it back with --features."
+            f"The {words} have {segments}, which {features} sort into {self.facts['classes']:,} "
+            "natural classes. Edit features.txt as you see fit, and pass it back with --features."
         )
-        return [said, *facts["chart_notes"]]
+        return [said, *self.facts["chart_notes"]]
 
 
 def make_chart(lexicon: Source) -> ChartResult:
-    """Build the chart that `learn` would for words in IPA, with spaces between their segments or without.
+    """Build the feature chart that `learn` would for words in IPA.
 
-    A few symbols that are not IPA are kept, and get rows for you to fill in.
+    Args:
+        lexicon: The words, with spaces between their segments or without. A few symbols that are
+            not IPA are kept, and get rows for you to fill in.
+
+    Returns:
+        A `ChartResult`. Its `chart` is the `Chart`, and its table `segments` has a row for each
+        segment. `texts` holds features.txt, and lexicon.txt with the words cut into segments.
+
+    Example:
+        >>> result = bp.make_chart(["pata", "kiba", "t͡ʃiku"])
+        >>> sorted(result.chart.segments)
+        ['a', 'b', 'i', 'k', 'p', 't', 't͡ʃ', 'u']
     """
     words, inventory = read_ipa_lexicon(lexicon, lenient=True)
     chart = inventory.chart
     facts = {
         "words": len(words),
         "segments": len(chart.segments),
-        "features": len(chart.features) - 1,
+        "features": len(chart.features) - 1,  # all but the word boundary
         "classes": len(chart.classes(DEFAULT_TIER, complements=False)),
         "chart_notes": inventory.notes,
     }
+    tables = {"segments": inventory.segments}
     texts = chart_texts(chart) | {"lexicon.txt": _lexicon_text(words)}
-    return ChartResult({"lexicon": words.source}, facts, {"segments": inventory.segments}, texts=texts)
+    return ChartResult({"lexicon": words.source}, facts, tables, texts=texts)
 
 
 def _lexicon_text(words: Words) -> str:
     if (words.counts == 1).all():
         return "".join(f"{word}\n" for word in words.spellings)
-    return "".join(f"{word}\t{count:.15g}\n" for word, count in zip(words.spellings, words.counts, strict=True))
+    entries = zip(words.spellings, words.counts, strict=True)
+    return "".join(f"{word}\t{count:.15g}\n" for word, count in entries)

@@ -9,7 +9,13 @@ import numpy as np
 import pandas as pd
 
 from bayesphon import progress
-from bayesphon.errors import ConvergenceError, InputError, UnknownKeywordError, check_choice, suggestion
+from bayesphon.errors import (
+    ConvergenceError,
+    InputError,
+    UnknownKeywordError,
+    check_choice,
+    suggestion,
+)
 from bayesphon.inference import Evidence, Mode, Posterior, Sampling, find_modes, sample
 from bayesphon.model import Model
 from bayesphon.priors import JointPrior, WeightPrior
@@ -21,14 +27,24 @@ if TYPE_CHECKING:
 
 METHODS = ("auto", "nuts", "map")
 _TOLERANCE = 0.025  # in nats: about the error that a new fit of a small model would have
+_LEAST_ERROR = 0.01  # that two decimals can show
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A model's parameters, as draws or as one best value."""
+    """A model's parameters, as draws or as one best value.
 
-    values: dict[str, np.ndarray]  # [draw, ...], with a single draw for a mode
-    parameters: pd.DataFrame  # `parameter`, `site` and `mean`; from draws also `sd`, `low`, `high`, `r_hat`, `ess`
+    Attributes:
+        values: Each site's values as [draw, ...], with a single draw for a mode.
+        parameters: A row for each, with `parameter`, `site` and `mean`; from draws also `sd`,
+            `low`, `high`, `r_hat` and `ess`.
+        facts: For the result: the sampler's `diagnostics`, or what a mode leaves `undetermined`.
+        posterior: None for a mode.
+        modes: All that were found, with the best first. Empty for draws.
+    """
+
+    values: dict[str, np.ndarray]
+    parameters: pd.DataFrame
     facts: dict[str, Any]
     posterior: Posterior | None
     modes: list[Mode]
@@ -40,27 +56,32 @@ class Estimate:
         return self.posterior
 
     def tree(self) -> "DataTree | None":
+        """The draws for ArviZ, if there are any."""
         return None if self.posterior is None else self.posterior.to_datatree()
 
     def site(self, name: str, column: str) -> pd.DataFrame:
         """One site's rows, with the estimate under the name `column`."""
-        rows = self.parameters[self.parameters["site"] == name].drop(columns=["parameter", "site"])
+        own = self.parameters["site"] == name
+        rows = self.parameters[own].drop(columns=["parameter", "site"])
         return rows.rename(columns={"mean": column}).reset_index(drop=True)
 
     def others(self, *sites: str) -> pd.DataFrame:
         """The rows of all but these sites, with the estimate under `value`."""
-        rows = self.parameters[~self.parameters["site"].isin(sites)].drop(columns="site")
+        left_out = self.parameters["site"].isin(sites)
+        rows = self.parameters[~left_out].drop(columns="site")
         return rows.rename(columns={"mean": "value"}).reset_index(drop=True)
 
     def weights(self, prior: WeightPrior) -> pd.DataFrame:
-        table = self.site("weight", "weight").assign(prior=list(prior.descriptions.values()))
+        """A row for each constraint, with its weight and its prior in words."""
+        table = self.site("weight", "weight")
         table.insert(0, "constraint", list(prior.descriptions))
-        return table
+        return table.assign(prior=list(prior.descriptions.values()))
 
 
 def check_keywords(function: Callable[..., Any], options: Sampling) -> None:
     """Refuse what an analysis' `**options` caught, if it is no option of `sample`."""
-    named = [one.name for one in inspect.signature(function).parameters.values() if one.kind != one.VAR_KEYWORD]
+    parameters = inspect.signature(function).parameters.values()
+    named = [one.name for one in parameters if one.kind != one.VAR_KEYWORD]
     for name in options:
         if name not in Sampling.__annotations__:
             hint = suggestion(name, [*named, *Sampling.__annotations__])
@@ -69,7 +90,8 @@ def check_keywords(function: Callable[..., Any], options: Sampling) -> None:
 
 def choose_method(method: str | None, prior: WeightPrior) -> str:
     """Sampling, unless told otherwise. No prior means maximum likelihood."""
-    method = method or ("map" if prior.flat else "auto")
+    if not method:
+        method = "map" if prior.flat else "auto"
     check_choice("method", method, METHODS)
     if method != "map" and prior.flat:
         raise InputError(
@@ -85,29 +107,38 @@ def with_sampler(method: str | None, options: Sampling) -> Sampling:
 
 
 def estimate(model: Model, method: str, options: Sampling) -> Estimate:
+    """Find a model's mode if the method is "map", and otherwise sample it."""
     check_choice("method", method, METHODS)
-    if method != "map":
-        posterior = sample(model, **with_sampler(method, options))
-        values = {name: thin(posterior.draws(name), PREDICTION_DRAWS) for name in posterior.values}
-        return Estimate(values, posterior.summary, {"diagnostics": posterior.diagnostics()}, posterior, [])
-    modes = find_modes(model, seed=options.get("seed", 0))
-    rows = [
-        (label, name, float(element))
-        for name, value in modes[0].values.items()
-        for label, element in zip(model.labels(name, value.shape), value.ravel(), strict=True)
-    ]
-    values = {name: value[None] for name, value in modes[0].values.items()}
+    if method == "map":
+        return _from_modes(model, find_modes(model, seed=options.get("seed", 0)))
+    posterior = sample(model, **with_sampler(method, options))
+    values = {name: thin(posterior.draws(name), PREDICTION_DRAWS) for name in posterior.values}
+    facts = {"diagnostics": posterior.diagnostics()}
+    return Estimate(values, posterior.summary, facts, posterior, modes=[])
+
+
+def _from_modes(model: Model, modes: list[Mode]) -> Estimate:
+    best = modes[0]
+    rows = []
+    for site, value in best.values.items():
+        labels = model.labels(site, value.shape)
+        for label, element in zip(labels, value.ravel(), strict=True):
+            rows.append((label, site, float(element)))
     table = pd.DataFrame(rows, columns=["parameter", "site", "mean"])
-    return Estimate(values, table, {"undetermined": modes[0].undetermined}, None, modes)
+    values = {site: value[None] for site, value in best.values.items()}
+    facts = {"undetermined": best.undetermined}
+    return Estimate(values, table, facts, posterior=None, modes=modes)
 
 
 def prior_data_model(prior: JointPrior | None) -> Model | None:
     """The model of any data inside a prior function. Those are given, not explained."""
-    return prior.label(Model(prior.function)) if isinstance(prior, Computed) and prior.observes() else None
+    if isinstance(prior, Computed) and prior.observes():
+        return prior.label(Model(prior.function))
+    return None
 
 
 def evidence_given(evidence: Evidence, given: Model | None, options: Sampling) -> Evidence:
-    """The evidence for a model's own data, from that for those together with the data of another model."""
+    """The evidence for a model's own data, from that for those together with another model's."""
     if given is None:
         return evidence
     with progress.stage("the data that are given"):
@@ -117,34 +148,48 @@ def evidence_given(evidence: Evidence, given: Model | None, options: Sampling) -
 def nearby_evidence(
     posterior: Posterior, evidence: Evidence, other: Model, tolerance: float = _TOLERANCE
 ) -> Evidence | None:
-    """The evidence under a slightly different model, from the same draws; or None if it needs draws of its own."""
+    """A slightly different model's evidence from the same draws; or None if it needs its own."""
     ratio = posterior.evidence_ratio(other)
-    if not ratio.error <= max(tolerance, evidence.se):
+    precise = ratio.error <= max(tolerance, evidence.se)  # false for NaN
+    if not precise:
         return None
-    return replace(
-        evidence, log_evidence=evidence.log_evidence + ratio.value, se=float(np.hypot(evidence.se, ratio.error))
-    )
+    log_evidence = evidence.log_evidence + ratio.value
+    error = float(np.hypot(evidence.se, ratio.error))
+    return replace(evidence, log_evidence=log_evidence, se=error)
 
 
 def try_evidence(found: Estimate, prior: JointPrior | None, options: Sampling) -> dict[str, Any]:
-    """The log evidence as facts; or under `no_evidence` why it cannot be had, which is no reason to lose the fit."""
+    """The log evidence as facts; or under `no_evidence` why there is none, and the fit is kept."""
     try:
-        return evidence_facts(evidence_given(found.sampled.evidence(), prior_data_model(prior), options))
+        joint = found.sampled.evidence()
+        return evidence_facts(evidence_given(joint, prior_data_model(prior), options))
     except ConvergenceError as error:
         return {"no_evidence": str(error)}
 
 
 def conditional(joint: Evidence, given: Evidence) -> Evidence:
     """p(a | b) from p(a, b) and p(b)."""
-    return replace(joint, log_evidence=joint.log_evidence - given.log_evidence, se=float(np.hypot(joint.se, given.se)))
+    log_evidence = joint.log_evidence - given.log_evidence
+    error = float(np.hypot(joint.se, given.se))
+    return replace(joint, log_evidence=log_evidence, se=error)
 
 
 def evidence_facts(evidence: Evidence) -> dict[str, float]:
     return {"log_evidence": evidence.log_evidence, "log_evidence_se": evidence.se}
 
 
+def with_error(log_evidence: float, error: float) -> str:
+    """Such as "3.20 ± 0.01". The error is never shown as 0."""
+    return f"{log_evidence:.2f} ± {max(error, _LEAST_ERROR):.2f}"
+
+
 def information_criteria(log_likelihood: float, k: int, n: float) -> dict[str, float | None]:
     """AIC, AICc and BIC for k parameters and n observations. AICc needs n > k + 1."""
-    aic = 2 * k - 2 * log_likelihood
-    aicc = aic + 2 * k * (k + 1) / (n - k - 1) if n > k + 1 else None
-    return {"aic": aic, "aicc": aicc, "bic": float(k * np.log(n) - 2 * log_likelihood)}
+    deviance = -2 * log_likelihood
+    aic = 2 * k + deviance
+    aicc = None
+    if n > k + 1:
+        correction = 2 * k * (k + 1) / (n - k - 1)
+        aicc = aic + correction
+    bic = float(k * np.log(n) + deviance)
+    return {"aic": aic, "aicc": aicc, "bic": bic}

@@ -9,30 +9,50 @@ GRAMMAR = "grammar"
 
 
 def evaluation_sentences(tables: Mapping[str, pd.DataFrame], words: str) -> list[str]:
-    """For each measure, the grammar against the best of the baselines. `words` says what was tested on."""
+    """For each measure, the grammar against the best baseline. `words` says what was tested on."""
     table = tables["evaluation"].set_index("model")
     differences = tables["differences"].set_index(["measure", "model"])
-    judged = len(differences.index.unique(0)) > 1
+    measures = differences.index.unique(0)
+    judged = len(measures) > 1  # the words have ratings or labels
+    ours = table.loc[GRAMMAR]
     said = []
-    for measure in differences.index.unique(0):
-        sign = -1 if measure == "nats" else 1
-        ours = table.loc[GRAMMAR]
-        rivals = table[measure].drop(GRAMMAR).dropna()
+    for measure in measures:
         if np.isnan(ours[measure]):
             said.append(f"The grammar gives every word the same penalty, so it has no {measure}.")
             continue
-        digits = 3 if measure.startswith("auc") else 2
-        value, least, most = (f"{ours[measure + end]:.{digits}f}" for end in ("", "_low", "_high"))
-        sentence = f"{_subject(measure, words)} is {value} (95% interval {least} to {most})."
+        value = _figure(ours[measure], measure)
+        low = _figure(ours[f"{measure}_low"], measure)
+        high = _figure(ours[f"{measure}_high"], measure)
+        sentence = f"{_subject(measure, words)} is {value} (95% interval {low} to {high})."
+        baselines = table[measure].drop(GRAMMAR).dropna()
         if measure == "nats" and judged:
-            sentence += " Some of these words are meant to be bad, so a lower cost need not be better."
-        elif len(rivals):
-            best = (sign * rivals).idxmax()
-            low, high = sorted(sign * differences.loc[(measure, best), ["low", "high"]])
-            verdict = "better" if low > 0 else "worse" if high < 0 else "neither clearly better nor worse"
-            sentence += f" That is {verdict} than the best baseline, {best}, at {rivals[best]:.{digits}f}."
+            sentence += (
+                " Some of these words are meant to be bad, so a lower cost need not be better."
+            )
+        elif len(baselines):
+            sentence += " " + _against_the_best(measure, baselines, differences)
         said.append(sentence)
     return said
+
+
+def _against_the_best(measure: str, baselines: pd.Series, differences: pd.DataFrame) -> str:
+    sign = -1 if measure == "nats" else 1  # a cost is better when it is lower
+    best = (sign * baselines).idxmax()
+    interval = differences.loc[(measure, best), ["low", "high"]]
+    least_lead, most_lead = sorted(sign * interval)
+    if least_lead > 0:
+        verdict = "better"
+    elif most_lead < 0:
+        verdict = "worse"
+    else:
+        verdict = "neither clearly better nor worse"
+    figure = _figure(baselines[best], measure)
+    return f"That is {verdict} than the best baseline, {best}, at {figure}."
+
+
+def _figure(value: float, measure: str) -> str:
+    digits = 3 if measure.startswith("auc") else 2
+    return f"{value:.{digits}f}"
 
 
 def _subject(measure: str, words: str) -> str:

@@ -1,16 +1,24 @@
 """Ranking hypotheses about the prior by their evidence, whatever the likelihood."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayesphon import progress
 from bayesphon.analyses.describing import family_sentences, variation_sentences
-from bayesphon.analyses.estimation import Estimate, estimate, evidence_facts, evidence_given, nearby_evidence
+from bayesphon.analyses.estimation import (
+    Estimate,
+    estimate,
+    evidence_facts,
+    evidence_given,
+    nearby_evidence,
+    with_error,
+)
 from bayesphon.errors import InputError
 from bayesphon.inference import Evidence, Sampling, sample
 from bayesphon.inference.evidence import rank
@@ -18,8 +26,14 @@ from bayesphon.model import Model, fingerprint
 from bayesphon.priors import JointPrior, WeightPrior
 from bayesphon.results import Result
 
+if TYPE_CHECKING:
+    from xarray import DataTree
+
 # Kass and Raftery's (1995) scale, in natural-log Bayes factors.
-_STRENGTHS = ((5, "very strongly"), (3, "strongly"), (1, "moderately"))
+_WORTH_A_MENTION = 1
+_STRENGTHS = {"very strongly": 5, "strongly": 3, "moderately": _WORTH_A_MENTION}
+_SHOWN_AS_ZERO = 0.005  # log Bayes factors are shown to two decimals
+_LONG_ODDS = 13  # from this log Bayes factor on, the odds are given as a power of 10
 
 
 class Variant(NamedTuple):
@@ -55,6 +69,8 @@ class Hypothesis:
 
 
 class _Run(NamedTuple):
+    """A part that has been sampled."""
+
     part: Part
     found: Estimate
     joint: Evidence  # for the given data too
@@ -64,28 +80,34 @@ class _Run(NamedTuple):
 class Comparison(Result):
     """Hypotheses ranked by evidence.
 
-    Its tables are `comparison`, `priors`, `weights`, `parameters`, and as they apply `predictions`,
-    `spreads`, `conditions` and `sensitivity`. `posterior` has a node for each hypothesis, and under that one for each
-    condition sampled apart.
+    Its tables are `comparison`, `priors`, `weights`, `parameters`, `diagnostics`, and as they apply
+    `predictions`, `spreads`, `conditions` and `sensitivity`. `posterior` has a node for each
+    hypothesis, and under that one for each condition sampled apart.
     """
 
     kind = "comparison"
 
     def findings(self) -> list[str]:
-        said = [verdict(self.tables["comparison"], "responses" if self.settings.get("responses") else "data")]
+        """Sentences on which hypothesis wins, by how much, and under what assumptions."""
+        explained = "responses" if self.settings.get("responses") else "data"
+        said = [verdict(self.tables["comparison"], explained)]
         said += sensitivity_sentences(self)
         if self.settings.get("learner") == "posterior":
-            said.append(f"The learner counted each training item {self.settings['exposure'][0]:g} times.")
+            exposure = self.settings["exposure"][0]
+            said.append(f"The learner counted each training item {exposure:g} times.")
         return said + family_sentences(self) + variation_sentences(self)
 
     def __repr__(self) -> str:
-        priors = self.priors()
-        return f"{priors.to_string(index=False, max_rows=20)}\n\n{super().__repr__()}"
+        priors = self.priors().to_string(index=False, max_rows=20)
+        return f"{priors}\n\n{super().__repr__()}"
 
     def priors(self) -> pd.DataFrame:
         """The priors in force: a row for each constraint, a column for each hypothesis."""
-        table = self.tables["priors"].pivot_table("prior", "constraint", "hypothesis", "first", sort=False)
-        return table.fillna("left out").rename_axis(columns=None).reset_index(allow_duplicates=True)
+        table = self.tables["priors"].pivot_table(
+            values="prior", index="constraint", columns="hypothesis", aggfunc="first", sort=False
+        )
+        table = table.fillna("left out").rename_axis(columns=None)
+        return table.reset_index(allow_duplicates=True)
 
 
 def sensitivity_table(result: Result) -> pd.DataFrame | None:
@@ -93,53 +115,74 @@ def sensitivity_table(result: Result) -> pd.DataFrame | None:
     table = result.tables.get("sensitivity")
     if table is None or "varied" in table:
         return table
-    return table.assign(varied=table["sigma_factor"].map({one.sigma_factor: one.label for one in (AS_GIVEN, *WIDTHS)}))
+    labels = {variant.sigma_factor: variant.label for variant in (AS_GIVEN, *WIDTHS)}
+    return table.assign(varied=table["sigma_factor"].map(labels))
 
 
 def sensitivity_sentences(result: Result) -> list[str]:
+    """Whether the winner's lead over the next best survives each variant."""
     table = sensitivity_table(result)
     if table is None:
         return []
-    wide = table.pivot_table("log_evidence", "varied", "hypothesis", sort=False)
-    best, second = wide.loc[AS_GIVEN.label].nlargest(2).index
-    gaps = (wide[best] - wide[second]).drop(AS_GIVEN.label)
-    figures = "; ".join(f"{gap:.2f} with {label}" for label, gap in gaps.items())
-    if (wide.idxmax(axis=1) != best).any():
+    evidence = table.pivot_table("log_evidence", index="varied", columns="hypothesis", sort=False)
+    best, second = evidence.loc[AS_GIVEN.label].nlargest(2).index
+    leads = evidence[best] - evidence[second]
+    other_leads = leads.drop(AS_GIVEN.label)
+    figures = "; ".join(f"{lead:.2f} with {label}" for label, lead in other_leads.items())
+    winners = evidence.idxmax(axis=1)
+    if (winners != best).any():
         conclusion = "So the winner depends on these choices."
-    elif gaps.min() < _STRENGTHS[-1][0] <= wide.loc[AS_GIVEN.label, best] - wide.loc[AS_GIVEN.label, second]:
-        conclusion = "So the winner stays ahead, but whether its lead is worth a mention depends on these choices."
+    elif other_leads.min() < _WORTH_A_MENTION <= leads[AS_GIVEN.label]:
+        conclusion = (
+            "So the winner stays ahead, but whether its lead is worth a mention depends on these "
+            "choices."
+        )
     else:
         conclusion = "So the winner does not depend on these choices."
     return [f"For '{best}' over '{second}' the log Bayes factor is {figures}. {conclusion}"]
 
 
 def verdict(table: pd.DataFrame, data: str) -> str:
-    """The best hypothesis against the next, in a sentence."""
-    best, second = table.iloc[0], table.iloc[1]
-    gap = best["log_evidence"] - second["log_evidence"]
-    error = np.hypot(best["log_evidence_se"], second["log_evidence_se"])
-    strength = next((word for least, word in _STRENGTHS if gap >= least), None)
-    odds = f"about {float(f'{np.exp(gap):.2g}'):,g}" if gap < 13 else f"about 10^{gap / np.log(10):.0f}"
-    figures = f"the log Bayes factor is {gap:.2f} ± {max(error, 0.01):.2f}, or odds of {odds} to 1"
-    if gap <= 2 * error or gap < 0.005:
-        return f"'{best['hypothesis']}' and '{second['hypothesis']}' tie: the {data} do not tell them apart."
-    if strength is None:
-        return f"The {data} hardly tell '{best['hypothesis']}' from '{second['hypothesis']}': {figures}."
-    return f"The {data} {strength} favour '{best['hypothesis']}' over '{second['hypothesis']}': {figures}."
+    """The best hypothesis of a ranking against the next, in a sentence."""
+    top = table.iloc[0]
+    runner_up = table.iloc[1]
+    best = top["hypothesis"]
+    second = runner_up["hypothesis"]
+    gap = top["log_evidence"] - runner_up["log_evidence"]
+    error = np.hypot(top["log_evidence_se"], runner_up["log_evidence_se"])
+    if gap <= 2 * error or gap < _SHOWN_AS_ZERO:
+        return f"'{best}' and '{second}' tie: the {data} do not tell them apart."
+    figures = (
+        f"the log Bayes factor is {with_error(gap, error)}, or odds of about {_odds(gap)} to 1"
+    )
+    for strength, least in _STRENGTHS.items():
+        if gap >= least:
+            return f"The {data} {strength} favour '{best}' over '{second}': {figures}."
+    return f"The {data} hardly tell '{best}' from '{second}': {figures}."
+
+
+def _odds(log_odds: float) -> str:
+    if log_odds < _LONG_ODDS:
+        to_two_figures = float(f"{np.exp(log_odds):.2g}")
+        return f"{to_two_figures:,g}"
+    return f"10^{log_odds / np.log(10):.0f}"
 
 
 def total(evidences: Iterable[Evidence]) -> Evidence:
     """The evidence for independent sets of observations together."""
     parts = list(evidences)
-    error = float(np.sqrt(sum(part.se**2 for part in parts)))
-    return Evidence(sum(part.log_evidence for part in parts), error, fingerprint([p.observations for p in parts]))
+    log_evidence = sum(part.log_evidence for part in parts)
+    variance = sum(part.se**2 for part in parts)
+    observations = fingerprint([part.observations for part in parts])
+    return Evidence(log_evidence, float(np.sqrt(variance)), observations)
 
 
 def check_hypotheses(priors: object) -> None:
     if not isinstance(priors, Mapping) or len(priors) < 2:
         raise InputError(
-            "A comparison needs at least two hypotheses: --priors FILE for each, or in Python {name: prior, ...}. "
-            "`compare` also takes two families, as in --family maxent --family noisy-hg."
+            "A comparison needs at least two hypotheses: --priors FILE for each, or in Python "
+            "{name: prior, ...}. `compare` also takes two families, as in --family maxent --family "
+            "noisy-hg."
         )
 
 
@@ -153,60 +196,40 @@ def weigh_hypotheses(
     variants: Sequence[Variant] = WIDTHS,
 ) -> Comparison:
     """Run each hypothesis; and if `sensitivity` is asked for, weigh it again under each variant."""
-    import xarray
-
     for name, hypothesis in hypotheses.items():
         if hypothesis.prior.flat:
-            raise InputError(f"'{name}' has an infinite sigma, and a flat prior has no evidence. Make it finite.")
+            raise InputError(
+                f"'{name}' has an infinite sigma, and a flat prior has no evidence. Make it finite."
+            )
 
     def overall(parts: Iterable[Evidence]) -> Evidence:
         return replace(total(parts), observations=facts["observations"])
 
     runs = {}
+    evidences = {}
     for name, hypothesis in hypotheses.items():
         with progress.stage(name):
-            runs[name] = [_run(part, options) for part in hypothesis.parts(hypothesis.prior.joint, AS_GIVEN)]
-    evidences = {name: overall(run.evidence for run in own) for name, own in runs.items()}
-    described = [(name, *pair) for name, one in hypotheses.items() for pair in one.prior.descriptions.items()]
-    tables = {"comparison": rank(evidences)}
-    tables["priors"] = pd.DataFrame(described, columns=["hypothesis", "constraint", "prior"])
+            parts = hypothesis.parts(hypothesis.prior.joint, AS_GIVEN)
+            runs[name] = [_run(part, options) for part in parts]
+        evidences[name] = overall(run.evidence for run in runs[name])
+    tables = {"comparison": rank(evidences), "priors": _priors_table(hypotheses)}
     tables |= _joined_tables(runs)
 
-    chosen = [name for name in runs if (sensitivity if isinstance(sensitivity, bool) else name in sensitivity)]
-    ranked = {AS_GIVEN: rank({name: evidences[name] for name in chosen})} if len(chosen) > 1 else {}
-    for variant in variants if ranked else ():
-        moved = {}
-        for name in chosen:
-            with progress.stage(f"{name}, {variant.label}"):
-                if parts := _reweighed(hypotheses[name], runs[name], variant, options):
-                    moved[name] = overall(parts)
-        if moved:
-            table = rank({name: moved.get(name, evidences[name]) for name in chosen})
-            ranked[variant] = table.assign(rescaled=table["hypothesis"].isin(moved))
-    if len(ranked) > 1:
-        tables["sensitivity"] = variant_table(ranked)
+    def reweigh(name: str, variant: Variant) -> Evidence | None:
+        by_part = _reweighed(hypotheses[name], runs[name], variant, options)
+        return overall(by_part) if by_part else None
 
-    nodes: dict[str, Any] = {}
-    diagnostics = []
-    for name, own in runs.items():
-        for part, found, _, _ in own:
-            path = "/".join(node_name(step) for step in (name, part.label) if step)
-            nodes |= {f"{path}/{group}": node.to_dataset() for group, node in part.tree(found).children.items()}
-            diagnostics.append({"hypothesis": name, "part": part.label, "node": path, **found.sampled.diagnostics()})
-    tables["diagnostics"] = pd.DataFrame(diagnostics)
-    return Comparison(settings, facts, tables, xarray.DataTree.from_dict(nodes))
+    if isinstance(sensitivity, bool):
+        chosen = evidences if sensitivity else {}
+    else:
+        chosen = {name: evidence for name, evidence in evidences.items() if name in sensitivity}
+    if len(chosen) > 1:
+        ranked = _rank_under_variants(chosen, variants, reweigh)
+        if len(ranked) > 1:
+            tables["sensitivity"] = variant_table(ranked)
 
-
-def variant_table(ranked: Mapping[Variant, pd.DataFrame]) -> pd.DataFrame:
-    """Each variant's ranking, one under another."""
-    parts = [
-        pd.DataFrame({"varied": variant.label, "sigma_factor": variant.sigma_factor}, table.index).join(table)
-        for variant, table in ranked.items()
-    ]
-    table = pd.concat(parts, ignore_index=True).sort_values("sigma_factor", kind="stable", ignore_index=True)
-    if "rescaled" in table:
-        table["rescaled"] = table["hypothesis"].isin(table["hypothesis"][table["rescaled"].eq(True)])
-    return table
+    tables["diagnostics"] = _diagnostics_table(runs)
+    return Comparison(settings, facts, tables, _joined_tree(runs))
 
 
 def _run(part: Part, options: Sampling) -> _Run:
@@ -216,8 +239,30 @@ def _run(part: Part, options: Sampling) -> _Run:
         return _Run(part, found, joint, evidence_given(joint, part.given, options))
 
 
-def _reweighed(hypothesis: Hypothesis, runs: list[_Run], variant: Variant, options: Sampling) -> list[Evidence]:
-    """Each part's evidence under a variant; or none, if that changes sigmas and the prior has none."""
+def _rank_under_variants(
+    evidences: dict[str, Evidence],
+    variants: Sequence[Variant],
+    reweigh: Callable[[str, Variant], Evidence | None],
+) -> dict[Variant, pd.DataFrame]:
+    """The ranking as given, and under each variant that changes some hypothesis."""
+    ranked = {AS_GIVEN: rank(evidences)}
+    for variant in variants:
+        moved = {}
+        for name in evidences:
+            with progress.stage(f"{name}, {variant.label}"):
+                evidence = reweigh(name, variant)
+            if evidence is not None:
+                moved[name] = evidence
+        if moved:
+            table = rank(evidences | moved)
+            ranked[variant] = table.assign(rescaled=table["hypothesis"].isin(moved))
+    return ranked
+
+
+def _reweighed(
+    hypothesis: Hypothesis, runs: list[_Run], variant: Variant, options: Sampling
+) -> list[Evidence]:
+    """Each part's evidence under a variant; or none, if it changes sigmas that the prior lacks."""
     prior: JointPrior | None = hypothesis.prior.joint
     if variant.sigma_factor != 1:
         prior = hypothesis.prior.joint.rescaled(variant.sigma_factor)
@@ -225,22 +270,77 @@ def _reweighed(hypothesis: Hypothesis, runs: list[_Run], variant: Variant, optio
         return []
     evidences = []
     for run, part in zip(runs, hypothesis.parts(prior, variant), strict=True):
-        joint = nearby_evidence(run.found.sampled, run.joint, part.model) or sample(part.model, **options).evidence()
+        joint = nearby_evidence(run.found.sampled, run.joint, part.model)
+        if joint is None:
+            joint = sample(part.model, **options).evidence()
         evidences.append(evidence_given(joint, part.given, options))
     return evidences
 
 
+def variant_table(ranked: Mapping[Variant, pd.DataFrame]) -> pd.DataFrame:
+    """Each variant's ranking, one under another."""
+    parts = []
+    for variant, ranking in ranked.items():
+        labels = {"varied": variant.label, "sigma_factor": variant.sigma_factor}
+        parts.append(pd.DataFrame(labels, ranking.index).join(ranking))
+    table = pd.concat(parts, ignore_index=True)
+    table = table.sort_values("sigma_factor", kind="stable", ignore_index=True)
+    if "rescaled" in table:
+        # The rows as given have no value there. A hypothesis gets the same one in all its rows.
+        rescaled = table["hypothesis"][table["rescaled"].eq(True)]
+        table["rescaled"] = table["hypothesis"].isin(rescaled)
+    return table
+
+
+def _priors_table(hypotheses: Mapping[str, Hypothesis]) -> pd.DataFrame:
+    rows = []
+    for name, hypothesis in hypotheses.items():
+        for constraint, description in hypothesis.prior.descriptions.items():
+            rows.append((name, constraint, description))
+    return pd.DataFrame(rows, columns=["hypothesis", "constraint", "prior"])
+
+
 def _joined_tables(runs: Mapping[str, list[_Run]]) -> dict[str, pd.DataFrame]:
-    pieces: dict[str, list[pd.DataFrame]] = {}
-    for name, own in runs.items():
-        for run in own:
+    """All the parts' tables of each name, one under another. Empty ones are left out."""
+    pieces: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    for name, own_runs in runs.items():
+        for run in own_runs:
             tables = run.part.tables(run.found)
             if run.part.label:
-                tables["conditions"] = pd.DataFrame([{"condition": run.part.label, **evidence_facts(run.evidence)}])
+                row = {"condition": run.part.label, **evidence_facts(run.evidence)}
+                tables["conditions"] = pd.DataFrame([row])
             for key, table in tables.items():
-                labelled = pd.concat([pd.DataFrame({"hypothesis": name}, table.index), table], axis=1)
-                pieces.setdefault(key, []).append(labelled)
-    return {key: table for key, found in pieces.items() if len(table := pd.concat(found, ignore_index=True))}
+                label = pd.DataFrame({"hypothesis": name}, table.index)
+                pieces[key].append(pd.concat([label, table], axis=1))
+    joined = {key: pd.concat(tables, ignore_index=True) for key, tables in pieces.items()}
+    return {key: table for key, table in joined.items() if len(table)}
+
+
+def _diagnostics_table(runs: Mapping[str, list[_Run]]) -> pd.DataFrame:
+    rows = []
+    for name, own_runs in runs.items():
+        for run in own_runs:
+            path = _node_path(name, run.part)
+            labels = {"hypothesis": name, "part": run.part.label, "node": path}
+            rows.append(labels | run.found.sampled.diagnostics())
+    return pd.DataFrame(rows)
+
+
+def _joined_tree(runs: Mapping[str, list[_Run]]) -> "DataTree":
+    """All the parts' draws, each under a node of its own."""
+    import xarray
+
+    nodes = {}
+    for name, own_runs in runs.items():
+        for run in own_runs:
+            path = _node_path(name, run.part)
+            for group, node in run.part.tree(run.found).children.items():
+                nodes[f"{path}/{group}"] = node.to_dataset()
+    return xarray.DataTree.from_dict(nodes)
+
+
+def _node_path(hypothesis: str, part: Part) -> str:
+    return "/".join(node_name(step) for step in (hypothesis, part.label) if step)
 
 
 def node_name(label: str) -> str:

@@ -1,7 +1,7 @@
 """Planning a learning experiment: how often would the evidence pick the true hypothesis?
 
-The model is that of `compare` for counts. Thousands of evidences cannot be sampled, so `behavior.forecasting` has
-quicker ways to them.
+The model is that of `compare` for counts. Thousands of evidences cannot be sampled, so
+`behavior.forecasting` has quicker ways to them.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayesphon import limits, progress
-from bayesphon.analyses.comparing import weights_after
+from bayesphon.analyses.comparing import split_by_condition, weights_after
 from bayesphon.analyses.describing import item_scale
 from bayesphon.analyses.evidence_table import check_hypotheses
 from bayesphon.analyses.predicting import check_spread
@@ -30,6 +30,8 @@ STRONG = 3.0  # a log Bayes factor
 PARTICIPANT_SD = 0.5
 ITEM_SD = 0.6
 _EXPOSURE_STEP = 0.02  # in log exposure
+_ENOUGH = 0.8  # the share of experiments that should succeed, as is usual for a test's power
+_TIE_DECIMALS = 9  # evidences that differ only by rounding tie
 
 
 class Plan(Result):
@@ -38,28 +40,39 @@ class Plan(Result):
     kind = "plan"
 
     def findings(self) -> list[str]:
+        """Sentences on how many participants are enough, and on what was assumed of them."""
         worst = self.tables["plan"].groupby("participants")[["picked", "strong"]].min()
-        said = []
-        for column, what in (
-            ("picked", "picks the true hypothesis"),
-            ("strong", "strongly favours the true hypothesis"),
-        ):
-            enough = worst.index[worst[column] >= 0.8]
-            size = enough[0] if len(enough) else worst.index[-1]
-            said.append(
-                f"With {counted(size, 'participant')} a condition, the evidence {what} in "
-                f"{'' if len(enough) else 'as few as '}"
-                f"{worst[column][size]:.0%} of experiments{' or more, whichever is true' if len(enough) else ''}."
-            )
+        said = [
+            _size_sentence(worst["picked"], "picks"),
+            _size_sentence(worst["strong"], "strongly favours"),
+        ]
         people = self.settings.get("participant_sd", 0)
         items = self.settings.get("item_sd", 0)
-        if not (people or items):
-            return [*said, "All participants and items are simulated alike. If real ones differ, more will be needed."]
-        return [
-            *said,
-            f"Participants' weights are simulated with a standard deviation of {people:g}, and items' "
-            f"{item_scale(self)} with {items:g}. More participants do not make up for too few items.",
-        ]
+        if people or items:
+            said.append(
+                f"Participants' weights are simulated with a standard deviation of {people:g}, and "
+                f"items' {item_scale(self)} with {items:g}. More participants do not make up for "
+                "too few items."
+            )
+        else:
+            said.append(
+                "All participants and items are simulated alike. If real ones differ, more will be "
+                "needed."
+            )
+        return said
+
+
+def _size_sentence(shares: pd.Series, verb: str) -> str:
+    """From the share of successes by size: the least size that is enough, or else the largest."""
+    enough = shares.index[shares >= _ENOUGH]
+    if len(enough):
+        size = enough[0]
+        how_often = f"{shares[size]:.0%} of experiments or more, whichever is true"
+    else:
+        size = shares.index[-1]
+        how_often = f"as few as {shares[size]:.0%} of experiments"
+    people = counted(size, "participant")
+    return f"With {people} a condition, the evidence {verb} the true hypothesis in {how_often}."
 
 
 def plan(
@@ -76,53 +89,59 @@ def plan(
     simulations: int = 400,
     seed: int = 0,
 ) -> Plan:
-    """Simulate experiments under each hypothesis in turn, and return what the evidence makes of them, as `plan`.
+    """Simulate experiments under each hypothesis in turn, and see what the evidence makes of them.
 
     Args:
         training: What the learners would be trained on, perhaps by `condition`.
         priors: Each hypothesis' name and prior: normals, for the MAP learner.
-        test: The test items. Any responses in it are ignored. Without a `condition` column, all get the same items.
+        test: The test items. Any responses in it are ignored. Without a `condition` column, all get
+            the same items.
         participants: The numbers to try, in each condition.
         trials: How many times a participant answers each test item.
-        exposure: As for `compare`. From a range, each simulated condition draws its own, as it does its lapse rate.
+        exposure: As for `compare`. From a range, each simulated condition draws its own, as it does
+            its lapse rate.
         participant_sd: How much each participant's weights differ from their condition's.
-        item_sd: How much each item's log odds differ from the grammar's. Take both from a pilot's `spreads`.
+        item_sd: How much each item's log odds differ from the grammar's. Take both from a pilot's
+            `spreads`.
         family: As for `fit`.
         simulations: Experiments for each hypothesis and size.
         seed: The same seed gives the same result.
+
+    Returns:
+        A `Plan`. Its table `plan` has a row for each `truth` and number of `participants`. It gives
+        the shares of experiments in which the truth is `picked`, in which its log Bayes factor is
+        above 3 (`strong`), and in which that is below -3 (`misleading`).
     """
-    training, test = read_tableaux(training), read_tableaux(test)
+    training = read_tableaux(training)
+    test = read_tableaux(test)
     require_frequencies(training)
     check_hypotheses(priors)
     sizes = sorted(set(np.atleast_1d(participants).tolist()))
     if min(*sizes, trials, simulations) < 1:
-        raise InputError("The numbers of participants, trials and simulations must all be at least 1.")
+        raise InputError(
+            "The numbers of participants, trials and simulations must all be at least 1."
+        )
     limits.check_limit("The plan", "simulations", simulations, limits.SIMULATIONS, "Ask for fewer.")
     check_spread("participant", participant_sd)
     check_spread("item", item_sd)
-    low, high = np.log(check_exposure(exposure))
-    nodes = max(int(np.ceil((high - low) / _EXPOSURE_STEP)), 1)
-    exposures = np.exp(low + (high - low) * (np.arange(nodes) + 0.5) / nodes)
+    exposures = _exposure_grid(exposure)
     rng = np.random.default_rng(check_seed(seed))
-    evidence = np.zeros((len(priors), len(priors), len(sizes), simulations))  # [hypothesis, truth, ...]
-    conditions = _conditions(training, test.aligned(training.constraints, training.abbreviations, "the training"))
+    aligned = test.aligned(training.constraints, training.abbreviations, "the training")
+    conditions = _conditions(training, aligned)
+    grammar_family = as_family(family)
+
+    # [hypothesis, truth, size, simulation]. The conditions are independent, so theirs add up.
+    evidence = np.zeros((len(priors), len(priors), len(sizes), simulations))
     for done, (seen, asked) in enumerate(conditions):
         progress.advance("simulating", done, len(conditions))
-        study = Study(asked, sizes, trials, participant_sd, item_sd, as_family(family))
-        paths = [weights_after(seen, prior, exposures, as_family(family)) for prior in priors.values()]
+        study = Study(asked, sizes, trials, participant_sd, item_sd, grammar_family)
+        paths = [weights_after(seen, prior, exposures, grammar_family) for prior in priors.values()]
         counts = np.stack([study.simulate(path, simulations, rng) for path in paths])
         shared_seed = int(rng.integers(2**32))  # so that equal hypotheses tie exactly
         for hypothesis, path in enumerate(paths):
-            evidence[hypothesis] += study.log_evidences(counts, path, np.random.default_rng(shared_seed))
-    rows = []
-    for truth, name in enumerate(priors):
-        for size, lead in zip(
-            sizes, evidence[truth, truth] - np.delete(evidence[:, truth], truth, 0).max(0), strict=True
-        ):
-            picked = np.mean(np.sign(lead.round(9)) + 1) / 2  # a tie is a coin toss
-            error = np.sqrt(picked * (1 - picked) / simulations)
-            rows.append((name, size, picked, error, np.mean(lead > STRONG), np.mean(lead < -STRONG), np.median(lead)))
-    columns = ["truth", "participants", "picked", "picked_se", "strong", "misleading", "median_log_bayes_factor"]
+            shared_rng = np.random.default_rng(shared_seed)
+            evidence[hypothesis] += study.log_evidences(counts, path, shared_rng)
+
     settings = {
         "training": training.source,
         "test": test.source,
@@ -131,14 +150,49 @@ def plan(
         "participant_sd": participant_sd,
         "item_sd": item_sd,
         "exposure": list(check_exposure(exposure)),
+        "simulations": simulations,
+        "seed": seed,
     }
-    return Plan(
-        settings | {"simulations": simulations, "seed": seed}, {}, {"plan": pd.DataFrame(rows, columns=columns)}
-    )
+    return Plan(settings, {}, {"plan": _plan_table(evidence, list(priors), sizes)})
+
+
+def _exposure_grid(exposure: Exposure) -> np.ndarray:
+    """The midpoints of equal steps in log exposure."""
+    low, high = np.log(check_exposure(exposure))
+    width = high - low
+    steps = max(int(np.ceil(width / _EXPOSURE_STEP)), 1)
+    midpoints = np.arange(steps) + 0.5
+    return np.exp(low + width * midpoints / steps)
 
 
 def _conditions(training: Tableaux, test: Tableaux) -> list[tuple[Tableaux, Tableaux]]:
+    """Each condition's training and test."""
     if "condition" in training.rows and "condition" not in test.rows:
-        return [(training.subset(condition=name), test) for name in training.levels("condition")[1]]
+        _, names = training.levels("condition")
+        return [(training.subset(condition=name), test) for name in names]
     training, test = match_conditions(training, test)
-    return [(training.subset(condition=name), test.subset(condition=name)) for name in test.levels("condition")[1]]
+    return split_by_condition(training, test)
+
+
+def _plan_table(evidence: np.ndarray, names: list[str], sizes: list[int]) -> pd.DataFrame:
+    """From log evidences as [hypothesis, truth, size, simulation]."""
+    rows = []
+    for truth, name in enumerate(names):
+        rivals = np.delete(evidence[:, truth], truth, axis=0)
+        leads = evidence[truth, truth] - rivals.max(axis=0)
+        for size, lead in zip(sizes, leads, strict=True):
+            rows.append({"truth": name, "participants": size, **_outcomes(lead)})
+    return pd.DataFrame(rows)
+
+
+def _outcomes(lead: np.ndarray) -> dict[str, float]:
+    """From the truth's log Bayes factor against its best rival, in each simulation."""
+    sign = np.sign(lead.round(_TIE_DECIMALS))
+    picked = np.mean(sign + 1) / 2  # a tie is a coin toss
+    return {
+        "picked": picked,
+        "picked_se": np.sqrt(picked * (1 - picked) / len(lead)),
+        "strong": np.mean(lead > STRONG),
+        "misleading": np.mean(lead < -STRONG),
+        "median_log_bayes_factor": np.median(lead),
+    }

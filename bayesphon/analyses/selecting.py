@@ -9,15 +9,28 @@ from scipy.special import chdtrc
 
 from bayesphon import progress
 from bayesphon.analyses import describing
-from bayesphon.analyses.estimation import check_keywords, choose_method, information_criteria, with_sampler
+from bayesphon.analyses.estimation import (
+    check_keywords,
+    choose_method,
+    information_criteria,
+    with_sampler,
+)
 from bayesphon.analyses.evidence_table import sensitivity_sentences, verdict
-from bayesphon.analyses.nesting import DEPENDS, LEFT_OUT, NEEDED, NOT_TESTED, leave_each_out, verdicts, weigh_grammars
+from bayesphon.analyses.nesting import (
+    DEPENDS,
+    LEFT_OUT,
+    NEEDED,
+    NOT_TESTED,
+    leave_each_out,
+    verdicts,
+    weigh_grammars,
+)
 from bayesphon.distributions import WeightNormal
 from bayesphon.errors import InputError, listing
 from bayesphon.files import Source
 from bayesphon.inference import Sampling, find_mode, rank
 from bayesphon.model import float64
-from bayesphon.priors import Prior
+from bayesphon.priors import JointPrior, Prior
 from bayesphon.results import Result
 from bayesphon.tableaux import GrammarModel, Tableaux
 from bayesphon.tableaux.dependence import sources_of_dependence
@@ -28,7 +41,8 @@ from bayesphon.tableaux.sets import ConstraintSets, read_constraint_sets
 from bayesphon.tableaux.speakers import parameters_from
 
 ALL = "all constraints"
-# Under so wide a prior the likelihood at the mode is within 1e-4 of its supremum, even if that lies at infinity.
+# Under so wide a prior the likelihood at the mode is within 1e-4 of its supremum, even if that
+# lies at infinity.
 _NEARLY_FLAT = 1e4
 _SAME_CRITERION = 0.01
 
@@ -36,17 +50,21 @@ _SAME_CRITERION = 0.01
 class Selection(Result):
     """Constraint sets compared.
 
-    Its tables are `comparison` and `priors`. If each constraint was left out in turn, it has `needed`, and the whole
-    grammar's `weights` and `spreads`; otherwise `sensitivity`.
+    Its tables are `comparison` and `priors`. If each constraint was left out in turn, it has
+    `needed`, and the whole grammar's `weights` and `spreads`; otherwise `sensitivity`.
     """
 
     kind = "selection"
 
     def printed(self) -> pd.DataFrame:
+        """The main table, with its likelihood ratios only if they have p-values."""
         table = self.summary().drop(columns=["log_evidence_se", "aicc"], errors="ignore")
-        return table.drop(columns=["statistic", "p"]) if table["p"].isna().all() else table
+        if table["p"].isna().all():
+            return table.drop(columns=["statistic", "p"])
+        return table
 
     def findings(self) -> list[str]:
+        """Sentences on which constraints are needed or which grammar wins, and on AIC and BIC."""
         table = self.tables["comparison"]
         needed = self.tables.get("needed")
         said = []
@@ -55,19 +73,27 @@ class Selection(Result):
         elif "log_evidence" in table:
             said = [verdict(table, "data"), *sensitivity_sentences(self)]
         said += describing.family_sentences(self)
-        return [*said, *describing.slope_sentences(self), *describing.variation_sentences(self), self._criteria()]
+        said += describing.slope_sentences(self)
+        said += describing.variation_sentences(self)
+        return [*said, self._criteria_sentence()]
 
-    def _criteria(self) -> str:
-        if sources := self.facts.get("dependence"):
-            remedy = "" if self.facts["levels"] else " The default analysis allows for that, and this one does not."
-            return (
-                f"The answers differ by {' and by '.join(sources)} more than chance would have it, so AIC, BIC and "
-                f"p-values, which assume independent observations, give no verdict here.{remedy}"
-            )
+    def _criteria_sentence(self) -> str:
+        sources = self.facts.get("dependence")
+        if not sources:
+            return f"AIC prefers {self._preferred('aic')}, and BIC {self._preferred('bic')}."
+        said = (
+            f"The answers differ by {' and by '.join(sources)} more than chance would have it, so "
+            "AIC, BIC and p-values, which assume independent observations, give no verdict here."
+        )
+        if not self.facts["levels"]:
+            said += " The default analysis allows for that, and this one does not."
+        return said
+
+    def _preferred(self, criterion: str) -> str:
         table = self.tables["comparison"]
-        best = [table["hypothesis"][table[name] < table[name].min() + _SAME_CRITERION] for name in ("aic", "bic")]
-        aic, bic = (listing(names) + (" equally" if len(names) > 1 else "") for names in best)
-        return f"AIC prefers {aic}, and BIC {bic}."
+        is_best = table[criterion] < table[criterion].min() + _SAME_CRITERION
+        names = listing(table["hypothesis"][is_best])
+        return f"{names} equally" if is_best.sum() > 1 else names
 
 
 def _needed_sentences(needed: pd.DataFrame) -> list[str]:
@@ -79,13 +105,15 @@ def _needed_sentences(needed: pd.DataFrame) -> list[str]:
     widths = " at each width of the prior that was tried" if "narrower" in needed else ""
     said = [
         f"Needed, with a log Bayes factor above 3{widths}: {names(NEEDED) or 'none'}.",
-        f"Better left out, with one below -1{widths}: {names(LEFT_OUT) or 'none'}. Each was tested with all the others "
-        "present, so of two that do the same work, only one may be dropped.",
+        f"Better left out, with one below -1{widths}: {names(LEFT_OUT) or 'none'}. Each was tested "
+        "with all the others present, so of two that do the same work, only one may be dropped.",
     ]
-    if names(DEPENDS):
-        said.append(f"For {names(DEPENDS)} there is no verdict: it depends on the width of the prior.")
-    if names(NOT_TESTED):
-        said.append(f"No competing candidates differ on {names(NOT_TESTED)}, so the data say nothing either way.")
+    if unsure := names(DEPENDS):
+        said.append(f"For {unsure} there is no verdict: it depends on the width of the prior.")
+    if untested := names(NOT_TESTED):
+        said.append(
+            f"No competing candidates differ on {untested}, so the data say nothing either way."
+        )
     return said
 
 
@@ -104,22 +132,38 @@ def compare_constraints(
     method: str | None = None,
     **options: Unpack[Sampling],
 ) -> Selection:
-    """Compare constraint sets by evidence, AIC, AICc, BIC and likelihood ratio. Returns what is needed, or the ranking.
+    """Compare constraint sets by evidence, AIC, AICc, BIC and likelihood ratio.
 
-    Leaving a constraint out sets its population weight to 0. Deviations, slopes and noise on it stay. The
-    criteria and the ratio are pooled, by maximum likelihood, and each ratio is against the smallest larger grammar.
+    Leaving a constraint out sets its population weight to 0. Deviations, slopes and noise on it
+    stay. The criteria and the ratio are pooled, by maximum likelihood, and each ratio is against
+    the smallest larger grammar.
 
     Args:
         tableaux: The data, with every constraint.
-        grammars: Each grammar's name and constraints, or a table with `grammar` and `constraint`. By default, all
-            constraints and all but one, which gives each constraint a Bayes factor for being needed.
+        grammars: Each grammar's name and constraints, or a table with `grammar` and `constraint`.
+            By default, all constraints and all but one, which gives each constraint a Bayes factor
+            for being needed.
         prior: As for `fit`. A constraint has the same prior in every grammar.
         responses, columns, by, covariates, pooled, observations, family: As for `fit`.
         method: As for `fit`; "map" skips the evidence.
         options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
+
+    Returns:
+        A `Selection`. Its table `comparison` has the grammars from best to worst, with their
+        `log_evidence`, `aic`, `aicc` and `bic`, and the likelihood ratio's `statistic` and `p`.
+        With no `grammars` its main table is `needed`, which has each constraint's
+        `log_bayes_factor` and a `verdict`.
+
+    Example, after `bayesphon example wug wug`:
+        >>> simple = ["*Coda", "Max", "Dep"]
+        >>> grammars = {"simple": simple, "with *Complex": [*simple, "*Complex"]}
+        >>> result = bp.compare_constraints("wug/lexicon.csv", grammars, method="map")
+        >>> result.summary()[["hypothesis", "k", "aic"]].round()
+              hypothesis  k    aic
+        0  with *Complex  4  529.0
+        1         simple  3  629.0
     """
     check_keywords(compare_constraints, options)
-    pooled = pooled or method == "map"
     model = GrammarModel(
         tableaux,
         prior,
@@ -127,7 +171,7 @@ def compare_constraints(
         columns=columns,
         by=by,
         covariates=covariates,
-        pooled=pooled,
+        pooled=pooled or method == "map",
         observations=observations,
         family=family,
     )
@@ -139,69 +183,131 @@ def compare_constraints(
     if dependence and not model.variation.pooled:
         criteria["p"] = np.nan
 
-    tables = {}
+    sampling = None if method == "map" else with_sampler(method, options)
     if grammars is None:
-        tables["needed"] = pd.DataFrame({"constraint": tableaux.constraints})
-    if method == "map":
-        tables["comparison"] = criteria.sort_values("aic", ignore_index=True)
-    elif grammars is None:
-        found, evidences, tables["needed"] = leave_each_out(model, with_sampler(method, options))
-        tables["comparison"] = rank(dict(zip(masks, evidences, strict=True))).merge(criteria)
-        tables["weights"] = describing.weights_table(model, found)
-        tables |= {name: one for name, one in describing.model_tables(model, found).items() if name != "predictions"}
+        tables = _each_left_out(model, criteria, sampling)
     else:
-        ranking, sensitivity = weigh_grammars(model, masks, with_sampler(method, options))
-        tables["comparison"] = ranking.merge(criteria)
-        tables |= {} if sensitivity is None else {"sensitivity": sensitivity}
-    if grammars is None:
-        tables["needed"] = tables["needed"].join(criteria[["statistic", "p"]][1:].reset_index(drop=True))
-    tables["priors"] = pd.DataFrame(model.prior.descriptions.items(), columns=["constraint", "prior"])
+        tables = _grammars_ranked(model, masks, criteria, sampling)
+    descriptions = model.prior.descriptions.items()
+    tables["priors"] = pd.DataFrame(descriptions, columns=["constraint", "prior"])
     facts = describing.data_facts(tableaux, model.variation) | {"dependence": dependence}
     return Selection({**model.settings(), "method": method, **options}, facts, tables)
 
 
 def _masks(tableaux: Tableaux, grammars: ConstraintSets | None) -> dict[str, np.ndarray]:
+    """For each grammar, 1 for the constraints that it has and 0 for the others."""
     names = np.array(tableaux.constraints, object)
     if grammars is None:
-        return {ALL: np.ones(len(names))} | {f"without {name}": (names != name).astype(float) for name in names}
+        all_but_one = {f"without {name}": (names != name).astype(float) for name in names}
+        return {ALL: np.ones(len(names))} | all_but_one
     masks = read_constraint_sets(grammars, tableaux, "grammar")
     if len(masks) < 2:
-        raise InputError("A comparison needs at least two grammars, each with its list of constraints.")
+        raise InputError(
+            "A comparison needs at least two grammars, each with its list of constraints."
+        )
     return {name: mask.astype(float) for name, mask in masks.items()}
 
 
+def _each_left_out(
+    model: GrammarModel, criteria: pd.DataFrame, sampling: Sampling | None
+) -> dict[str, pd.DataFrame]:
+    """The tables for all constraints against all but one. With no `sampling`, no evidence."""
+    # The first row is the whole grammar's.
+    ratios = criteria[["statistic", "p"]][1:].reset_index(drop=True)
+    if sampling is None:
+        needed = pd.DataFrame({"constraint": model.tableaux.constraints})
+        return {"needed": needed.join(ratios), "comparison": _by_aic(criteria)}
+    whole, evidences, needed = leave_each_out(model, sampling)
+    ranking = rank(dict(zip(criteria["hypothesis"], evidences, strict=True)))
+    tables = {
+        "needed": needed.join(ratios),
+        "comparison": ranking.merge(criteria),
+        "weights": describing.weights_table(model, whole),
+        **describing.model_tables(model, whole),
+    }
+    tables.pop("predictions", None)
+    return tables
+
+
+def _grammars_ranked(
+    model: GrammarModel,
+    masks: dict[str, np.ndarray],
+    criteria: pd.DataFrame,
+    sampling: Sampling | None,
+) -> dict[str, pd.DataFrame]:
+    """The tables for grammars that the user named. With no `sampling`, no evidence."""
+    if sampling is None:
+        return {"comparison": _by_aic(criteria)}
+    ranking, sensitivity = weigh_grammars(model, masks, sampling)
+    tables = {"comparison": ranking.merge(criteria)}
+    if sensitivity is not None:
+        tables["sensitivity"] = sensitivity
+    return tables
+
+
+def _by_aic(criteria: pd.DataFrame) -> pd.DataFrame:
+    return criteria.sort_values("aic", ignore_index=True)
+
+
 @float64
-def _criteria(model: GrammarModel, masks: dict[str, np.ndarray], seed: int) -> tuple[pd.DataFrame, list[str]]:
-    """Each grammar's criteria and likelihood ratio; and what, under the best of them, the answers still differ by."""
+def _criteria(
+    model: GrammarModel, masks: dict[str, np.ndarray], seed: int
+) -> tuple[pd.DataFrame, list[str]]:
+    """Each grammar's criteria and ratio; and what, under the best, the answers still differ by."""
     tableaux = model.tableaux
-    sizes = np.abs(tableaux.violations).max(axis=0)
-    sigmas = _NEARLY_FLAT / np.where((sizes > 0) & (sizes < 1), sizes, 1)  # small violations need large weights
-    lowest = model.prior.joint.lowest()
-    wide = [WeightNormal(0.0, sigma, None if low < 0 else 0.0) for sigma, low in zip(sigmas, lowest, strict=True)]
-    no_prior = bind_to(tableaux, dict(zip(tableaux.constraints, wide, strict=True))).joint
+    prior = _nearly_flat_prior(model)
     rows: dict[str, dict[str, Any]] = {}
     log_p = {}
     for name, used in masks.items():
         with progress.stage(name):
-            values = find_mode(model.to_numpyro(no_prior, used=used), seed=seed).values
-        values["weight"] = values["weight"] * used
-        best = parameters_from(model.layout, {site: value[None] for site, value in values.items()})
-        log_p[name] = model.layout.log_probabilities(best)[:, 0]
-        fit = float(tableaux.frequency @ log_p[name])
+            log_p[name] = _best_log_probabilities(model, prior, used, seed)
+        log_likelihood = float(tableaux.frequency @ log_p[name])
         k = int(used.sum()) + len(model.variation.slopes)
-        rows[name] = {"hypothesis": name, "k": k, "log_likelihood": fit}
-        rows[name] |= information_criteria(fit, k, tableaux.frequency.sum())
+        rows[name] = {"hypothesis": name, "k": k, "log_likelihood": log_likelihood}
+        rows[name] |= information_criteria(log_likelihood, k, tableaux.frequency.sum())
     for name, used in masks.items():
-        row = rows[name]
-        row |= {"against": "", "statistic": np.nan, "p": np.nan}
-        if larger := [rows[other] for other, mask in masks.items() if (mask >= used).all() and (mask > used).any()]:
-            other = min(larger, key=lambda one: one["k"])
-            statistic = max(2 * (other["log_likelihood"] - row["log_likelihood"]), 0.0)
-            row |= {
-                "against": other["hypothesis"],
-                "statistic": statistic,
-                "p": chdtrc(other["k"] - row["k"], statistic),
-            }
+        larger = [rows[other] for other, mask in masks.items() if _is_larger(mask, used)]
+        rows[name] |= _likelihood_ratio(rows[name], larger)
     closest = max(rows, key=lambda name: rows[name]["log_likelihood"])
     dependence = sources_of_dependence(tableaux, np.exp(log_p[closest]))
     return pd.DataFrame(rows.values()).astype({"aicc": float}), dependence
+
+
+def _nearly_flat_prior(model: GrammarModel) -> JointPrior:
+    """A stand-in for no prior, which lets the same weights be negative as the model's does."""
+    tableaux = model.tableaux
+    sizes = np.abs(tableaux.violations).max(axis=0)
+    small = (sizes > 0) & (sizes < 1)
+    sigmas = _NEARLY_FLAT / np.where(small, sizes, 1)  # small violations need large weights
+    lowest = model.prior.joint.lowest()
+    priors = {}
+    for name, sigma, low in zip(tableaux.constraints, sigmas, lowest, strict=True):
+        priors[name] = WeightNormal(0.0, sigma, None if low < 0 else 0.0)
+    return bind_to(tableaux, priors).joint
+
+
+def _best_log_probabilities(
+    model: GrammarModel, prior: JointPrior, used: np.ndarray, seed: int
+) -> np.ndarray:
+    """Each outcome's, at the mode of the grammar that has just the `used` constraints."""
+    values = find_mode(model.to_numpyro(prior, used=used), seed=seed).values
+    values["weight"] = values["weight"] * used
+    one_draw = {site: value[None] for site, value in values.items()}
+    best = parameters_from(model.layout, one_draw)
+    return model.layout.log_probabilities(best)[:, 0]
+
+
+def _is_larger(mask: np.ndarray, other: np.ndarray) -> bool:
+    """Whether a grammar has all of another's constraints, and more."""
+    return bool((mask >= other).all() and (mask > other).any())
+
+
+def _likelihood_ratio(row: dict[str, Any], larger: list[dict[str, Any]]) -> dict[str, Any]:
+    """A grammar's test against the smallest of the larger ones, if there is any."""
+    if not larger:
+        return {"against": "", "statistic": np.nan, "p": np.nan}
+    other = min(larger, key=lambda one: one["k"])
+    lost = other["log_likelihood"] - row["log_likelihood"]
+    statistic = max(2 * lost, 0.0)
+    p = chdtrc(other["k"] - row["k"], statistic)  # the upper tail of chi-squared
+    return {"against": other["hypothesis"], "statistic": statistic, "p": p}
