@@ -29,14 +29,19 @@ class ChartResult(Result):
 
     def findings(self) -> list[str]:
         """Sentences on the chart's size, and on how the words were read."""
-        words = counted(self.facts["words"], "word")
-        segments = counted(self.facts["segments"], "segment")
-        features = counted(self.facts["features"], "feature")
+        facts = self.facts
+        words = counted(facts["words"], "word")
+        have = "has" if facts["words"] == 1 else "have"
+        segments = counted(facts["segments"], "segment")
+        features = counted(facts["features"], "feature")
+        sort = "sorts" if facts["features"] == 1 else "sort"
+        classes = "class" if facts["classes"] == 1 else "classes"
         said = (
-            f"The {words} have {segments}, which {features} sort into {self.facts['classes']:,} "
-            "natural classes. Edit features.txt as you see fit, and pass it back with --features."
+            f"The {words} {have} {segments}, which {features} {sort} into "
+            f"{facts['classes']:,} natural {classes}. Edit features.txt as you see fit, and pass "
+            "it back with --features."
         )
-        return [said, *self.facts["chart_notes"]]
+        return [said, *facts["chart_notes"]]
 
 
 def make_chart(lexicon: Source) -> ChartResult:

@@ -50,7 +50,12 @@ class Evaluation(Result):
         """Sentences that set the grammar against the best baseline on each measure."""
         facts = self.facts
         said = evaluation_sentences(self.tables, counted(facts["words"], "word"))
-        if facts["in_lexicon"]:
+        if facts["in_lexicon"] == 1:
+            which = "this word" if facts["words"] == 1 else "1 of these words"
+            said.append(
+                f"The lexicon has {which}. Its cost is no test of a model that was fitted to it."
+            )
+        elif facts["in_lexicon"]:
             said.append(
                 f"The lexicon has {facts['in_lexicon']:,} of these words. Their cost is no test of "
                 "a model that was fitted to them."

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from bayesphon.analyses.wording import probability
+
 GRAMMAR = "grammar"
 
 
@@ -51,8 +53,10 @@ def _against_the_best(measure: str, baselines: pd.Series, differences: pd.DataFr
 
 
 def _figure(value: float, measure: str) -> str:
-    digits = 3 if measure.startswith("auc") else 2
-    return f"{value:.{digits}f}"
+    if not measure.startswith("auc"):
+        return f"{value:.2f}"
+    # An AUC is a share of pairs of words, so it can be exactly 0 or 1.
+    return f"{value:g}" if value in (0, 1) else probability(value)
 
 
 def _subject(measure: str, words: str) -> str:

@@ -94,7 +94,8 @@ class Comparison(Result):
         said += sensitivity_sentences(self)
         if self.settings.get("learner") == "posterior":
             exposure = self.settings["exposure"][0]
-            said.append(f"The learner counted each training item {exposure:g} times.")
+            times = "once" if exposure == 1 else f"{exposure:g} times"
+            said.append(f"The learner counted each training item {times}.")
         return said + family_sentences(self) + variation_sentences(self)
 
     def __repr__(self) -> str:

@@ -15,7 +15,7 @@ from bayesphon import limits, progress
 from bayesphon.analyses.evaluating import evaluation_tables, hold_out
 from bayesphon.analyses.tier_findings import tier_table
 from bayesphon.analyses.weighing import PhonotacticFit, WordSource, assemble
-from bayesphon.errors import InputError, check_choice
+from bayesphon.errors import InputError, check_choice, counted
 from bayesphon.files import Source
 from bayesphon.induction.checkpoints import is_due, read_checkpoint, write_checkpoint
 from bayesphon.induction.criteria import USUAL_SIGMAS, stages
@@ -280,7 +280,7 @@ def _grammar(
 def _why_stopped(state: State, criterion: str, max_constraints: int | None) -> str:
     most = largest_grammar(max_constraints)
     if len(state.constraints) >= most:
-        return f"the grammar had reached {most} constraints"
+        return f"the grammar had reached {counted(most, 'constraint')}"
     if DEFAULT_TIER in state.closed:
         return "the automaton had reached its limit"
     return f"no candidate met the criterion '{criterion}'"

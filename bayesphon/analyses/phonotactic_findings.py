@@ -5,6 +5,7 @@ import pandas as pd
 from bayesphon.analyses.evaluation_findings import evaluation_sentences
 from bayesphon.analyses.tier_findings import tier_sentences
 from bayesphon.analyses.weight_findings import fit_sentences
+from bayesphon.analyses.wording import p_value
 from bayesphon.errors import counted, listing
 from bayesphon.phonotactics.frequencies import count_sentences
 from bayesphon.results import Result
@@ -18,7 +19,8 @@ def phonotactic_sentences(result: Result) -> list[str]:
     said = [_cost_sentence(result)]
     if "evaluation" in tables:
         held_out = tables["heldout"]["count"].sum()
-        said += evaluation_sentences(tables, f"{held_out:,.10g} held-out words")
+        noun = "word" if held_out == 1 else "words"  # counts need not be whole
+        said += evaluation_sentences(tables, f"{held_out:,.10g} held-out {noun}")
     said += tier_sentences(result)
     if len(tables["weights"]):
         said += fit_sentences(result) + _prior_sentences(result)
@@ -42,7 +44,7 @@ def twin_sentences(twins: list[list[str]]) -> list[str]:
 
 def _cost_sentence(result: Result) -> str:
     facts = result.facts
-    constraints = f"{len(result.tables['weights'])} constraints"
+    constraints = counted(len(result.tables["weights"]), "constraint")
     cost = -facts["log_likelihood"] / facts["n"]
     return (
         f"With {constraints}, a word of the lexicon costs {cost:.2f} nats on average, given its "
@@ -76,10 +78,13 @@ def _heavy_tails_sentence(inviolable: list[str]) -> str:
 
 def _weakest_test_sentence(tests: pd.DataFrame) -> str:
     worst = tests.loc[tests["statistic"].idxmin()]
+    p = p_value(worst["p"])
+    if len(tests) == 1:
+        return f"The likelihood-ratio test of {worst['constraint']} gives {p}."
     is_tied = tests["statistic"] < worst["statistic"] + _SAME_STATISTIC
     tied = tests["constraint"][is_tied]
     weakest = f"is {worst['constraint']}"
     if len(tied) > 1:
         weakest = f"are {listing(tied)}, which tie"
     number = counted(len(tests), "likelihood-ratio test")
-    return f"Of {number} the weakest {weakest}, p = {worst['p']:.2g}."
+    return f"Of {number} the weakest {weakest}, {p}."

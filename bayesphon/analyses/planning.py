@@ -65,12 +65,16 @@ class Plan(Result):
 def _size_sentence(shares: pd.Series, verb: str) -> str:
     """From the share of successes by size: the least size that is enough, or else the largest."""
     enough = shares.index[shares >= _ENOUGH]
-    if len(enough):
-        size = enough[0]
-        how_often = f"{shares[size]:.0%} of experiments or more, whichever is true"
+    size = enough[0] if len(enough) else shares.index[-1]
+    percent = f"{shares[size]:.0%}"
+    if percent == "100%":
+        how_often = "over 99% of experiments, whichever is true"
+    elif len(enough):
+        how_often = f"{percent} of experiments or more, whichever is true"
+    elif percent == "0%":
+        how_often = "under 1% of experiments, at worst"
     else:
-        size = shares.index[-1]
-        how_often = f"as few as {shares[size]:.0%} of experiments"
+        how_often = f"as few as {percent} of experiments"
     people = counted(size, "participant")
     return f"With {people} a condition, the evidence {verb} the true hypothesis in {how_often}."
 

@@ -82,7 +82,9 @@ def rating_sentences(result: Result) -> list[str]:
             f"The words' mean ratings correlate {facts['correlation']:.2f} with their penalties."
         )
     treated = f"The {facts['n']:,} ratings were treated as {result.settings['scale']}."
-    if facts["missed"]:
+    if facts["missed"] == 1:
+        treated += " 1 blank one was left out."
+    elif facts["missed"]:
         treated += f" {facts['missed']:,} blank ones were left out."
     return [*said, treated]
 

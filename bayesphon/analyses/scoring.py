@@ -42,20 +42,26 @@ class Scores(Result):
 
     def findings(self) -> list[str]:
         """Sentences on how many words violate nothing, and on which is the worst."""
-        table = self.tables["scores"]
-        worst = table.loc[table["penalty"].idxmax()]
-        clean = (table["violations"] == "").sum()
-        mean = table["penalty"].mean()
-        said = [
-            f"Of {len(table):,} words, {clean:,} violate nothing. The mean penalty is {mean:.2f}, "
-            f"and the worst word is {worst['word']}, at {worst['penalty']:.2f}."
-        ]
+        said = [_penalty_sentence(self.tables["scores"])]
         if self.facts.get("no_matrix"):
             said.append(
                 f"There is no violations.csv, since it would have over {limits.CELLS:,} cells. "
                 "Score fewer at a time."
             )
         return said + baseline_sentences(self.facts) + twin_sentences(self.facts["twins"])
+
+
+def _penalty_sentence(table: pd.DataFrame) -> str:
+    worst = table.loc[table["penalty"].idxmax()]
+    if len(table) == 1:
+        return f"The word {worst['word']} has a penalty of {worst['penalty']:.2f}."
+    clean = (table["violations"] == "").sum()
+    verb = "violates" if clean == 1 else "violate"
+    mean = table["penalty"].mean()
+    return (
+        f"Of {len(table):,} words, {clean:,} {verb} nothing. The mean penalty is "
+        f"{mean:.2f}, and the worst word is {worst['word']}, at {worst['penalty']:.2f}."
+    )
 
 
 def _shortened(text: str) -> str:

@@ -58,7 +58,8 @@ class Syllables(Result):
         said = []
         if "clusters" in self.facts:
             clusters = self.facts["clusters"]
-            found = f"the clusters {listing(clusters, 30)}" if clusters else "no cluster"
+            noun = "cluster" if len(clusters) == 1 else "clusters"
+            found = f"the {noun} {listing(clusters, 30)}" if clusters else "no cluster"
             said.append(
                 "The onsets were inferred, and are in onsets.txt: every single consonant, and "
                 f"{found}."

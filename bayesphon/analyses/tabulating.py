@@ -73,7 +73,8 @@ class TableauxResult(Result):
         constraints = self.tables["constraints"]
         size = f"{counted(facts['inputs'], 'input')} and {counted(len(candidates), 'candidate')}"
         if facts["generated"]:
-            size += f", of which {facts['generated']:,} were generated"
+            verb = "was" if facts["generated"] == 1 else "were"
+            size += f", of which {facts['generated']:,} {verb} generated"
         said = [f"tableaux.csv has {size}."]
 
         bounded = candidates[candidates["bounded_by"] != ""]

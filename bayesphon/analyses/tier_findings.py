@@ -77,7 +77,8 @@ def _sentence(row: pd.Series, words: float) -> str:
         constraints = counted(row["constraints"], "constraint")
         verb = "gains" if row["constraints"] == 1 else "gain"
         gain = row["gain"]
-        said += f" Its {constraints} {verb} {gain:,.0f} nats, or {gain / words:.3f} a word."
+        nats = counted(round(gain), "nat")
+        said += f" Its {constraints} {verb} {nats}, or {gain / words:.3f} a word."
     else:
         said += " No constraint came to use it."
     if row["limit"] == _FULL:

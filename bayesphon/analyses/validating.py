@@ -10,7 +10,7 @@ import pandas as pd
 from bayesphon import progress
 from bayesphon.analyses import describing
 from bayesphon.analyses.estimation import check_keywords, choose_method, estimate
-from bayesphon.errors import InputError, check_choice, listing
+from bayesphon.errors import InputError, check_choice, counted, listing
 from bayesphon.files import Source
 from bayesphon.inference import Sampling
 from bayesphon.inference.mode import check_seed
@@ -158,8 +158,12 @@ def cross_validate(
 
     units = Units(model.layout, unit)
     n_units = units.repeats.sum()
-    enough = n_units >= 2 if folds is None else 2 <= folds <= n_units
-    if not enough:
+    if n_units < 2:
+        raise InputError(
+            f"{tableaux.source}: has only {counted(int(n_units), f'{unit} unit')}, and "
+            "cross-validation needs at least 2. Give more data, or use another unit."
+        )
+    if folds is not None and not 2 <= folds <= n_units:
         raise InputError(
             f"{tableaux.source}: there are {n_units:g} {unit} units. Use 2 to that many folds."
         )

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesphon.analyses.estimation import with_error
+from bayesphon.analyses.wording import parameters_in_words
 from bayesphon.errors import listing
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.results import Result
@@ -55,9 +56,10 @@ def fit_sentences(result: Result) -> list[str]:
         if len(zeros):
             said.append(f"The best grammar gives no weight at all to {listing(zeros)}.")
     if facts.get("undetermined"):
+        undetermined = parameters_in_words(facts["undetermined"])
         said.append(
-            f"The data do not determine {listing(facts['undetermined'])}: other values fit exactly "
-            "as well. A finite sigma picks one set."
+            f"The data do not determine {undetermined}: other values fit exactly as well. A finite "
+            "sigma picks one set."
         )
     return said
 
