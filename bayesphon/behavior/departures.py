@@ -14,7 +14,8 @@ from bayesphon.carrying import Carried
 from bayesphon.model import Model, static
 from bayesphon.tableaux import GrammarModel
 
-SHIFT_SD = 2.0  # a constraint is expected to be over- or under-learned by up to a few units of weight
+# A constraint is expected to be over- or under-learned by up to a few units of weight.
+SHIFT_SD = 2.0
 
 
 @register_dataclass
@@ -22,24 +23,27 @@ SHIFT_SD = 2.0  # a constraint is expected to be over- or under-learned by up to
 class Lexicon:
     """A grammar's weights, with their uncertainty.
 
-    Speakers can pull a weight far beyond any draw of its posterior, where only the lexicon's own likelihood says how
-    much that costs. So its whole model is run again if it is at hand, and the evidence is then for both sets of data.
+    Speakers can pull a weight far beyond any draw of its posterior, where only the lexicon's own
+    likelihood says how much that costs. So its whole model is run again if it is at hand, and the
+    evidence is then for both sets of data.
     """
 
     carried: Carried
-    refitted: Callable[[], jax.Array] | None
+    refitted: Callable[[], jax.Array] | None  # the lexicon's whole model
     starts: int = static()
 
     @classmethod
     def of(cls, draws: np.ndarray, model: GrammarModel | None) -> "Lexicon":
         if model is None:
-            return cls(Carried.of(draws), None, 1)
+            return cls(Carried.of(draws), refitted=None, starts=1)
         joint = model.to_numpyro()
-        return cls(Carried.of(draws), joint.fn, joint.starts)
+        return cls(Carried.of(draws), refitted=joint.fn, starts=joint.starts)
 
     @property
     def fixed(self) -> bool:
-        return self.refitted is None and not self.carried.root.shape[1]
+        """Whether the weights have no uncertainty."""
+        uncertain_directions = self.carried.root.shape[1]
+        return self.refitted is None and uncertain_directions == 0
 
     def sample(self) -> jax.Array:
         if self.refitted is None:
@@ -53,7 +57,8 @@ class Lexicon:
 class Departure:
     """Speakers' weights are the lexicon's, perhaps divided by a temperature, plus any shifts.
 
-    A temperature or a shift that applies to nothing changes no evidence, and lets the accounts share a compilation.
+    A temperature or a shift that applies to nothing changes no evidence, and lets the accounts
+    share a compilation.
     """
 
     lexicon: Lexicon
@@ -62,10 +67,12 @@ class Departure:
 
     def sample(self) -> jax.Array:
         weights = numpyro.deterministic("grammar_weight", self.lexicon.sample())
-        weights = weights / jnp.where(self.tempered, numpyro.sample("temperature", dist.LogNormal(0.0, 1.0)), 1.0)
+        temperature = numpyro.sample("temperature", dist.LogNormal(0.0, 1.0))
+        weights = weights / jnp.where(self.tempered, temperature, 1.0)
         if self.members is not None:
-            shifts = dist.Normal(0.0, SHIFT_SD).expand([len(self.members)]).to_event(1)
-            weights = weights + numpyro.sample("_shift", shifts, infer={"effects": False}) @ self.members
+            prior = dist.Normal(0.0, SHIFT_SD).expand([len(self.members)]).to_event(1)
+            shifts = numpyro.sample("_shift", prior, infer={"effects": False})
+            weights = weights + shifts @ self.members
         return numpyro.deterministic("weight", weights)
 
     def label(self, model: Model) -> Model:
@@ -74,5 +81,7 @@ class Departure:
 
     def model(self, speakers: GrammarModel) -> Model:
         """Its prior draws are of what is known after the lexicon, and before the speakers."""
-        before = replace(self, lexicon=replace(self.lexicon, refitted=None))
-        return replace(speakers.to_numpyro(self), prior=speakers.to_numpyro(before).fn)
+        carried_only = replace(self.lexicon, refitted=None)
+        before = replace(self, lexicon=carried_only)
+        joint = speakers.to_numpyro(self)
+        return replace(joint, prior=speakers.to_numpyro(before).fn)

@@ -15,8 +15,10 @@ from bayesphon.carrying import Carried
 from bayesphon.phonotactics.models import Likelihood
 from bayesphon.phonotactics.refitting import Problem, refit
 
-TIGHTEST = 0.01  # a biased learner's sigma is log-uniform between this share of the usual sigma and all of it
-_NODES = 48
+# A biased learner's sigma is log-uniform between this share of the usual sigma and all of it.
+TIGHTEST = 0.01
+_NODES = 48  # sigmas at which the weights are learned. Between them the penalties are interpolated
+_TINY = 1e-300  # in place of a total weight of 0, which cannot be divided by
 
 
 class Penalties(Protocol):
@@ -31,47 +33,69 @@ class Hobbled:
 
     weights: Carried  # of the constraints that some word violates
     counts: np.ndarray  # [word, constraint]
-    membership: np.ndarray  # [1 + group, constraint]: first the constraints in no group, then each group's
+    membership: np.ndarray  # [1 + group, constraint]: those in no group, then each group's
     factor: float  # every group's factor; or, if free, the top of its uniform prior
     free: bool
 
     def sample(self) -> jax.Array:
-        factors = jnp.full(len(self.membership) - 1, self.factor)
-        if len(factors):
-            # A factor that is fixed is sampled too, and not used, so that all hypotheses share one compilation.
-            drawn = numpyro.sample("factor", dist.Uniform(0.0, jnp.where(self.free, factors, 1.0)).to_event(1))
+        groups = len(self.membership) - 1
+        factors = jnp.full(groups, self.factor)
+        if groups:
+            # A factor that is fixed is sampled too, and not used, so that all hypotheses share one
+            # compilation.
+            top = jnp.where(self.free, factors, 1.0)
+            drawn = numpyro.sample("factor", dist.Uniform(0.0, top).to_event(1))
             factors = jnp.where(self.free, drawn, factors)
-        return self.counts @ (self.weights.sample() * (jnp.append(1.0, factors) @ self.membership))
+        weights = self.weights.sample()
+        constraint_factors = jnp.append(1.0, factors) @ self.membership
+        return self.counts @ (weights * constraint_factors)
 
 
 @register_dataclass
 @dataclass(frozen=True)
 class BiasedLearner:
-    """The groups' weights are learned under a tighter prior, and all others adjust (their section 7.4)."""
+    """The groups' weights are learned under a tighter prior, and all others adjust.
+
+    This is Hayes and White's section 7.4.
+    """
 
     log_sigma: np.ndarray  # [node], rising
     penalties: np.ndarray  # [node, word]
-    shares: np.ndarray  # [node]: the groups' total weight, as a share of what it is without the bias
+    shares: np.ndarray  # [node]: the groups' total weight, over what it is without the bias
 
     def sample(self) -> jax.Array:
-        log_sigma = numpyro.sample("_log_sigma", dist.Uniform(self.log_sigma[0], self.log_sigma[-1]))
+        prior = dist.Uniform(self.log_sigma[0], self.log_sigma[-1])
+        log_sigma = numpyro.sample("_log_sigma", prior)
         numpyro.deterministic("group_sigma", jnp.exp(log_sigma))
         numpyro.deterministic("weight_share", jnp.interp(log_sigma, self.log_sigma, self.shares))
-        return jax.vmap(jnp.interp, (None, None, 1))(log_sigma, self.log_sigma, self.penalties)
+        interpolate_each_word = jax.vmap(jnp.interp, in_axes=(None, None, 1))
+        return interpolate_each_word(log_sigma, self.log_sigma, self.penalties)
 
 
 def biased_learner(
     likelihood: Likelihood, counts: np.ndarray, biased: np.ndarray, sigma: float
 ) -> tuple[BiasedLearner, np.ndarray]:
-    """Learn the weights at a range of sigmas for the `biased` constraints. Also returns the unbiased weights."""
+    """Learn the weights at a range of sigmas for the `biased` constraints.
+
+    Returns:
+        The learner, and the weights without any bias.
+    """
     log_sigma = np.log(sigma) + np.linspace(np.log(TIGHTEST), 0, _NODES)
-    weights, inverse, path = np.zeros(len(biased)), None, list[np.ndarray]()
-    for node in log_sigma[::-1]:
-        progress.advance("learning under a bias", len(path), _NODES)
-        sigmas = np.where(biased, np.exp(node), sigma)
-        problem = Problem(likelihood.automaton, likelihood.observed, likelihood.lexicon.by_length, 0.0, sigmas)
+    by_length = likelihood.lexicon.by_length
+    path = np.empty((_NODES, len(biased)))  # [node, constraint]
+
+    # From no bias to the tightest. Each search starts from the last one's solution.
+    weights = np.zeros(len(biased))
+    inverse = None
+    for done, node in enumerate(reversed(range(_NODES))):
+        progress.advance("learning under a bias", done, _NODES)
+        sigmas = np.where(biased, np.exp(log_sigma[node]), sigma)
+        problem = Problem(likelihood.automaton, likelihood.observed, by_length, 0.0, sigmas)
         solution = refit(problem, weights, inverse, tolerance=1e-7)
-        weights, inverse = solution.weights, solution.inverse
-        path.insert(0, weights)
-    totals = np.array(path) @ biased
-    return BiasedLearner(log_sigma, np.array(path) @ counts.T, totals / max(totals[-1], 1e-300)), path[-1]
+        weights = solution.weights
+        inverse = solution.inverse
+        path[node] = weights
+
+    totals = path @ biased
+    shares = totals / max(totals[-1], _TINY)
+    return BiasedLearner(log_sigma, path @ counts.T, shares), path[-1]
