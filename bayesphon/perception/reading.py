@@ -14,13 +14,15 @@ from bayesphon.files.headers import is_index_name
 from bayesphon.files.matrices import Matrix, read_matrix
 
 _HZ = re.compile(r"[_ ]*[_ (\[]hz[)\]]?$", re.I)  # peak_hz, Peak Hz, peak (Hz)
-_AXIS = re.compile(r"[xv]\d*", re.I)  # R gives row numbers these names, but people give them to dimensions
+# R gives row numbers these names, but people give them to dimensions.
+_AXIS = re.compile(r"[xv]\d*", re.I)
+_TOO_MANY = "Merge or leave out some."
 _BIAS_LIKE = "bias_like"
 
 
 @dataclass(frozen=True, eq=False)
 class Confusions:
-    """Counts with stimuli in rows and responses in columns. NaN is a response that was not on offer."""
+    """Counts with stimuli in rows and responses in columns. NaN is a response not on offer."""
 
     counts: pd.DataFrame
     source: str
@@ -28,7 +30,13 @@ class Confusions:
 
 @dataclass(frozen=True, eq=False)
 class Stimuli:
-    """A row for each stimulus and a column for each dimension, with Hz already in Bark. NaN is to be estimated."""
+    """Where the stimuli lie.
+
+    Attributes:
+        positions: A row for each stimulus and a column for each dimension, with Hz already in Bark.
+            NaN is to be estimated.
+        bias_like: For a sound that was never a response, the sound whose response bias it takes.
+    """
 
     positions: pd.DataFrame
     bias_like: dict[str, str]
@@ -36,56 +44,104 @@ class Stimuli:
 
 
 def read_confusions(source: Source | Confusions) -> Confusions:
-    """Read a matrix of counts: stimuli in rows, responses in columns, a blank for a response not on offer."""
+    """Read a matrix of counts, with stimuli in rows and responses in columns.
+
+    A blank is a response that was not on offer. A row or a column of totals is left out.
+
+    Returns:
+        `Confusions`, for `GCM`. Its `counts` is a DataFrame with NaN for the blanks, and its
+        `source` the file's name.
+    """
     if isinstance(source, Confusions):
         return source
     matrix = _without_margins(_matrix(source))
     matrix.refuse_totals()
     table = matrix.table
-    labels = matrix.labels
     responses = matrix.columns
-    limits.check_limit(table.grid.name, "responses", len(responses), limits.STIMULI, "Merge or leave out some.")
+    limits.check_limit(table.grid.name, "responses", len(responses), limits.STIMULI, _TOO_MANY)
+
     values = table.numbers(responses, counts=True)
-    for name, column in zip(responses, values.T, strict=True):
-        table.refuse(column < 0, name, "the count {} is negative. Write a count of 0 or more.")
-    for name, column in zip(responses, values.T, strict=True):
-        table.refuse(
-            column % 1 > 0,
-            name,
-            "{} is not a whole number. Proportions do not say how many trials there were, which is what makes a "
-            "similarity certain or not. Multiply each row by its number of trials.",
-        )
-        table.refuse(np.char.endswith(table.text(name).astype(str), "%"), name, "{} is a proportion. Give counts.")
-    counts = pd.DataFrame(values, labels, responses)
-    for name in responses:
-        exceeds = len(responses) > 2 and (2 * counts[name] >= counts.sum(axis=1)).all()
-        if name.casefold() in TOTALS or (exceeds and name not in labels):
-            raise InputError(f"{table.place(0, name)}: this seems to be a column of totals, not a sound. Remove it.")
-    table.refuse(counts.sum(axis=1).to_numpy() == 0, matrix.corner, "'{}' has no responses. Remove the row.")
-    if counts.notna().sum(axis=1).max() < 2:
-        raise InputError(f"{table.grid.name}: no stimulus has two responses on offer. Write 0 for one never given.")
-    if not set(labels) & set(responses):
-        raise InputError(
-            f"{table.header_place}: no response has the name of a stimulus ('{responses[0]}', '{labels[0]}', ...). "
-            "Label a sound the same way in its row and its column."
-        )
-    sizes = f"{len(labels)} stimuli, {counted(len(responses), 'response')}"
-    table.announce(f"{sizes}, {counted(round(np.nansum(values)), 'observation')}", table.header)
+    _refuse_non_counts(matrix, values)
+    counts = pd.DataFrame(values, matrix.labels, responses)
+    _refuse_columns_of_totals(matrix, counts)
+    _refuse_uninformative(matrix, counts)
+
+    contents = [
+        f"{len(matrix.labels)} stimuli",
+        counted(len(responses), "response"),
+        counted(round(np.nansum(values)), "observation"),
+    ]
+    table.announce(", ".join(contents), table.header)
     return Confusions(counts.dropna(axis=1, how="all"), table.grid.name)
 
 
+def _refuse_non_counts(matrix: Matrix, values: np.ndarray) -> None:
+    table = matrix.table
+    for name, column in zip(matrix.columns, values.T, strict=True):
+        table.refuse(column < 0, name, "the count {} is negative. Write a count of 0 or more.")
+    for name, column in zip(matrix.columns, values.T, strict=True):
+        table.refuse(
+            column % 1 > 0,
+            name,
+            "{} is not a whole number. Proportions do not say how many trials there were, which is "
+            "what makes a similarity certain or not. Multiply each row by its number of trials.",
+        )
+        percentages = np.char.endswith(table.text(name).astype(str), "%")
+        table.refuse(percentages, name, "{} is a proportion. Give counts.")
+
+
+def _refuse_columns_of_totals(matrix: Matrix, counts: pd.DataFrame) -> None:
+    """These are not exact sums, which `_without_margins` has left out."""
+    row_sums = counts.sum(axis=1)
+    for name in matrix.columns:
+        outweighs_rest = len(matrix.columns) > 2 and (2 * counts[name] >= row_sums).all()
+        if name.casefold() in TOTALS or (outweighs_rest and name not in matrix.labels):
+            raise InputError(
+                f"{matrix.table.place(0, name)}: this seems to be a column of totals, not a sound. "
+                "Remove it."
+            )
+
+
+def _refuse_uninformative(matrix: Matrix, counts: pd.DataFrame) -> None:
+    """Refuse an empty row, and a matrix in which no sound could be confused or recognised."""
+    table = matrix.table
+    empty = counts.sum(axis=1).to_numpy() == 0
+    table.refuse(empty, matrix.corner, "'{}' has no responses. Remove the row.")
+    on_offer = counts.notna().sum(axis=1)
+    if on_offer.max() < 2:
+        raise InputError(
+            f"{table.grid.name}: no stimulus has two responses on offer. "
+            "Write 0 for one never given."
+        )
+    if set(matrix.labels).isdisjoint(matrix.columns):
+        raise InputError(
+            f"{table.header_place}: no response has the name of a stimulus "
+            f"('{matrix.columns[0]}', '{matrix.labels[0]}', ...). "
+            "Label a sound the same way in its row and its column."
+        )
+
+
 def read_stimuli(source: Source | Stimuli) -> Stimuli:
-    """Read a row for each stimulus and a column for each dimension. Columns ending in `_hz` are turned into Bark."""
+    """Read a row for each stimulus and a column for each dimension.
+
+    Columns ending in `_hz` are turned into Bark.
+
+    Returns:
+        `Stimuli`, for `GCM`. Its `positions` is a DataFrame with NaN for what is to be estimated,
+        its `bias_like` a dict from the column of that name, and its `source` the file's name.
+    """
     if isinstance(source, Stimuli):
         return source
     matrix = _matrix(source)
     matrix.refuse_totals()
     table = matrix.table
     labels = matrix.labels
-    positions, bias_like = {}, {}
+    positions = {}
+    bias_like = {}
     for name in matrix.columns:
         if name.casefold() == _BIAS_LIKE:
-            bias_like = {label: like for label, like in zip(labels, table.text(name), strict=True) if like}
+            cells = zip(labels, table.text(name), strict=True)
+            bias_like = {label: like for label, like in cells if like}
         elif _HZ.search(name):
             hertz = table.number(name, counts=True)
             table.refuse(hertz <= 0, name, "{} is not a frequency. Give it in Hz, above 0.")
@@ -93,7 +149,10 @@ def read_stimuli(source: Source | Stimuli) -> Stimuli:
         else:
             positions[name] = table.number(name)
     if not positions:
-        raise InputError(f"{table.header_place}: there are no dimensions. Add a column for each, after the labels.")
+        raise InputError(
+            f"{table.header_place}: there are no dimensions. "
+            "Add a column for each, after the labels."
+        )
     table.announce(f"{len(labels)} stimuli, {counted(len(positions), 'dimension')}", table.header)
     return Stimuli(pd.DataFrame(positions, labels), bias_like, table.grid.name)
 
@@ -104,12 +163,13 @@ def bark(hertz: np.ndarray) -> np.ndarray:
 
 
 def _matrix(source: Source) -> Matrix:
+    """Read a matrix, leaving out any column of row numbers."""
     matrix = read_matrix(read_grid(source))
     table = matrix.table
-    limits.check_limit(table.grid.name, "stimuli", len(table), limits.STIMULI, "Merge or leave out some.")
+    limits.check_limit(table.grid.name, "stimuli", len(table), limits.STIMULI, _TOO_MANY)
     for name in matrix.columns:
-        numbers_rows = counts_upwards(table.text(name))
-        if numbers_rows and name not in matrix.labels and is_index_name(name) and not _AXIS.fullmatch(name):
+        named_as_index = is_index_name(name) and not _AXIS.fullmatch(name)
+        if named_as_index and name not in matrix.labels and counts_upwards(table.text(name)):
             table = table.ignoring(name, ROW_NUMBERS)
     return matrix._replace(table=table)
 
@@ -118,15 +178,22 @@ def _without_margins(matrix: Matrix) -> Matrix:
     """Leave out a row, and a column, that is the sum of all the others."""
     table = matrix.table
     counts = table.numbers(matrix.columns, blank=0.0, counts=True)
-    for column in _margins(counts.T)[-1:]:
+    column = _margin(counts.T)
+    if column is not None:
         table = table.ignoring(matrix.columns[column], "totals")
-    for row in _margins(counts)[-1:]:
+    row = _margin(counts)
+    if row is not None:
         grid = table.grid.where(np.arange(len(table)) != row)
-        table = replace(table, grid=grid, ignored=(*table.ignored, f"the row '{matrix.labels[row]}' (totals)"))
+        note = f"the row '{matrix.labels[row]}' (totals)"
+        table = replace(table, grid=grid, ignored=(*table.ignored, note))
     return matrix._replace(table=table)
 
 
-def _margins(counts: np.ndarray) -> list[int]:
-    if len(counts) < 3 or counts.shape[1] < 2 or not counts.any():
-        return []
-    return np.flatnonzero((2 * counts == counts.sum(axis=0)).all(axis=1)).tolist()
+def _margin(counts: np.ndarray) -> int | None:
+    """The last row that is the sum of all the others, if there is one."""
+    rows, columns = counts.shape
+    if rows < 3 or columns < 2 or not counts.any():
+        return None
+    is_half_of_all = 2 * counts == counts.sum(axis=0)
+    margins = np.flatnonzero(is_half_of_all.all(axis=1))
+    return int(margins[-1]) if len(margins) else None
