@@ -10,10 +10,14 @@ from bayesphon.report import Page
 
 
 def parser(name: str, description: str | None) -> argparse.ArgumentParser:
+    """The options that every experiment has."""
     options = argparse.ArgumentParser(f"python -m experiments.{name}", description=description)
-    options.add_argument("--out", type=Path, default=Path("out") / name, help="the folder to write to")
+    folder = Path("out") / name
+    options.add_argument("--out", type=Path, default=folder, help="the folder to write to")
     options.add_argument("--seed", type=int, default=0)
-    options.add_argument("--overwrite", action="store_true", help="replace the result in that folder")
+    options.add_argument(
+        "--overwrite", action="store_true", help="replace the result in that folder"
+    )
     return options
 
 
@@ -25,6 +29,7 @@ def deliver(study: Callable[[], tuple[bp.Result, Page]], options: argparse.Names
             bp.check_folder(options.out, overwrite=options.overwrite)
             result, page = study()
             bp.save(result, options.out, report=page, overwrite=options.overwrite)
-        print(result, "", *page.findings, f"\nThe report is {options.out / 'report.html'}", sep="\n")
+        report = options.out / "report.html"
+        print(result, "", *page.findings, "", f"The report is {report}", sep="\n")
 
     run(body)

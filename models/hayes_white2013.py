@@ -1,4 +1,7 @@
-"""Hayes and White's (2013) constraints and words, in bayesphon's English chart, and hypotheses about their ratings."""
+"""Hayes and White's (2013) constraints and words, and hypotheses about their ratings.
+
+They are written for bayesphon's English chart.
+"""
 
 from pathlib import Path
 
@@ -9,8 +12,8 @@ from bayesphon import english
 
 DATA = Path(__file__).parents[1] / "data" / "hayes_white2013"
 
-# Their own 36 seeds are not printed, apart from nine of the tested ten. These are ours: syllable structure, sonority,
-# and place and voice in clusters. None was chosen by looking at the ratings.
+# Their own 36 seeds are not printed, apart from nine of the tested ten. These are ours: syllable
+# structure, sonority, and place and voice in clusters. None was chosen by looking at the ratings.
 NATURAL_SEEDS = [
     "*[+word_boundary][+coda]",
     "*[-coda][+word_boundary]",
@@ -40,9 +43,17 @@ NATURAL_SEEDS = [
     "*[-tense,+stress][+word_boundary]",
 ]
 
+# Costs for `learn`, in nats.
+FEATURE_COST = 0.69  # log 2
+CONSONANT_VOWEL_COST = 10.0
+
 
 def constraints() -> pd.DataFrame:
-    """The 20 tested constraints: `label`, `constraint`, `naturalness`, and the published `weight` and `effect_size`."""
+    """The 20 tested constraints.
+
+    The columns are `label`, `constraint`, `naturalness`, and the published `weight` and
+    `effect_size`.
+    """
     return pd.read_csv(DATA / "constraints.csv")
 
 
@@ -53,7 +64,9 @@ def items() -> pd.DataFrame:
 
 
 def group(naturalness: str) -> list[str]:
-    return constraints().query(f"naturalness == '{naturalness}'")["constraint"].tolist()
+    """The tested constraints that are "natural", or those that are "unnatural"."""
+    table = constraints()
+    return table.loc[table["naturalness"] == naturalness, "constraint"].tolist()
 
 
 def hobbling(
@@ -61,23 +74,38 @@ def hobbling(
 ) -> bp.RatingsFit:
     """Section 7.1: after learning, the unnatural constraints' weights are multiplied by one factor.
 
-    The unnatural words' controls are also rated lower. A naturalness term stops the factor from explaining that.
+    The unnatural words' controls are also rated lower. A naturalness term stops the factor from
+    explaining that.
     """
+    hobble = {"unnatural": group("unnatural")}
     covariates = ["naturalness"] if naturalness_term else []
-    return bp.fit_ratings(items(), grammar, hobble={"unnatural": group("unnatural")}, covariates=covariates, seed=seed)
+    return bp.fit_ratings(items(), grammar, hobble=hobble, covariates=covariates, seed=seed)
 
 
-def bias_in_learner(grammar: bp.PhonotacticFit, lexicon: list[str], *, seed: int = 0) -> bp.RatingsFit:
-    """Section 7.4: the unnatural constraints are learned under a tighter prior. The result compares the two."""
-    return bp.fit_ratings(items(), grammar, hobble={"unnatural": group("unnatural")}, lexicon=lexicon, seed=seed)
+def bias_in_learner(
+    grammar: bp.PhonotacticFit, lexicon: list[str], *, seed: int = 0
+) -> bp.RatingsFit:
+    """Section 7.4: the unnatural constraints are learned under a tighter prior.
+
+    The result compares this with hobbling.
+    """
+    hobble = {"unnatural": group("unnatural")}
+    return bp.fit_ratings(items(), grammar, hobble=hobble, lexicon=lexicon, seed=seed)
 
 
 def feature_cost(constraint: bp.Constraint) -> float:
     """Section 5.2.6, as a `cost` for `learn`: each feature makes a constraint half as likely."""
-    return 0.69 * constraint.n_features
+    return FEATURE_COST * constraint.n_features
 
 
 def consonant_vowel_cost(constraint: bp.Constraint) -> float:
-    """Section 7.2, as a `cost` for `learn`: a constraint that relates consonants to vowels is much less likely."""
-    vowels = [{segment[-1].isdigit() for segment in segments} for segments in constraint.segments if segments != ["#"]]
-    return 10.0 if {True} in vowels and {False} in vowels else 0.0
+    """Section 7.2, as a `cost` for `learn`: relating consonants to vowels is much less likely."""
+    classes = [segments for segments in constraint.segments if segments != ["#"]]
+    # For each class, {True} if it holds only vowels, and {False} if only consonants.
+    kinds = [set(map(is_vowel, segments)) for segments in classes]
+    relates_them = {True} in kinds and {False} in kinds
+    return CONSONANT_VOWEL_COST if relates_them else 0.0
+
+
+def is_vowel(segment: str) -> bool:
+    return segment[-1].isdigit()  # only vowels end in a mark of stress

@@ -1,5 +1,6 @@
-"""Wilson's (2006) perceptual model, and one posterior from Guion's confusions to his participants' responses."""
+"""Wilson's (2006) perceptual model, and one posterior from Guion's confusions to his responses."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,22 +12,22 @@ import bayesphon as bp
 from models.wilson2006 import AFFRICATE, DATA, biased, kappa
 
 CONFUSIONS = DATA / "table2_confusions.csv"
+CONSONANTS = ("k", "tʃ", "g", "dʒ")
 BACKNESS = {"i": 0.0, "e": 0.5, "a": 1.0}
 
 
 def stimuli(vowels: str) -> pd.DataFrame:
-    """Voicing and vowel are dummy-coded. The peak frequencies are not printed in the paper, so they are blank."""
+    """Voicing and vowel are dummy-coded. The paper does not print the peaks, so they are blank."""
     return pd.DataFrame(
         {
             "stimulus": consonant + vowel,
             "voicing": int(consonant in ("g", "dʒ")),
             "vowel": BACKNESS[vowel],
             "peak": np.nan,
-            "bias_like": consonant + "i" if vowel == "e" else "",  # as in the paper: [e] was never tested
+            # As in the paper: [e] was never tested.
+            "bias_like": consonant + "i" if vowel == "e" else "",
         }
-        for vowel in vowels
-        for pair in AFFRICATE.items()
-        for consonant in pair
+        for vowel, consonant in product(vowels, CONSONANTS)
     )
 
 
@@ -36,17 +37,23 @@ def free_positions() -> bp.GCM:
 
 
 def peaks() -> dict[str, Any]:
-    """Section 2.2: affricates' peaks are high and about constant; velars' fall from [i] through [e] to [a]."""
+    """Section 2.2: affricates' peaks are high and about constant.
+
+    Velars' peaks fall from [i] through [e] to [a].
+    """
     positions = {}
     level = {"tʃ": 0.0, "dʒ": numpyro.sample("peak_dʒ", dist.Normal(0.0, 1.0))}
     for velar, affricate in AFFRICATE.items():
         for vowel in BACKNESS:
             shift = numpyro.sample(f"shift_{affricate}{vowel}", dist.Normal(0.0, 0.2))
             positions[affricate + vowel] = level[affricate] + shift
-        front = level[affricate] - numpyro.sample(f"drop_to_{velar}i", dist.HalfNormal(2.0))
+        drop = numpyro.sample(f"drop_to_{velar}i", dist.HalfNormal(2.0))
         fall = numpyro.sample(f"drop_from_{velar}i_to_{velar}a", dist.HalfNormal(2.0))
         share = numpyro.sample(f"share_of_drop_at_{velar}e", dist.Uniform(0.0, 1.0))
-        positions |= {velar + "i": front, velar + "e": front - share * fall, velar + "a": front - fall}
+        front = level[affricate] - drop
+        positions[velar + "i"] = front
+        positions[velar + "e"] = front - share * fall
+        positions[velar + "a"] = front - fall
     return positions
 
 

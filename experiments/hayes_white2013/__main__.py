@@ -13,21 +13,33 @@ arguments.add_argument(
     type=Path,
     help="single trials (participant, item, word, status, naturalness, rating), for all of Table 1",
 )
-arguments.add_argument("--constraints", type=int, default=160, help="how many each learned grammar has")
-arguments.add_argument("--no-criteria", action="store_true", help="skip the three unseeded grammars of section 7.3")
-arguments.add_argument("--to-the-end", action="store_true", help="add a fourth: the whole default grammar")
+arguments.add_argument(
+    "--constraints", type=int, default=160, help="how many each learned grammar has"
+)
+arguments.add_argument(
+    "--no-criteria", action="store_true", help="skip the three unseeded grammars of section 7.3"
+)
+arguments.add_argument(
+    "--to-the-end", action="store_true", help="add a fourth: the whole default grammar"
+)
 options = arguments.parse_args()
 
 
 def study() -> tuple[bp.Result, Page]:
-    extras = {"criteria": not options.no_criteria, "to_the_end": options.to_the_end}
-    found = analysis.replicate(options.trials, options.constraints, seed=options.seed, **extras)
+    found = analysis.replicate(
+        options.trials,
+        options.constraints,
+        criteria=not options.no_criteria,
+        seed=options.seed,
+        to_the_end=options.to_the_end,
+    )
     settings = {
         "seed": options.seed,
         "constraints": options.constraints,
-        "trials": options.trials and str(options.trials),
+        "trials": str(options.trials) if options.trials else None,
     }
-    return bp.Result(settings, {}, found.tables, found.hobbling.posterior, found.grammar.texts), report.page(found)
+    result = bp.Result(settings, {}, found.tables, found.hobbling.posterior, found.grammar.texts)
+    return result, report.page(found)
 
 
 deliver(study, options)

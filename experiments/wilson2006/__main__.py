@@ -6,7 +6,9 @@ from experiments.command import deliver, parser
 from experiments.wilson2006 import analysis, report
 
 arguments = parser("wilson2006", __doc__)
-arguments.add_argument("--joint", action="store_true", help="also infer the similarities from the confusions")
+arguments.add_argument(
+    "--joint", action="store_true", help="also infer the similarities from the confusions"
+)
 options = arguments.parse_args()
 
 
@@ -15,7 +17,8 @@ def study() -> tuple[bp.Result, Page]:
     tables = {"results": analysis.results(comparison), **comparison.tables}
     if options.joint:
         tables |= analysis.perception(comparison, seed=options.seed)
-    result = bp.Result({"seed": options.seed, "joint": options.joint}, {}, tables, comparison.posterior)
+    settings = {"seed": options.seed, "joint": options.joint}
+    result = bp.Result(settings, {}, tables, comparison.posterior)
     return result, report.page(comparison, tables)
 
 

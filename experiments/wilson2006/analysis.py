@@ -1,5 +1,7 @@
 """The figures of the replication."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.special import xlogy
@@ -13,13 +15,16 @@ GRID = np.geomspace(*EXPOSURE, 2001)  # steps of half a percent
 
 
 def evidence(*, joint: bool, seed: int) -> bp.Comparison:
-    priors = {
+    """Compare the hypotheses. With `joint`, one more infers its similarities from confusions."""
+    priors: dict[str, Any] = {
         "unbiased": wilson.unbiased(),
         "biased": wilson.biased(wilson.table3()),
         "bias in means": wilson.bias_in_means(),
         "reversed": wilson.reversed_bias(),
         "free strength": wilson.free_strength,
-    } | ({"joint": perceptual.joint()} if joint else {})
+    }
+    if joint:
+        priors["joint"] = perceptual.joint()
     constraints = {name: wilson.WILSONS_CONSTRAINTS for name in priors if name != "bias in means"}
     return bp.compare(
         wilson.training().tableaux,
@@ -35,65 +40,87 @@ def evidence(*, joint: bool, seed: int) -> bp.Comparison:
 
 def best_exposures(prior: dict) -> pd.DataFrame:
     """Each condition's exposure by binomial maximum likelihood, and the correlations there."""
-    training, test = (
-        made.tableaux.select(wilson.WILSONS_CONSTRAINTS) for made in (wilson.training(), wilson.responses())
-    )
+    training = wilson.training().tableaux.select(wilson.WILSONS_CONSTRAINTS)
+    test = wilson.responses().tableaux.select(wilson.WILSONS_CONSTRAINTS)
     curves = bp.learning_curve(training, prior, test, GRID).dropna(subset="observed")
-    cells = curves.merge(pd.read_csv(wilson.DATA / "tables7_10_rates.csv"), on=["condition", "input"])
-    each = xlogy(cells["rate"], cells["predicted"]) + xlogy(1 - cells["rate"], 1 - cells["predicted"])
-    cells["log_likelihood"] = cells["items"] * cells["participants"] * each
+    published = pd.read_csv(wilson.DATA / "tables7_10_rates.csv")
+    cells = curves.merge(published, on=["condition", "input"])
+    rate = cells["rate"]
+    predicted = cells["predicted"]
+    per_response = xlogy(rate, predicted) + xlogy(1 - rate, 1 - predicted)
+    cells["log_likelihood"] = cells["items"] * cells["participants"] * per_response
+
     rows = []
     for condition, curve in cells.groupby("condition", sort=False):
         exposure = curve.groupby("exposure")["log_likelihood"].sum().idxmax()
         best = curve[curve["exposure"] == exposure]
+        # A row of (observed, predicted) for each test item.
         critical = np.repeat(best[["observed", "predicted"]].to_numpy(), best["items"], axis=0)
         everything = np.vstack([critical, np.zeros((FILLERS, 2))])
-        rows.append((condition, exposure, np.corrcoef(everything.T)[0, 1], np.corrcoef(critical.T)[0, 1]))
+        r_all = np.corrcoef(everything.T)[0, 1]
+        r_critical = np.corrcoef(critical.T)[0, 1]
+        rows.append((condition, exposure, r_all, r_critical))
     return pd.DataFrame(rows, columns=["condition", "exposure", "r_all", "r_critical"])
 
 
 def results(comparison: bp.Comparison) -> pd.DataFrame:
     """Tables 8 and 11 beside ours, with each condition's evidence."""
     priors = {"biased": wilson.biased(wilson.table3()), "unbiased": wilson.unbiased()}
-    ours = pd.concat([best_exposures(prior).assign(hypothesis=name) for name, prior in priors.items()])
+    ours = [best_exposures(prior).assign(hypothesis=name) for name, prior in priors.items()]
     published = pd.read_csv(wilson.DATA / "tables8_11_correlations.csv")
     keys = ["condition", "hypothesis"]
-    table = published.merge(ours, on=keys, suffixes=("_published", "")).merge(comparison.tables["conditions"], on=keys)
-    figures = ["r_all", "r_all_published", "r_critical", "r_critical_published", "log_evidence", "log_evidence_se"]
-    return table[[*keys, "exposure", *figures]]
+    table = published.merge(pd.concat(ours), on=keys, suffixes=("_published", ""))
+    table = table.merge(comparison.tables["conditions"], on=keys)
+    correlations = ["r_all", "r_all_published", "r_critical", "r_critical_published"]
+    return table[[*keys, "exposure", *correlations, "log_evidence", "log_evidence_se"]]
 
 
 def perception(comparison: bp.Comparison, *, seed: int) -> dict[str, pd.DataFrame]:
-    """Table 3 beside our intervals, and what the confusions alone say about the order of the velars."""
+    """The tables about the similarities, for a comparison that has the joint model."""
+    return {
+        "inverse_similarities": inverse_similarities(comparison, seed),
+        "free_positions": order_of_velars(seed),
+    }
+
+
+def inverse_similarities(comparison: bp.Comparison, seed: int) -> pd.DataFrame:
+    """Table 3 beside our intervals."""
     alone = bp.fit_gcm(perceptual.ordered_peaks(), seed=seed).posterior
     assert alone is not None and comparison.posterior is not None
-    sources = {"confusions": alone["posterior"], "confusions and responses": comparison.posterior["joint/posterior"]}
+    sources = {
+        "confusions": alone["posterior"],
+        "confusions and responses": comparison.posterior["joint/posterior"],
+    }
     rows = []
     for (stimulus, response), published in wilson.table3().items():
         for source, draws in sources.items():
-            s = draws["similarity"].sel(stimulus=stimulus, response=response).to_numpy()
+            similarity = draws["similarity"].sel(stimulus=stimulus, response=response).to_numpy()
+            median, low, high = np.quantile(1 / similarity, [0.5, 0.025, 0.975])
             rows.append(
-                (
-                    stimulus,
-                    response,
-                    source,
-                    1 / published,
-                    *np.quantile(1 / s, [0.5, 0.025, 0.975]),
-                    np.mean(s < published),
-                )
+                {
+                    "stimulus": stimulus,
+                    "response": response,
+                    "given": source,
+                    "published": 1 / published,
+                    "median": median,
+                    "low": low,
+                    "high": high,
+                    "p_less_similar": np.mean(similarity < published),
+                }
             )
-    columns = ["stimulus", "response", "given", "published", "median", "low", "high", "p_less_similar"]
+    return pd.DataFrame(rows)
 
-    free = perceptual.free_positions()
-    posterior = bp.fit_gcm(free, seed=seed)
+
+def order_of_velars(seed: int) -> pd.DataFrame:
+    """What the confusions alone say about it."""
+    gcm = perceptual.free_positions()
+    posterior = bp.fit_gcm(gcm, seed=seed)
+    mode = bp.fit_gcm(gcm, method="map")
+    voiceless = posterior.probability_nearer(("ki", "tʃi"), ("ka", "tʃa"))
+    voiced = posterior.probability_nearer(("gi", "dʒi"), ("ga", "dʒa"))
     figures = {
-        "negative log-likelihood at the mode (paper: 64.6)": bp.fit_gcm(free, method="map").facts[
-            "negative_log_likelihood"
-        ],
-        "P(ki is nearer tʃi than ka is to tʃa)": posterior.probability_nearer(("ki", "tʃi"), ("ka", "tʃa")),
-        "P(gi is nearer dʒi than ga is to dʒa)": posterior.probability_nearer(("gi", "dʒi"), ("ga", "dʒa")),
+        "negative log-likelihood at the mode (paper: 64.6)": mode.facts["negative_log_likelihood"],
+        "P(ki is nearer tʃi than ka is to tʃa)": voiceless,
+        "P(gi is nearer dʒi than ga is to dʒa)": voiced,
     }
-    return {
-        "inverse_similarities": pd.DataFrame(rows, columns=columns),
-        "free_positions": pd.DataFrame(figures.items(), columns=["quantity", "value"]),
-    }
+    return pd.DataFrame(figures.items(), columns=["quantity", "value"])
