@@ -70,13 +70,29 @@ class _Trial(NamedTuple):
 def learn(task: Task, start: jax.Array) -> jax.Array:
     """The best weights, or NaN if they are not found.
 
-    The search is hidden from JAX. One more Newton step from its end, on the free weights, leaves
-    the value as it is and has exactly the derivative that the implicit function theorem gives.
+    The search is hidden from JAX. The derivatives are those of a root of the optimality conditions,
+    by the implicit function theorem, with the same weights held at their bounds.
     """
     end = _solve(*jax.lax.stop_gradient((task, start)))
-    gradient = jax.grad(task.objective)(end.weights)
-    stepped = end.weights - cho_solve((end.factor, True), gradient * end.free)
-    weights = jnp.where(end.free, stepped, task.low)
+    gradient_at = jax.grad(task.objective)
+
+    def conditions(weights: jax.Array) -> jax.Array:
+        """Zero at the optimum: a free weight's gradient, or else the distance from its bound."""
+        gradient = gradient_at(jnp.where(end.free, weights, task.low))
+        return jnp.where(end.free, gradient, weights - task.low)
+
+    def divide_by_jacobian(_jacobian: Any, vector: jax.Array) -> jax.Array:
+        """The search has already factorised the Jacobian of the conditions."""
+        among_free = cho_solve((end.factor, True), vector * end.free)
+        return jnp.where(end.free, among_free, vector)
+
+    def last_newton_step(_conditions: Any, weights: jax.Array) -> jax.Array:
+        stepped = weights - divide_by_jacobian(None, gradient_at(weights))
+        return jnp.where(end.free, stepped, task.low)
+
+    # The factor is a constant to JAX. Second derivatives need to know whose factor it is.
+    tangent_solve = partial(jax.lax.custom_linear_solve, solve=divide_by_jacobian, symmetric=True)
+    weights = jax.lax.custom_root(conditions, end.weights, last_newton_step, tangent_solve)
     return jnp.where(_unfinished(end), jnp.nan, weights)
 
 

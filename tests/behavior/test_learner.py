@@ -55,6 +55,25 @@ def test_gradients_agree_with_finite_differences_also_on_the_bound():
     assert on_bound >= 3
 
 
+def test_second_derivatives_agree_with_finite_differences():
+    _, counts, candidates, mu, sigma = problem(1)
+
+    def size(sigma):
+        weights = learn(Task(candidates, 20 * counts.ravel(), mu, sigma, np.zeros(6)), mu)
+        return weights @ weights
+
+    @jax.jit
+    def derivatives(sigma):
+        return jax.grad(size)(sigma), jax.hessian(size)(sigma)
+
+    def gradient(sigma):
+        return np.asarray(derivatives(sigma)[0])
+
+    with jax.enable_x64(True):
+        steps = [(gradient(sigma + h) - gradient(sigma - h)) / 2e-6 for h in 1e-6 * np.eye(6)]
+        np.testing.assert_allclose(derivatives(sigma)[1], steps, rtol=2e-3, atol=2e-4)
+
+
 def test_weights_between_the_solved_exposures_are_the_learners_own():
     _, counts, design, mu, sigma = problem(1)
     names = [f"C{k}" for k in range(6)]
