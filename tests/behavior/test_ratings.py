@@ -13,6 +13,14 @@ GRAMMAR = bp.read_grammar(["*[-syl][-syl] 2", "*[+syl][+syl] 2", "*[-voi][-voi][
 WORDS = ["p a", "b i p", "p b a", "a b b i", "b p b a", "p a i", "i a b", "a i a", "b p a i", "b a b"]
 HOBBLE = {"hiatus": ["*[+syl][+syl]"]}
 CLUSTER, HIATUS = 2 * np.array([[0, 0, 1, 1, 2, 0, 0, 0, 1, 0], [0, 0, 0, 0, 0, 1, 1, 2, 1, 0]])
+RATERS = 20  # in both tests of raters' own slopes, so that they share a compilation
+
+
+def by_raters(rating):
+    """A table of trials, from ratings as [rater, word]."""
+    people = len(rating)
+    participant = np.repeat(range(people), len(WORDS))
+    return pd.DataFrame({"participant": participant, "word": WORDS * people, "rating": rating.ravel()})
 
 
 def trials(rng, factor, scale, people=12):
@@ -22,40 +30,61 @@ def trials(rng, factor, scale, people=12):
     else:
         cuts = [0.0] if scale == "binary" else [-1.5, 0.0, 1.5]
         rating = ((eta + rng.logistic(size=eta.shape))[..., None] > cuts).sum(axis=-1)
-    table = pd.DataFrame(
-        {"participant": np.repeat(range(people), 10), "word": WORDS * people, "rating": rating.ravel()}
-    )
+    table = by_raters(rating)
     return table.replace({"rating": {0: "no", 1: "Yes"}}) if scale == "binary" else table
 
 
-@pytest.mark.parametrize("scale", ["continuous", "ordinal", "binary"])
-def test_a_simulated_factor_is_recovered(scale):
+@pytest.fixture
+def no_evidence(monkeypatch):
+    """A fit whose evidence fails is kept, and its rivals, which are slow, are not fitted."""
+
+    def fail(posterior):
+        raise bp.ConvergenceError("It is not wanted.")
+
+    monkeypatch.setattr(bp.Posterior, "evidence", fail)
+
+
+def recovered(scale):
     table = trials(np.random.default_rng(1), 0.3, scale, 30)
     fit = bp.fit_ratings(table, GRAMMAR, hobble=HOBBLE, slopes=False, draws=300)
     factor = fit.summary().iloc[0]
     assert fit.settings["scale"] == scale
     assert factor["low"] < 0.3 < factor["high"] < 0.8
-    assert fit.tables["comparison"]["hypothesis"].iloc[-1] == "factor 1"
+    return fit
 
 
-def test_raters_who_differ_widen_the_factor():
+@pytest.mark.parametrize("scale", ["continuous", "ordinal"])
+def test_a_simulated_factor_is_recovered_and_beats_full_weight(scale):
+    assert recovered(scale).tables["comparison"]["hypothesis"].iloc[-1] == "factor 1"
+
+
+def test_a_factor_is_recovered_from_yes_and_no_even_if_the_evidence_fails(no_evidence):
+    """Binary ratings have the likelihood of ordinal ones, with a single cutpoint."""
+    fit = recovered("binary")
+    assert fit.facts["no_evidence"] == "It is not wanted."
+    assert "comparison" not in fit.tables
+
+
+def test_raters_who_differ_widen_the_factor(no_evidence):
     rng = np.random.default_rng(0)
-    own = np.linspace(-0.3, 1.1, 10)[:, None]
+    own = np.linspace(-0.3, 1.1, RATERS)[:, None]
     rating = rng.normal(-0.8 * (CLUSTER + own * HIATUS), 0.2)
-    table = pd.DataFrame({"who": np.repeat(range(10), 10), "word": WORDS * 10, "rating": rating.ravel()})
+    table = by_raters(rating).rename(columns={"participant": "who"})
     fit = bp.fit_ratings(table, GRAMMAR, hobble=HOBBLE, columns={"participant": "who"}, draws=300)
-    assert fit.summary()["sd"][0] == pytest.approx(own.std(ddof=1) / np.sqrt(10), rel=0.3)
-    assert fit.tables["spreads"].set_index("predictor")["spread"]["group hiatus"] == pytest.approx(0.8 * 0.47, rel=0.3)
+    spread = own.std(ddof=1)
+    assert fit.summary()["sd"][0] == pytest.approx(spread / np.sqrt(RATERS), rel=0.3)
+    spreads = fit.tables["spreads"].set_index("predictor")["spread"]
+    assert spreads["group hiatus"] == pytest.approx(0.8 * spread, rel=0.3)
     replicated = fit.posterior["posterior_predictive"]["rating"].mean(["chain", "draw"])
     assert np.corrcoef(replicated, fit.posterior["observed_data"]["rating"])[0, 1] > 0.98
 
 
-def test_raters_who_stretch_the_scale_do_not_narrow_the_factor():
-    """Each rater repeats the same ten words' quirks, so the trials say no more than the words' means do."""
+def test_raters_who_stretch_the_scale_do_not_narrow_the_factor(no_evidence):
+    """Each rater repeats the same words' quirks, so the trials say no more than the means do."""
     rng = np.random.default_rng(0)
     badness = CLUSTER + 0.4 * HIATUS + rng.normal(0, 0.6, 10)
-    rating = rng.normal(-np.linspace(0.4, 1.6, 20)[:, None] * badness, 0.3)
-    table = pd.DataFrame({"participant": np.repeat(range(20), 10), "word": WORDS * 20, "rating": rating.ravel()})
+    rating = rng.normal(-np.linspace(0.4, 1.6, RATERS)[:, None] * badness, 0.3)
+    table = by_raters(rating)
     means = pd.DataFrame({"word": WORDS, "rating": rating.mean(axis=0)})
     of_trials, of_means = (bp.fit_ratings(t, GRAMMAR, hobble=HOBBLE, draws=300).summary() for t in (table, means))
     assert of_trials["sd"][0] > 0.8 * of_means["sd"][0]
@@ -71,7 +100,8 @@ def test_item_means_agree_with_quadrature(shared):
         fit.summary().loc[0, ["factor", "low", "high"]].astype(float), [0.33, 0.11, 0.56], atol=0.03
     )
 
-    # With wide priors on the line and the noise, p(ratings | factor) is about (1 - r²)^(-(n - 2) / 2) / sd(penalty).
+    # With wide priors on the line and the noise, p(ratings | factor) is about
+    # (1 - r²)^(-(n - 2) / 2) / sd(penalty).
     words, factors = fit.tables["words"], np.linspace(0, 1, 1001)
     part = (words["penalty"] - words["hobbled_penalty"]) / (1 - fit.summary()["factor"][0])
     penalties = [words["penalty"] - (1 - factor) * part for factor in factors]
@@ -85,21 +115,21 @@ def test_item_means_agree_with_quadrature(shared):
     assert with_term.summary()["factor"][0] == pytest.approx(0.15, abs=0.03)
 
 
-def test_hayes_and_whites_table_1(shared):
+def test_hayes_and_whites_table_1(shared, no_evidence):
     covariates = ["status", "naturalness", "status:naturalness"]
     fit = bp.fit_ratings(shared / "hayes_white/trial_ratings.csv", covariates=covariates, slopes=False)
     np.testing.assert_allclose(fit.summary()["value"], [-1.33, -0.40, 1.13, 5.00, 0.43, 0.76, 0.33], atol=0.05)
     assert fit.facts["missed"] == 24
 
 
-def test_uncertain_weights_widen_the_factor():
+def test_uncertain_weights_widen_the_factor(no_evidence):
     lexicon = ["p a b a", "b i p", "a b i", "p i b a p", "b a", "a p p a", "p a i", "i b a b"] * 2
     posterior = bp.weigh(GRAMMAR, lexicon, bp.normal(0, 2))
     mean = posterior.grammar.weights
     rating = -(CLUSTER * mean[0] + 0.4 * HIATUS * mean[1]) / 2 + stats.norm.rvs(0, 0.05, 10, random_state=0)
     table = pd.DataFrame({"word": WORDS, "rating": rating})
     fixed, carried = (
-        bp.fit_ratings(table, g, hobble=HOBBLE).summary()["sd"][0] for g in (posterior.grammar, posterior)
+        bp.fit_ratings(table, g, hobble=HOBBLE, draws=300).summary()["sd"][0] for g in (posterior.grammar, posterior)
     )
     assert carried > 3 * fixed
 

@@ -1,11 +1,11 @@
-from dataclasses import replace
-
+import jax.numpy as jnp
 import numpy as np
+import numpyro
 import numpyro.distributions as dist
 import pandas as pd
 import pytest
-from jax.tree_util import Partial
 from scipy import stats
+from scipy.special import logsumexp
 
 import bayesphon as bp
 from models import wilson2006_perception as wilson
@@ -121,9 +121,26 @@ def test_a_number_of_trials_that_includes_missed_ones_is_refused():
 
 
 @pytest.mark.optimised
-def test_the_best_order_on_one_dimension_is_found_whatever_the_seed():
-    """Of 120 orders, each reached from about 1% of starts, four hold the mass."""
+def test_the_best_order_on_one_dimension_is_found():
+    """Of 120 orders, each is reached from about 1% of starts. This seed's first 20 miss the best.
+
+    The next best has a log density of -79.245.
+    """
     model = bp.GCM(EXAMPLES / "confusions/confusions.csv", dimensions=1).model()
-    model = replace(model, fn=Partial(model.fn))
-    assert bp.sample(model, seed=3).evidence().log_evidence == pytest.approx(-96.1, abs=0.1)
-    assert np.ptp([bp.find_mode(model, seed=seed).log_density for seed in range(2)]) < 1e-3
+    assert bp.find_mode(model, seed=0).log_density == pytest.approx(-79.1856, abs=1e-3)
+
+
+def test_sampling_finds_the_few_modes_among_many_that_hold_the_mass():
+    """As with those orders, but on a line of 120 bumps, where the evidence can be integrated."""
+
+    def log_likelihood(x, module):
+        bump = 30 * (x - 1.31)  # the starts lie between -2 and 2
+        return 20 * module.cos(2 * np.pi * (bump - 0.3)) - 2 * module.hypot(bump, 0.5)
+
+    def bumps():
+        x = numpyro.sample("x", dist.Normal(0.0, 2.0))
+        numpyro.factor("bumps", log_likelihood(x, jnp))
+
+    x, step = np.linspace(0, 3, 30_001, retstep=True)
+    exact = logsumexp(log_likelihood(x, np) + stats.norm(0, 2).logpdf(x)) + np.log(step)
+    assert bp.sample(bumps, draws=200).evidence().log_evidence == pytest.approx(exact, abs=0.1)
