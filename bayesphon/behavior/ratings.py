@@ -19,7 +19,7 @@ from bayesphon.results.pointwise import Pointwise, Values
 _NOT_IN_EXPECTED = ("participant_slope", "item_effect", "word_penalty")
 # The sites that have a value for each participant, item or word.
 MANY = ("participant_effect", *_NOT_IN_EXPECTED)
-_LOGIT_UNIT = np.pi / np.sqrt(3)  # the sd of the logistic noise
+_LOGIT_UNIT: float = np.pi / np.sqrt(3)  # the sd of the logistic noise
 _ORDERED_PRECISION = 0.25  # about what one ordered answer says of its eta
 _COLLINEAR = 1e-9  # a predictor follows from the others if they leave only this share of its length
 

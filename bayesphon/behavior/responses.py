@@ -91,7 +91,7 @@ class Rates:
         member = belongs * rate_shares(responses)[cells]
 
         scale = TAU_SCALE * noise_factor
-        most_cells = np.bincount(condition[cells]).max()
+        most_cells = int(np.bincount(condition[cells]).max())
         log_tau, log_mass = _tau_grid(scale, most_cells)
         variance = se[:, None] ** 2 + np.exp(2 * log_tau)
         constant = log_mass - member @ np.log(2 * np.pi * variance) / 2
