@@ -1,6 +1,7 @@
 """The errors that bayesphon raises on purpose, and helpers for wording them."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -32,6 +33,16 @@ def listing(names: Iterable[object], limit: int = 8) -> str:
     quoted = [f"'{name}'" for name in names]
     rest = f" and {len(quoted) - limit} more" if len(quoted) > limit else ""
     return ", ".join(quoted[:limit]) + rest
+
+
+def parameter_name(label: str) -> str:
+    """Such as "exposure (Mid)" for `exposure[Mid]`."""
+    parts = re.fullmatch(r"(\w+)(?:\[(.*)\])?", label, re.S)
+    if parts is None:
+        return label
+    site, index = parts.groups()
+    words = site.replace("_", " ").strip()
+    return f"{words} ({index})" if index else words
 
 
 def counted(count: int, noun: str) -> str:

@@ -94,7 +94,7 @@ def pooling(cells: pd.DataFrame, quoted: Callable[[str], str] = "'{}'".format) -
 
 def agreement(result: Result, hypothesis: str | None = None) -> list[str]:
     """Sentences on how well predictions match observations, and on whether the model fits."""
-    if "cells" not in result.tables and "predictions" not in result.tables:
+    if "predictions" not in result.tables:
         return []
     cells = cells_of(result, hypothesis)
     if cells.empty:
@@ -102,7 +102,7 @@ def agreement(result: Result, hypothesis: str | None = None) -> list[str]:
     gap = (cells["observed"] - cells["predicted"]).abs()
     worst = gap.idxmax()
     whose = "predictions" if hypothesis is None else f"the predictions of '{hypothesis}'"
-    if "without_item" in result.tables.get("predictions", ()):
+    if "without_item" in result.tables["predictions"]:
         whose += " (without the items' own effects)"
     misses = (
         f"With answers pooled by {pooling(cells)}, {whose} miss the observed shares by "

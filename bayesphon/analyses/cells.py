@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayesphon.tableaux import Tableaux
 from bayesphon.tableaux.data import label_name
-from bayesphon.tableaux.packing import distinct_rows
+from bayesphon.tableaux.indexing import distinct_rows
 
 BY_PROFILE = "violation profile"
 BY_PROBABILITY = "predicted probability"
@@ -148,7 +148,7 @@ def _share_outputs(outputs: pd.Series, tableau: np.ndarray, level: np.ndarray) -
 def _are_sparse(profile: np.ndarray, frequency: np.ndarray) -> bool:
     answers = np.bincount(profile, frequency)
     rare = answers[answers < _FEW_ANSWERS].sum()
-    return np.count_nonzero(answers) > _FEW_PROFILES and rare > answers.sum() / 2
+    return bool(np.count_nonzero(answers) > _FEW_PROFILES and rare > answers.sum() / 2)
 
 
 def _cells(

@@ -57,10 +57,12 @@ def checked_tables(
     column: str | None = None,
     seed: int = 0,
     probabilities: Probabilities | None = None,
+    free_weights: bool = True,
 ) -> dict[str, pd.DataFrame]:
     """The same tables for the data that were fitted; and given draws and counts, `check`.
 
-    `probabilities` gives the outcomes', if they are not simply the grammar's.
+    `probabilities` gives the outcomes', if they are not simply the grammar's. `free_weights` says
+    whether each weight was fitted to these answers.
     """
     tableaux = layout.tableaux
 
@@ -94,7 +96,7 @@ def checked_tables(
         "replications": counts.replicated.shape[1],
         "cells": len(table),
         "outside": int(np.sum((observed < low) | (observed > high))),
-        "weak": _weakness(layout, cells),
+        "weak": _weakness(layout, cells, free_weights),
     }
     return tables | {"check": pd.DataFrame([check])}
 
@@ -160,12 +162,12 @@ def _p_value(observed: np.ndarray, counts: _Counts) -> float:
     return float(np.mean(precision @ replicated >= precision @ seen))
 
 
-def _weakness(layout: Layout, cells: Cells) -> str:
+def _weakness(layout: Layout, cells: Cells, free_weights: bool) -> str:
     """Why the check could hardly fail, if that is so: "weights" or "items"."""
     tableaux = layout.tableaux
     groups = cells.labels["group"].nunique()
     free_shares = len(cells.labels) - groups
-    if 0 < free_shares <= len(tableaux.constraints):
+    if free_weights and 0 < free_shares <= len(tableaux.constraints):
         return "weights"
     if layout.variation.items is None:
         return ""

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayesphon.analyses import describing
+from bayesphon.analyses.checking import checked_tables
 from bayesphon.analyses.estimation import Estimate, check_keywords, prior_data_model
 from bayesphon.analyses.evidence_table import (
     WIDTHS,
@@ -319,7 +320,8 @@ def _own_frequencies(model: GrammarModel, seed: int, prior: JointPrior, _: Varia
         weights = names.join(found.site("weight", "weight"))
         weights["identified"] = model.identification.status
         others = describing.other_parameters(model.layout, found)
-        return {"weights": weights, **describing.model_tables(model, found), "parameters": others}
+        checked = describing.checked_model_tables(model, found, seed)
+        return {"weights": weights, **checked, "parameters": others}
 
     tree = partial(describing.model_tree, model, seed=seed)
     return [Part("", model.to_numpyro(prior), prior_data_model(prior), tables, tree)]
@@ -365,8 +367,19 @@ def _learner_tables(conditions: Conditions, seed: int, found: Estimate) -> dict[
         "predictions": conditions.predictions(found.values, np.random.default_rng(seed)),
         "parameters": describing.other_parameters(layout, found, site),
     }
+    tables |= checked_tables(
+        layout,
+        found.values,
+        tables["predictions"],
+        seed=seed,
+        probabilities=conditions.expected,
+        free_weights=False,
+    )
+    shared = describing.spread_tables(layout, found)
+    if "check" in tables:
+        shared["check"] = tables["check"]
     together = ", ".join(conditions.names)
-    for name, table in describing.spread_tables(layout, found).items():
+    for name, table in shared.items():
         tables[name] = pd.DataFrame({"condition": together}, table.index).join(table)
     return tables
 

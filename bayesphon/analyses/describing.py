@@ -75,12 +75,24 @@ def model_tables(model: GrammarModel, found: Estimate) -> dict[str, pd.DataFrame
 
 
 def checked_model_tables(
-    model: GrammarModel, found: Estimate, seed: int, cells: str | None = None
+    model: GrammarModel,
+    found: Estimate,
+    seed: int,
+    cells: str | None = None,
+    *,
+    free_weights: bool = True,
 ) -> dict[str, pd.DataFrame]:
     """Those, with `cells`, `pooled_tableaux` and, after sampling, `check`."""
     tables = model_tables(model, found)
-    predictions = tables["predictions"]
-    return tables | checked_tables(model.layout, found.values, predictions, column=cells, seed=seed)
+    checked = checked_tables(
+        model.layout,
+        found.values,
+        tables["predictions"],
+        column=cells,
+        seed=seed,
+        free_weights=free_weights,
+    )
+    return tables | checked
 
 
 def spread_tables(layout: Layout, found: Estimate) -> dict[str, pd.DataFrame]:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayesphon import progress
+from bayesphon.analyses.agreement import agreement
 from bayesphon.analyses.describing import family_sentences, variation_sentences
 from bayesphon.analyses.estimation import (
     Estimate,
@@ -96,7 +97,8 @@ class Comparison(Result):
             exposure = self.settings["exposure"][0]
             times = "once" if exposure == 1 else f"{exposure:g} times"
             said.append(f"The learner counted each training item {times}.")
-        return said + family_sentences(self) + variation_sentences(self)
+        said += family_sentences(self) + variation_sentences(self)
+        return said + agreement(self, self.tables["comparison"]["hypothesis"][0])
 
     def __repr__(self) -> str:
         priors = self.priors().to_string(index=False, max_rows=20)
@@ -213,7 +215,10 @@ def weigh_hypotheses(
             parts = hypothesis.parts(hypothesis.prior.joint, AS_GIVEN)
             runs[name] = [_run(part, options) for part in parts]
         evidences[name] = overall(run.evidence for run in runs[name])
-    tables = {"comparison": rank(evidences), "priors": _priors_table(hypotheses)}
+    tables = {
+        "comparison": rank(evidences),
+        "priors": prior_table({name: one.prior for name, one in hypotheses.items()}),
+    }
     tables |= _joined_tables(runs)
 
     def reweigh(name: str, variant: Variant) -> Evidence | None:
@@ -278,6 +283,14 @@ def _reweighed(
     return evidences
 
 
+def prior_table(priors: Mapping[str, WeightPrior]) -> pd.DataFrame:
+    """Each hypothesis' prior on each constraint, in words."""
+    rows = []
+    for name, prior in priors.items():
+        rows += [(name, *described) for described in prior.descriptions.items()]
+    return pd.DataFrame(rows, columns=["hypothesis", "constraint", "prior"])
+
+
 def variant_table(ranked: Mapping[Variant, pd.DataFrame]) -> pd.DataFrame:
     """Each variant's ranking, one under another."""
     parts = []
@@ -291,14 +304,6 @@ def variant_table(ranked: Mapping[Variant, pd.DataFrame]) -> pd.DataFrame:
         rescaled = table["hypothesis"][table["rescaled"].eq(True)]
         table["rescaled"] = table["hypothesis"].isin(rescaled)
     return table
-
-
-def _priors_table(hypotheses: Mapping[str, Hypothesis]) -> pd.DataFrame:
-    rows = []
-    for name, hypothesis in hypotheses.items():
-        for constraint, description in hypothesis.prior.descriptions.items():
-            rows.append((name, constraint, description))
-    return pd.DataFrame(rows, columns=["hypothesis", "constraint", "prior"])
 
 
 def _joined_tables(runs: Mapping[str, list[_Run]]) -> dict[str, pd.DataFrame]:

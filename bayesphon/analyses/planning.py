@@ -12,7 +12,7 @@ import pandas as pd
 from bayesphon import limits, progress
 from bayesphon.analyses.comparing import split_by_condition, weights_after
 from bayesphon.analyses.describing import item_scale
-from bayesphon.analyses.evidence_table import check_hypotheses
+from bayesphon.analyses.evidence_table import check_hypotheses, prior_table
 from bayesphon.analyses.predicting import check_spread
 from bayesphon.behavior.experiment import ANY_EXPOSURE, Exposure, check_exposure, match_conditions
 from bayesphon.behavior.forecasting import Study
@@ -23,7 +23,7 @@ from bayesphon.priors import Prior
 from bayesphon.results import Result
 from bayesphon.tableaux import Tableaux, read_tableaux
 from bayesphon.tableaux.family import MAXENT, as_family
-from bayesphon.tableaux.model import require_frequencies
+from bayesphon.tableaux.model import bind_to, require_frequencies
 
 STRONG = 3.0  # a log Bayes factor
 # About what Linzen and Gallagher's (2017) learners show.
@@ -157,7 +157,9 @@ def plan(
         "simulations": simulations,
         "seed": seed,
     }
-    return Plan(settings, {}, {"plan": _plan_table(evidence, list(priors), sizes)})
+    tables = {"plan": _plan_table(evidence, list(priors), sizes)}
+    tables["priors"] = prior_table({name: bind_to(training, one) for name, one in priors.items()})
+    return Plan(settings, {}, tables)
 
 
 def _exposure_grid(exposure: Exposure) -> np.ndarray:

@@ -132,7 +132,7 @@ def predict(
     model = GrammarModel(tableaux, pooled=pooled, family=grammar.family)
     tempered = Departure(lexicon_of(grammar), tempered=True)
     found = estimate(tempered.model(model), "auto", options)
-    tables = describing.checked_model_tables(model, found, seed, cells)
+    tables = describing.checked_model_tables(model, found, seed, cells, free_weights=False)
     tables["weights"] = grammar.summary()
     tables["parameters"] = describing.other_parameters(model.layout, found, "grammar_weight")
     facts = describing.data_facts(tableaux, model.variation) | found.facts

@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 
 from bayesphon import progress
 from bayesphon.analyses import describing
+from bayesphon.analyses.agreement import agreement
 from bayesphon.analyses.estimation import (
     check_keywords,
     choose_method,
@@ -16,6 +17,7 @@ from bayesphon.analyses.estimation import (
     with_sampler,
 )
 from bayesphon.analyses.evidence_table import sensitivity_sentences, verdict
+from bayesphon.analyses.fitting import check_cells, labels_to_read
 from bayesphon.analyses.nesting import (
     DEPENDS,
     LEFT_OUT,
@@ -28,6 +30,7 @@ from bayesphon.analyses.nesting import (
 from bayesphon.distributions import WeightNormal
 from bayesphon.errors import InputError, listing
 from bayesphon.files import Source
+from bayesphon.files.columns import as_list
 from bayesphon.inference import Sampling, find_mode, rank
 from bayesphon.model import float64
 from bayesphon.priors import JointPrior, Prior
@@ -35,7 +38,7 @@ from bayesphon.results import Result
 from bayesphon.tableaux import GrammarModel, Tableaux
 from bayesphon.tableaux.dependence import sources_of_dependence
 from bayesphon.tableaux.family import MAXENT
-from bayesphon.tableaux.model import bind_to
+from bayesphon.tableaux.model import bind_to, read_observations
 from bayesphon.tableaux.proportions import require_counts
 from bayesphon.tableaux.sets import ConstraintSets, read_constraint_sets
 from bayesphon.tableaux.speakers import parameters_from
@@ -51,7 +54,7 @@ class Selection(Result):
     """Constraint sets compared.
 
     Its tables are `comparison` and `priors`. If each constraint was left out in turn, it has
-    `needed`, and the whole grammar's `weights` and `spreads`; otherwise `sensitivity`.
+    `needed`, and the whole grammar's tables, from `weights` to `check`; otherwise `sensitivity`.
     """
 
     kind = "selection"
@@ -75,7 +78,7 @@ class Selection(Result):
         said += describing.family_sentences(self)
         said += describing.slope_sentences(self)
         said += describing.variation_sentences(self)
-        return [*said, self._criteria_sentence()]
+        return [*said, self._criteria_sentence(), *agreement(self)]
 
     def _criteria_sentence(self) -> str:
         sources = self.facts.get("dependence")
@@ -128,6 +131,7 @@ def compare_constraints(
     covariates: str | Sequence[str] = (),
     pooled: bool = False,
     observations: float | None = None,
+    cells: str | None = None,
     family: str = MAXENT.name,
     method: str | None = None,
     **options: Unpack[Sampling],
@@ -144,7 +148,7 @@ def compare_constraints(
             By default, all constraints and all but one, which gives each constraint a Bayes factor
             for being needed.
         prior: As for `fit`. A constraint has the same prior in every grammar.
-        responses, columns, by, covariates, pooled, observations, family: As for `fit`.
+        responses, columns, by, covariates, pooled, observations, cells, family: As for `fit`.
         method: As for `fit`; "map" skips the evidence.
         options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
 
@@ -164,11 +168,11 @@ def compare_constraints(
         1         simple  3  629.0
     """
     check_keywords(compare_constraints, options)
+    covariates = as_list(covariates)
+    labels = labels_to_read(as_list(by), covariates, cells)
     model = GrammarModel(
-        tableaux,
+        read_observations(tableaux, responses, columns, labels, covariates),
         prior,
-        responses=responses,
-        columns=columns,
         by=by,
         covariates=covariates,
         pooled=pooled or method == "map",
@@ -176,6 +180,7 @@ def compare_constraints(
         family=family,
     )
     tableaux = model.tableaux
+    check_cells(tableaux, cells)
     require_counts(tableaux, "Criteria, tests and evidence")
     method = choose_method(method, model.prior)
     masks = _masks(tableaux, grammars)
@@ -184,13 +189,14 @@ def compare_constraints(
         criteria["p"] = np.nan
 
     sampling = None if method == "map" else with_sampler(method, options)
+    facts = describing.data_facts(tableaux, model.variation) | {"dependence": dependence}
     if grammars is None:
-        tables = _each_left_out(model, criteria, sampling)
+        tables, sampled = _each_left_out(model, criteria, sampling, cells)
+        facts |= sampled
     else:
         tables = _grammars_ranked(model, masks, criteria, sampling)
     descriptions = model.prior.descriptions.items()
     tables["priors"] = pd.DataFrame(descriptions, columns=["constraint", "prior"])
-    facts = describing.data_facts(tableaux, model.variation) | {"dependence": dependence}
     return Selection({**model.settings(), "method": method, **options}, facts, tables)
 
 
@@ -209,24 +215,23 @@ def _masks(tableaux: Tableaux, grammars: ConstraintSets | None) -> dict[str, np.
 
 
 def _each_left_out(
-    model: GrammarModel, criteria: pd.DataFrame, sampling: Sampling | None
-) -> dict[str, pd.DataFrame]:
-    """The tables for all constraints against all but one. With no `sampling`, no evidence."""
+    model: GrammarModel, criteria: pd.DataFrame, sampling: Sampling | None, cells: str | None
+) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
+    """The tables for all constraints against all but one, and the facts of the whole's sampling."""
     # The first row is the whole grammar's.
     ratios = criteria[["statistic", "p"]][1:].reset_index(drop=True)
     if sampling is None:
         needed = pd.DataFrame({"constraint": model.tableaux.constraints})
-        return {"needed": needed.join(ratios), "comparison": _by_aic(criteria)}
+        return {"needed": needed.join(ratios), "comparison": _by_aic(criteria)}, {}
     whole, evidences, needed = leave_each_out(model, sampling)
     ranking = rank(dict(zip(criteria["hypothesis"], evidences, strict=True)))
     tables = {
         "needed": needed.join(ratios),
         "comparison": ranking.merge(criteria),
         "weights": describing.weights_table(model, whole),
-        **describing.model_tables(model, whole),
+        **describing.checked_model_tables(model, whole, sampling.get("seed", 0), cells),
     }
-    tables.pop("predictions", None)
-    return tables
+    return tables, whole.facts
 
 
 def _grammars_ranked(

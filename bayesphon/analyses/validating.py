@@ -10,6 +10,7 @@ import pandas as pd
 from bayesphon import progress
 from bayesphon.analyses import describing
 from bayesphon.analyses.estimation import check_keywords, choose_method, estimate
+from bayesphon.analyses.evidence_table import prior_table
 from bayesphon.errors import InputError, check_choice, counted, listing
 from bayesphon.files import Source
 from bayesphon.inference import Sampling
@@ -188,6 +189,7 @@ def cross_validate(
                 scores[name] = _k_fold(units, fit_without, held)
 
     tables = {"validation": _ranking(scores), "units": _units_table(units, scores)}
+    tables["priors"] = prior_table(bound)
     settings = {**model.settings(), "unit": unit, "folds": folds, "method": method, **options}
     facts = {"units": int(n_units), **describing.data_facts(tableaux, model.variation)}
     return Validation(settings, facts, tables)

@@ -167,7 +167,7 @@ class Conditions:
         responses = self.layout.tableaux
         most = max(_PREDICTIVE_CELLS // len(responses.rows), _LEAST_PREDICTIVE_DRAWS)
         values = {name: thin(draws, most) for name, draws in values.items()}
-        expected = self._expected(values)
+        expected = self.expected(values)
         replicated = self._replicated(values, expected, rng)
 
         table = responses.outcomes().assign(predicted=expected.mean(axis=1))
@@ -175,21 +175,21 @@ class Conditions:
         predictive = np.quantile(replicated, INTERVAL, axis=1)
         table["predictive_low"], table["predictive_high"] = predictive
         if values.pop("item_effect", None) is not None:
-            table["without_item"] = self._expected(values).mean(axis=1)
+            table["without_item"] = self.expected(values).mean(axis=1)
         return table
 
     def pointwise(self) -> Pointwise:
         """How to get each observation's log-likelihood, and a replication of it, from draws."""
         responses = self.layout.tableaux
         if not self._has_rates:
-            return pointwise(self.layout, lambda values: np.log(self._expected(values)))
+            return pointwise(self.layout, lambda values: np.log(self.expected(values)))
         cells = np.flatnonzero(responses.observed)
         rows = responses.rows.iloc[responses.first_rows[cells]]
         rate = rows["rate"].to_numpy()
         shares = rate_shares(responses)[cells, None]
 
         def evaluate(values: Values, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-            mean = self._expected(values)[cells]
+            mean = self.expected(values)[cells]
             sd = self._rate_sds(values)[cells]
             z = (rate[:, None] - mean) / sd
             log_normaliser = np.log(sd * np.sqrt(2 * np.pi))
@@ -208,7 +208,7 @@ class Conditions:
         dims = {**model.dims, "tau": ["condition"], "lapse": ["condition"]}
         return replace(model, dims=dims, coords={**model.coords, "condition": self.names})
 
-    def _expected(self, values: Mapping[str, np.ndarray]) -> np.ndarray:
+    def expected(self, values: Mapping[str, np.ndarray]) -> np.ndarray:
         """[outcome, draw] shares, with any lapses."""
         if "learned_weight" in values:
             values = {**values, "weight": values["learned_weight"]}

@@ -32,6 +32,7 @@ def constraints(
     covariate: shared.Covariates = None,
     pooled: shared.Pooled = False,
     observations: shared.Observations = None,
+    cells: shared.Cells = None,
     family: shared.Family = "maxent",
     method: Annotated[
         str | None, option("--method", "auto|nuts|map", "map pools, and skips the evidence.")
@@ -52,14 +53,13 @@ def constraints(
 
     Constraint sets are compared by evidence, AIC, AICc, BIC and likelihood ratio.
     """
-    options = structure(column, by, covariate, pooled, observations, family) | sampling(
-        seed, draws, max_draws
-    )
+    options = structure(column, by, covariate, pooled, observations, family)
+    options |= sampling(seed, draws, max_draws)
 
     def analysis() -> Any:
         prior = prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative)
         return bp.compare_constraints(
-            tableaux, grammars, prior, responses=responses, method=method, **options
+            tableaux, grammars, prior, responses=responses, cells=cells, method=method, **options
         )
 
     deliver("constraints", analysis, out, no_report, overwrite)
@@ -110,9 +110,8 @@ def crossvalidate(
         raise InputError(
             "With --priors, give one --mu and one --sigma: they cover what the files leave out."
         )
-    options = structure(column, by, covariate, pooled, observations, family) | sampling(
-        seed, draws, max_draws
-    )
+    options = structure(column, by, covariate, pooled, observations, family)
+    options |= sampling(seed, draws, max_draws)
 
     def analysis() -> Any:
         tried = named_priors(priors or [], mus[0], sigmas[0], SIGMA, priors_format, allow_negative)

@@ -66,9 +66,8 @@ def fit(
     least 0. Participants have their own weights, and items their own rates, wherever the data can
     show it.
     """
-    options = structure(column, by, covariate, pooled, observations, family) | sampling(
-        seed, draws, max_draws
-    )
+    options = structure(column, by, covariate, pooled, observations, family)
+    options |= sampling(seed, draws, max_draws)
 
     def analysis() -> Any:
         prior = prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesphon import progress
-from bayesphon.errors import ConvergenceError, listing
+from bayesphon.errors import ConvergenceError, listing, parameter_name
 from bayesphon.inference.basins import Basin
 from bayesphon.inference.bridging import NutsSample, bridge
 from bayesphon.inference.chains import Chains, join
@@ -51,9 +51,10 @@ def sample_by_nuts(
         if summary is not None:
             return _finished(chains, kept, values, summary, restarts)
         chains.set_step_size(chains.step_size * _SHRINK)
+    suspects = map(parameter_name, _suspects(model, space, kept))
     raise ConvergenceError(
         f"Sampling still diverges after the step was shortened {MAX_RESTARTS} times, most at "
-        f"extreme values of {listing(_suspects(model, space, kept))}. Give these tighter priors, "
+        f"extreme values of {listing(suspects)}. Give these tighter priors, "
         "or write a hierarchical prior as mean + scale * z with z standard normal."
     )
 
@@ -130,9 +131,10 @@ def _extend(model: Model, chains: Chains, length: Length) -> _Attempt:
 
 
 def _not_converged(failed: pd.DataFrame, total: int) -> ConvergenceError:
+    names = map(parameter_name, failed["parameter"])
     return ConvergenceError(
         f"Sampling had not converged after {total:,} draws a chain. "
-        f"{listing(failed['parameter'])} reached R-hat {failed['r_hat'].max():.3f} and ESS "
+        f"{listing(names)} reached R-hat {failed['r_hat'].max():.3f} and ESS "
         f"{failed['ess'].min():.0f}, where at most {MAX_R_HAT} and at least {MIN_ESS} are needed. "
         "Give these tighter priors, remove constraints that duplicate others, or allow more draws "
         "(--max-draws, or max_draws= in Python)."

@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from bayesphon.errors import ConvergenceError, InputError, listing
+from bayesphon.errors import ConvergenceError, InputError, listing, parameter_name
 from bayesphon.inference.evaluation import evaluate_one
 from bayesphon.inference.landing import Optimum, problem_of
 from bayesphon.inference.probing import build_space
@@ -93,8 +93,9 @@ def find_modes(model: Model | Callable[[], Any], *, seed: int = 0) -> list[Mode]
     best = optima[0]
     settled = [optimum for optimum in optima if not optimum.unsettled.any()]
     if not settled or settled[0].energy > best.energy + _TIE:
+        moving = map(parameter_name, labels[best.unsettled])
         raise ConvergenceError(
-            f"The search for the mode did not settle for {listing(labels[best.unsettled])}. "
+            f"The search for the mode did not settle for {listing(moving)}. "
             "Give these a tighter prior, or sample the posterior instead."
         )
 

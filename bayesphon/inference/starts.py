@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayesphon import limits, progress
-from bayesphon.errors import InputError
+from bayesphon.errors import InputError, parameter_name
 from bayesphon.inference.infinity import Ending, at_infinity, without_prior
 from bayesphon.inference.landing import ROUGH_GAIN, Optimum, land, problem_of, with_prior
 from bayesphon.inference.optimiser import Point
@@ -55,7 +55,7 @@ def search(
     best = endings[0]
     if best.escaping.any():
         labels = np.array(space.labels(model))[: space.dense]
-        raise at_infinity(labels[best.escaping])
+        raise at_infinity(map(parameter_name, labels[best.escaping]))
     return [ending.optimum for ending in endings if not ending.escaping.any()]
 
 

@@ -110,8 +110,11 @@ def selection(result: Result) -> list[str]:
         aim = f"We compared the sets of constraints {labels(tables['comparison']['hypothesis'])}"
     said = [f"We fitted {_family(result)}.", _data(result), f"{aim}."]
     if "log_evidence" in tables["comparison"]:
-        said += prior_sentences(tables["priors"]) + _variation(result) + _inference(result)
-        if result.facts.get("levels"):
+        said += prior_sentences(tables["priors"]) + _variation(result)
+        if "diagnostics" in result.facts:
+            said.append("The sampling figures are those of the whole grammar.")
+        said += _inference(result)
+        if result.facts.get("levels") and "needed" in tables:
             said.append(
                 "A constraint was left out by holding the population's weight at 0, and where the "
                 "Savage–Dickey ratio was precise enough it took the place of a second fit."
@@ -237,6 +240,8 @@ def _variation(result: Result) -> list[str]:
             )
     if variation["groupings"] or variation["items"]:
         said.append(f"The prior on each such standard deviation was {SPREAD_PRIOR} variable.")
+        if variation["groupings"]:
+            said.append("Within a grouping those variables were jointly multivariate t.")
     elif result.facts.get("n"):
         said.append("Observations were treated as independent, and as from one grammar.")
     return said

@@ -74,9 +74,11 @@ def _caption(result: Result, rows: pd.DataFrame, whose: str = "") -> str:
         )
     if result.settings.get("variation", {}).get("items"):
         said.append("Items' own effects are left out.")
+    if "learner" in result.settings and "frequency" in rows:
+        said.append("Predictions include guessing.")
     if "hidden" in rows:
         said.append("The shares are of outputs, with their hidden parses added up.")
-    inputs = result.tables.get("predictions", rows)["input"].nunique()
+    inputs = result.tables["predictions"]["input"].nunique()
     if rows["tableau"].max() >= KEPT_TABLEAUX or (not whose and inputs > rows["input"].nunique()):
         said.append("Only the first tableaux are drawn.")
     return " ".join(said)

@@ -4,7 +4,7 @@ import pandas as pd
 
 from bayesphon.analyses.agreement import cell_names, pooling
 from bayesphon.analyses.charting import ChartResult
-from bayesphon.analyses.evidence_table import Comparison, sensitivity_table
+from bayesphon.analyses.evidence_table import sensitivity_table
 from bayesphon.paper.layout import PaperTable
 from bayesphon.paper.tableaux import drawn_tableaux
 from bayesphon.phonotactics.chart import DEFAULT_TIER
@@ -88,8 +88,9 @@ def _arranged(result: Result, name: str, table: pd.DataFrame) -> list[PaperTable
         assert varied is not None
         wide = varied.pivot_table("log_bayes_factor", "varied", "hypothesis", sort=False)
         return [_wide(name, caption, wide.reset_index(allow_duplicates=True))]
-    if name == "priors" and isinstance(result, Comparison):
-        return [_wide(name, caption, result.priors())]
+    if name == "priors" and "hypothesis" in table:
+        wide = table.pivot_table("prior", "constraint", "hypothesis", "first", sort=False)
+        return [_wide(name, caption, wide.fillna("left out").reset_index(allow_duplicates=True))]
     if name == "priors" and "weights" in result.tables:  # which has them
         return []
     if name == "needed":

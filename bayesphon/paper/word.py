@@ -51,7 +51,7 @@ def _blank() -> Any:
         style = word.styles.add_style(f"{_CELL_STYLE} {side.title()}", caption.type)
         style.base_style = word.styles["Normal"]
         style.font.size = Pt(8)
-        style.paragraph_format.alignment = WD_ALIGN_PARAGRAPH[side]
+        style.paragraph_format.alignment = getattr(WD_ALIGN_PARAGRAPH, side)
         style.paragraph_format.space_before = style.paragraph_format.space_after = Pt(1)
         style.paragraph_format.line_spacing = 1
     return word

@@ -167,15 +167,20 @@ def _search(result: Result) -> list[str]:
     if given := settings.get("given_constraints"):
         said.append(f"The search started from {counted(given, 'given constraint')}.")
     if not is_first_release(result):
-        said.append(f"It ran with a prior standard deviation of {settings['sigma']:g}.")
-    return [*said, f"It stopped when {result.facts['stopped']}."]
+        said.append(
+            "During the search, the weights' prior had a standard deviation of "
+            f"{settings['sigma']:g}."
+        )
+    return [*said, f"Learning stopped when {result.facts['stopped']}."]
 
 
 def _baselines(result: Result) -> list[str]:
     table = result.tables["evaluation"]
     measures = joined([text for name, text in _MEASURES.items() if name in table])
+    has_judgements = "spearman" in table or "auc" in table
+    neighbours = ", and beside neighbourhood density" if has_judgements else ""
     return [
-        "The grammar was set beside neighbourhood density, and beside unigram, bigram and trigram "
-        f"models with interpolated Kneser–Ney smoothing, by {measures}.",
+        "The grammar was set beside unigram, bigram and trigram models with interpolated "
+        f"Kneser–Ney smoothing{neighbours}, by {measures}.",
         "The 95% intervals are by bootstrap over words, and take the grammar as given.",
     ]

@@ -48,8 +48,7 @@ def observed_against_predicted(
         ax = shapes.panel(ax, _ALONE)
         _draw(ax, words.rename(columns=names), "rating")
         return shapes.figure_of(ax)
-    if by is not None or "cells" not in getattr(result, "tables", ()):
-        table_of(result, "predictions", "`fit`, `predict`, `wug_test` or `compare`")
+    table_of(result, "predictions", "`fit`, `predict`, `wug_test` or `compare`")
     is_comparison = result.kind == "comparison"
     if is_comparison and hypothesis is None and ax is None:
         return _each_hypothesis(result, by)
@@ -76,7 +75,7 @@ def _points(result: Result, hypothesis: str | None, by: str | None) -> pd.DataFr
     cells = cells_of(result, hypothesis, by)
     if cells.empty:
         raise InputError("These tableaux have no frequencies, so nothing was observed.")
-    groups = cells.groupby("group")
+    groups = cells.groupby(list(cells.filter(["condition", "group"])))
     is_pair = groups["group"].transform("size") == 2
     is_whole = np.isclose(groups["observed"].transform("sum"), 1)
     mirrors = is_pair & is_whole & (groups.cumcount() == 1)
@@ -89,11 +88,12 @@ def _draw(ax: Axes, points: pd.DataFrame, unit: str) -> dict[str, object]:
     has_bars = "predictive_low" in points and not is_dense
     has_conditions = "condition" in points and 1 < points["condition"].nunique() <= len(LOOKS)
     series = points.groupby("condition", sort=False) if has_conditions else [("", points)]
-    handles = {}
+    handles: dict[str, object] = {}
     for place, (name, rows) in enumerate(series):
         colour, marker, _ = look(place)
         if has_bars:
-            ax.hlines("observed", *_RANGE, data=rows, color=colour, linewidth=1, alpha=0.5)
+            low, high = rows[_RANGE].to_numpy().T
+            ax.hlines(rows["observed"], low, high, color=colour, linewidth=1, alpha=0.5)
         handles[name] = ax.scatter(
             rows["predicted"],
             rows["observed"],

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.figure import Figure
 
-from bayesphon.errors import InputError
+from bayesphon.errors import InputError, parameter_name
 from bayesphon.plot import shapes
 from bayesphon.plot.style import PAGE_WIDTH, short, styled
 from bayesphon.results import Result
-from bayesphon.results.display import parameter_name
 
 if TYPE_CHECKING:
     from xarray import DataTree

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import matplotlib
-from matplotlib import font_manager
+from matplotlib import font_manager, rcsetup
 from matplotlib.figure import Figure
 
 
@@ -55,7 +55,7 @@ _SETTINGS = {
     "ps.fonttype": 42,
     "savefig.dpi": _PRINT_DPI,
     "font.size": FONT_SIZE,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=[look.colour for look in LOOKS]),
+    "axes.prop_cycle": rcsetup.cycler(color=[look.colour for look in LOOKS]),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,

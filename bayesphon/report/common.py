@@ -83,7 +83,7 @@ def fit_figures(result: Result) -> Table:
 def agreement_sections(result: Result) -> list[Section]:
     """Observed against predicted, with the cells and every candidate."""
     tables = result.tables
-    if "cells" not in tables and "predictions" not in tables:
+    if "predictions" not in tables:
         return []
     cells = cells_of(result, result.summary()["hypothesis"][0] if is_ranking(result) else None)
     if cells.empty:
@@ -96,8 +96,7 @@ def agreement_sections(result: Result) -> list[Section]:
     if "cells" in tables:
         shown = tables["cells"].drop(columns=["pooled_by", "group"])
         parts.append(Table(shown, "cells", "The cells"))
-    if "predictions" in tables:
-        parts.append(Table(tables["predictions"], "predictions", "Every candidate", True))
+    parts.append(Table(tables["predictions"], "predictions", "Every candidate", True))
     return [Section("Observed and predicted", parts)]
 
 
@@ -112,9 +111,9 @@ def _cell_caption(result: Result, cells: pd.DataFrame) -> str:
         said.append("A bar is the 95% range that the model expects, so a cell fits if it crosses.")
     if "inputs" in cells and "profile" in pooling(cells) and (cells["inputs"] > 1).any():
         said.append("(+n) counts further inputs with the same violations.")
-    if (cells.groupby("group").size() == 2).any():
+    if (cells.groupby(list(cells.filter(["condition", "group"]))).size() == 2).any():
         said.append("Of two candidates, only the first is drawn.")
-    if "without_item" in result.tables.get("predictions", ()):
+    if "without_item" in result.tables["predictions"]:
         said.append("Items' own effects are left out.")
     return " ".join(said)
 

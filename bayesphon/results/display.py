@@ -1,9 +1,10 @@
 """Tables as people read them. The saved files keep every digit and the programs' names."""
 
 import math
-import re
 
 import pandas as pd
+
+from bayesphon.errors import parameter_name
 
 _PLACES = 3
 _HUGE = 1e9  # from here on, a number is written with an exponent
@@ -39,16 +40,6 @@ def heading(column: str) -> str:
         return column
     words = column.replace("r_hat", "R-hat").split("_")
     return " ".join(_WORDS.get(word, word) for word in words)
-
-
-def parameter_name(label: str) -> str:
-    """Such as "exposure (Mid)" for `exposure[Mid]`."""
-    parts = re.fullmatch(r"(\w+)(?:\[(.*)\])?", label, re.S)
-    if parts is None:
-        return label
-    site, index = parts.groups()
-    words = site.replace("_", " ").strip()
-    return f"{words} ({index})" if index else words
 
 
 def number(value: float, places: int) -> str:

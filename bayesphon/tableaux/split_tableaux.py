@@ -32,8 +32,8 @@ def refuse_split_tableaux(table: Table, rows: pd.DataFrame, tableau: np.ndarray)
 
 
 def _first_difference(rows: pd.DataFrame, row: int, twin: int) -> str:
-    """The first column in which two rows differ."""
-    return next(name for name, cells in rows.items() if cells[row] != cells[twin])
+    """The first column in which two rows differ. A row that is repeated is just another trial."""
+    return next((name for name, cells in rows.items() if cells[row] != cells[twin]), "output")
 
 
 def _refuse_lookalikes(table: Table, inputs: np.ndarray) -> None:

@@ -92,7 +92,7 @@ def test_separate_modes_get_their_true_shares_and_one_evidence():
 
 def test_a_run_that_hits_its_cap_names_the_parameters():
     model = model_of(frame(VIOLATIONS, COUNTS), bp.normal(0, 2))
-    with pytest.raises(bp.ConvergenceError, match=r"weight\[C\d\].*tighter priors"):
+    with pytest.raises(bp.ConvergenceError, match=r"weight \(C\d\).*tighter priors"):
         bp.sample(model, chains=2, draws=100, max_draws=100)
 
 

@@ -303,3 +303,8 @@ def test_the_reference_slips(shared):
             bp.read_tableaux(folder / name)
     assert bp.read_tableaux(folder / "nocoda.OTGrammar").violations.tolist() == [[0, 1], [1, 0]]
     assert bp.read_tableaux(folder / "pairs_of_three.csv").tableau.tolist() == [0, 0, 1, 1, 2, 2]
+
+
+def test_a_lone_row_that_is_repeated_is_another_trial():
+    rows = ["input,output,frequency,*Coda", "pak,pa,3,0", "pak,pa,3,0", "pak,pak,1,1"]
+    assert bp.read_tableaux(rows).tableau.tolist() == [0, 1, 1]
