@@ -36,6 +36,8 @@ def ratings(result: Result) -> list[str]:
             "Each coefficient had a zero-centred normal prior, with a standard deviation of 2.5 "
             f"times that of the {scale} over that of its predictor{sign}."
         )
+    if settings["scale"] == "continuous":
+        said.append("The residual standard deviation was half-normal, on the ratings' scale.")
     said += _random_effects(result)
     if "factors" in tables:
         said.append(

@@ -133,7 +133,7 @@ def _columns(table: PaperTable) -> list[Column]:
         series = values.iloc[:, place]
         title = headings[place]
         cells = texts[place]
-        if place in table.labels and series.dtype.kind == "f":  # violations, perhaps fractional
+        if place in table.labels and table.starts:  # violations, perhaps fractional
             cells = ["" if math.isnan(value) else f"{value:g}" for value in series]
         elif name in _ESTIMATES:
             cells = list(map(number, series, _places(values, own, place)))

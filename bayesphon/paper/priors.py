@@ -20,13 +20,20 @@ def prior_sentences(table: pd.DataFrame | None) -> list[str]:
     if "hypothesis" not in table:
         clause = _clause(table)
         return [f"{clause[0].upper()}{clause[1:]}."]
-    hypotheses = table.groupby("hypothesis", sort=False)
-    return [f"Under {label(name)}, {_clause(rows)}." for name, rows in hypotheses]
+    everything = table["constraint"].drop_duplicates()
+    said = []
+    for name, rows in table.groupby("hypothesis", sort=False):
+        lacking = everything[~everything.isin(rows["constraint"])]
+        without = f" which lacks {labels(lacking)}," if len(lacking) else ""
+        said.append(f"Under {label(name)},{without} {_clause(rows)}.")
+    return said
 
 
 def is_flat(table: pd.DataFrame | None) -> bool:
     """Whether no weight has a prior."""
-    return table is not None and "prior" in table and table["prior"].str.fullmatch(_FLAT).all()
+    if table is None or "prior" not in table or table.empty:
+        return False
+    return all(map(_FLAT.fullmatch, table["prior"]))
 
 
 def _clause(table: pd.DataFrame) -> str:
@@ -49,6 +56,8 @@ def _in_words(prior: str) -> str:
         return f"a normal prior with mean {mu} and standard deviation {sigma}{cut}"
     if flat := _FLAT.fullmatch(prior):
         return f"no prior, but a lower bound of {flat[1]}" if flat[1] else "no prior and no bound"
+    if prior.startswith("from "):
+        return f"a prior defined by the function {label(prior.removeprefix('from '))}"
     return f"the prior {label(prior)}"
 
 

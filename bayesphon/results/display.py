@@ -8,7 +8,13 @@ from bayesphon.errors import parameter_name
 
 _PLACES = 3
 _HUGE = 1e9  # from here on, a number is written with an exponent
-_PROBABILITIES = ("p", "probability", "p_over", "p_less_similar")  # never exactly 0 or 1
+# Columns that are never exactly 0 or 1, each with one that tells it from a user's of that name.
+_PROBABILITIES = {
+    "p": "statistic",
+    "probability": "log_evidence",
+    "p_over": "shift",
+    "p_less_similar": "stimulus",
+}
 _SMALLEST_SHOWN = 0.001
 _WORDS = {
     "aic": "AIC",
@@ -26,7 +32,12 @@ _WORDS = {
 
 def formatted(table: pd.DataFrame, places: int = _PLACES) -> pd.DataFrame:
     """The table as text, rounded for reading."""
-    columns = [_column(str(name), column, places) for name, column in table.items()]
+    columns = []
+    for name, column in table.items():
+        if name in _PROBABILITIES and _PROBABILITIES[name] in table:
+            columns.append([_probability(value, can_be_one=name == "p") for value in column])
+        else:
+            columns.append(_column(str(name), column, places))
     return pd.DataFrame(dict(enumerate(columns)), dtype=object).set_axis(table.columns, axis=1)
 
 
@@ -51,11 +62,9 @@ def number(value: float, places: int) -> str:
 
 def _column(name: str, column: pd.Series, places: int) -> list[str]:
     values = column.tolist()
-    if name == "parameter":
+    if name == "parameter" and column.dtype.kind != "f":
         return [parameter_name(str(label)) for label in values]
     if column.dtype.kind == "f":
-        if name in _PROBABILITIES:
-            return [_probability(value, can_be_one=name == "p") for value in values]
         is_whole = name != "weight" and (column.dropna() % 1 == 0).all()
         if is_whole or name in ("ess", "min_ess"):
             places = 0

@@ -32,7 +32,7 @@ def refuse_split_tableaux(table: Table, rows: pd.DataFrame, tableau: np.ndarray)
 
 
 def _first_difference(rows: pd.DataFrame, row: int, twin: int) -> str:
-    """The first column in which two rows differ. A row that is repeated is just another trial."""
+    """The first column in which two rows differ. A repeated row is refused elsewhere."""
     return next((name for name, cells in rows.items() if cells[row] != cells[twin]), "output")
 
 

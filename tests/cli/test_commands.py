@@ -53,7 +53,7 @@ def check(folder, **tables):
     result = bp.load(folder)
     read = "\n".join([page, repr(result), bp.methods(result), latex.document(paper_tables(result))])
     assert not re.search(
-        r"\b(weight|spread|factor|bias)\[|p = 0\.000\b|(?<![\d.,])1 (participant|item|word)s|nan\b", read
+        r"\b(weight|spread|factor|bias)\[|p = 0\.000\b|(?<![\d.,])1 (participant|item|word)s|\bnan\b", read
     )
     return json.loads((folder / "summary.json").read_text(encoding="utf-8"))
 

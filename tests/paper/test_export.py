@@ -115,7 +115,9 @@ def test_figures_are_rounded_without_misleading():
     (block,) = layout.blocks(layout.PaperTable("slopes", "", slopes))
     assert [column.cells for column in block.columns] == [["0.0004", "2.00"], ["[0.0001, 0.0008]", "[0.00, 3.50]"]]
     table = pd.DataFrame({"parameter": ["tau[a_b]", "item_sd"], "p": [1e-9, 1.0], "probability": [1.0, 0.0]})
-    assert formatted(table).to_numpy().tolist() == [
+    assert formatted(table)["p"].tolist() == ["0.000", "1.000"]  # it may be a user's constraint
+    ours = table.assign(statistic=0.0, log_evidence=0.0)
+    assert formatted(ours)[table.columns].to_numpy().tolist() == [
         ["tau (a_b)", "< 0.001", "> 0.999"],
         ["item sd", "1.000", "< 0.001"],
     ]
@@ -169,3 +171,14 @@ def test_a_result_is_a_table_in_a_notebook(awkward):
     html = bp.predict(awkward, ["input,output," + ",".join(CONSTRAINTS), "x,<b>,1,0,0,0", "x,y,0,1,0,0"])._repr_html_()
     assert "<td>&lt;b&gt;</td>" in html
     assert "<b>" not in html
+
+
+def test_a_grammar_with_no_constraints_exports(tmp_path):
+    bp.export(bp.learn(["pa", "ta", "pi"]), tmp_path)
+    assert "of 0 constraints from 3 words" in (tmp_path / "methods.md").read_text(encoding="utf-8")
+
+
+def test_letters_that_no_font_has_are_reported(tmp_path):
+    fit = bp.fit(["input,output,frequency,𓀀", "x,a,3,0", "x,b,1,1"], method="map")
+    with pytest.warns(UserWarning, match="no installed font"):
+        bp.export(fit, tmp_path)

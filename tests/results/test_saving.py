@@ -52,7 +52,11 @@ def test_overwriting_replaces_our_files_and_only_ours(wug_fit, tmp_path):
     with pytest.raises(bp.InputError, match="--overwrite"):
         bp.save(mode, folder)
     bp.save(mode, folder, report=False, overwrite=True)
-    assert {path.name for path in folder.iterdir()} == {"notes.txt", "weights.csv", "predictions.csv", "summary.json"}
+    assert {path.name for path in folder.iterdir()} == {
+        "notes.txt",
+        "summary.json",
+        *(f"{name}.csv" for name in mode.tables),
+    }
 
 
 def test_a_users_file_with_one_of_our_names_is_kept(wug_fit, tmp_path):

@@ -305,6 +305,7 @@ def test_the_reference_slips(shared):
     assert bp.read_tableaux(folder / "pairs_of_three.csv").tableau.tolist() == [0, 0, 1, 1, 2, 2]
 
 
-def test_a_lone_row_that_is_repeated_is_another_trial():
+def test_a_repeated_row_gets_a_message():
     rows = ["input,output,frequency,*Coda", "pak,pa,3,0", "pak,pa,3,0", "pak,pak,1,1"]
-    assert bp.read_tableaux(rows).tableau.tolist() == [0, 1, 1]
+    with pytest.raises(bp.InputError, match="Remove the repeated row"):
+        bp.read_tableaux(rows)
