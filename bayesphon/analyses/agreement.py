@@ -100,7 +100,7 @@ def agreement(result: Result, hypothesis: str | None = None) -> list[str]:
     if cells.empty:
         return []
     gap = (cells["observed"] - cells["predicted"]).abs()
-    worst = gap.idxmax()
+    worst = gap.round(9).idxmax()  # of two candidates, the first: it is the one that is drawn
     whose = "predictions" if hypothesis is None else f"the predictions of '{hypothesis}'"
     if "without_item" in result.tables["predictions"]:
         whose += " (without the items' own effects)"

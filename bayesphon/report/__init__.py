@@ -24,7 +24,7 @@ __all__ = ["Page", "Picture", "Section", "Table", "page_for", "plot"]
 def _tables(result: Result) -> list[Section]:
     """Their columns may be the user's constraints, so the headings stay as they are."""
     return [
-        Section(name.capitalize(), [Table(table, name, labels=table.columns)])
+        Section(name.capitalize(), [Table(table, name, folded=False, labels=table.columns)])
         for name, table in result.tables.items()
     ]
 

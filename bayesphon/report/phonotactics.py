@@ -1,5 +1,8 @@
 """Reports on a phonotactic grammar, a chart, and scored words."""
 
+import math
+
+import numpy as np
 import pandas as pd
 
 from bayesphon import plot
@@ -49,7 +52,7 @@ _SCORES = (
     "its length."
 )
 _MINUS = "\u2212"  # a hyphen would break the line
-_ACROSS = 20  # segments in one table
+_ACROSS = 24  # segments in one table
 _EXAMPLES = 3
 _SHORT_CLASS = 5  # segments; such a class is listed even if its complement is shorter
 
@@ -79,9 +82,10 @@ def grammar_sections(fit: PhonotacticFit) -> list[Section]:
 
 def chart_sections(result: ChartResult) -> list[Section]:
     values = printed_chart(result)
+    count = math.ceil(values.shape[1] / _ACROSS)
     tables = []
-    for first in range(0, values.shape[1], _ACROSS):
-        block = values.iloc[:, first : first + _ACROSS]
+    for segments in np.array_split(np.arange(values.shape[1]), count):
+        block = values.iloc[:, segments]
         tables.append(Table(block.reset_index(), folded=False, labels=block.columns))
     return [Section("Features", [_CHART, *tables]), _segments_section(result)]
 
