@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayesphon.tableaux import Tableaux
 from bayesphon.tableaux.data import label_name
-from bayesphon.tableaux.indexing import distinct_rows
+from bayesphon.tableaux.indexing import first_of_each, places_within, renumbered
 
 BY_PROFILE = "violation profile"
 BY_PROBABILITY = "predicted probability"
@@ -30,21 +30,22 @@ class Cells(NamedTuple):
         return np.bincount(self.cell, values[self.outcomes])
 
 
-class _Profiles(NamedTuple):
+class Profiles(NamedTuple):
     """For each outcome, numbers that are equal wherever the violations are."""
 
     tableau: np.ndarray
     candidate: np.ndarray  # candidates that tie within a tableau still differ
 
 
-def choose_cells(tableaux: Tableaux, typical: np.ndarray, column: str | None = None) -> Cells:
+def choose_cells(
+    tableaux: Tableaux, profiles: Profiles, typical: np.ndarray, column: str | None = None
+) -> Cells:
     """By a column, if one is given, and otherwise by violation profile.
 
     If most answers have rare profiles, they are pooled by their `typical` probability instead.
     """
     outcomes = np.flatnonzero(tableaux.totals > 0)
     rows = tableaux.rows.iloc[tableaux.first_rows[outcomes]].reset_index(drop=True)
-    profiles = _profiles(tableaux)
     profile = profiles.tableau[outcomes]
     candidate = profiles.candidate[outcomes]
 
@@ -68,13 +69,14 @@ def cell_table(tableaux: Tableaux, cells: Cells, predicted: np.ndarray) -> pd.Da
     return cells.labels.assign(answers=answers, observed=observed, predicted=expected)
 
 
-def pooled_tableaux(tableaux: Tableaux, shares: dict[str, np.ndarray]) -> pd.DataFrame:
+def pooled_tableaux(
+    tableaux: Tableaux, profiles: Profiles, shares: dict[str, np.ndarray]
+) -> pd.DataFrame:
     """One copy of each of the first tableaux, with its violations and all its trials' answers.
 
     `shares` are further columns, each with a probability for every outcome.
     """
     rows = tableaux.rows.iloc[tableaux.first_rows].reset_index(drop=True)
-    profiles = _profiles(tableaux)
     keys = rows.filter(["condition", "input"]).assign(profile=profiles.tableau)
     tableau = _numbered(keys)
     cell = _numbered(keys.assign(candidate=profiles.candidate, output=rows["output"]))
@@ -93,7 +95,7 @@ def pooled_tableaux(tableaux: Tableaux, shares: dict[str, np.ndarray]) -> pd.Dat
         observed = {"frequency": frequency, "observed": share}
     figures = pd.DataFrame(observed | {name: mean(values) for name, values in shares.items()})
 
-    first_outcomes = np.unique(cell, return_index=True)[1]
+    first_outcomes = first_of_each(cell)
     kept = np.flatnonzero(np.isin(tableaux.outcome, first_outcomes))  # with every hidden parse
     kept = kept[np.argsort(tableau[tableaux.outcome[kept]], kind="stable")]
     number = tableau[tableaux.outcome[kept]]
@@ -118,20 +120,32 @@ def violation_column(constraint: str) -> str:
     return f"given_{constraint}" if constraint in own else label_name(constraint)
 
 
-def _profiles(tableaux: Tableaux) -> _Profiles:
-    outcome = _collections(distinct_rows(tableaux.violations), tableaux.outcome)
+def profiles_of(tableaux: Tableaux) -> Profiles:
+    outcome = _collections(_hashed_rows(tableaux.violations), tableaux.outcome)
     tableau = _collections(outcome, tableaux.outcome_tableau)[tableaux.outcome_tableau]
-    tie = pd.Series(outcome).groupby([tableaux.outcome_tableau, outcome]).cumcount()
-    candidate = _numbered(pd.DataFrame({"outcome": outcome, "tie": tie}))
-    return _Profiles(tableau, candidate)
+    size = len(outcome)
+    tie = places_within(tableaux.outcome_tableau * size + outcome)
+    return Profiles(tableau, renumbered(outcome * size + tie))
+
+
+def _hashed_rows(matrix: np.ndarray) -> np.ndarray:
+    """A number that equal rows share. Hashing is several times quicker than grouping them."""
+    # Small whole numbers differ only in their first bytes, which a product would overflow.
+    values = np.add(matrix, 0.0, dtype=np.float64)  # a copy, in which -0 is 0
+    bits = values.view(np.uint64).byteswap(inplace=True)
+    return renumbered(bits @ _random_keys(matrix.shape[1]))
+
+
+def _random_keys(count: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**64, size=count, dtype=np.uint64)
 
 
 def _collections(members: np.ndarray, owner: np.ndarray) -> np.ndarray:
     """For each owner, a number that those with the same members share, in whatever order."""
-    keys = np.random.default_rng(0).integers(2**64, size=members.max() + 1, dtype=np.uint64)
+    keys = _random_keys(members.max() + 1)
     hashes = np.zeros(owner.max() + 1, np.uint64)
     np.add.at(hashes, owner, keys[members])
-    return pd.factorize(hashes)[0]
+    return renumbered(hashes)
 
 
 def _numbered(keys: pd.DataFrame) -> np.ndarray:
@@ -165,7 +179,7 @@ def _cells(
     inputs = rows["input"].groupby(group).transform("nunique")
     described = rows.assign(pooled_by=pooled_by, group=group + 1, inputs=inputs)
     labels = described.filter(["pooled_by", "group", "condition", "label", "inputs", "output"])
-    first = np.unique(cell, return_index=True)[1]
+    first = first_of_each(cell)
     return Cells(outcomes, cell, labels.iloc[first].reset_index(drop=True))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayesphon.analyses.cells import Cells, cell_table, choose_cells, pooled_tableaux
+from bayesphon.analyses.cells import Cells, cell_table, choose_cells, pooled_tableaux, profiles_of
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.results.pointwise import Values
 from bayesphon.results.result import thin
@@ -42,9 +42,10 @@ def unchecked_tables(
     tableaux: Tableaux, predicted: np.ndarray, column: str | None = None
 ) -> dict[str, pd.DataFrame]:
     """`pooled_tableaux` and, if there are answers, `cells`; for data that were not fitted."""
-    tables = {"pooled_tableaux": pooled_tableaux(tableaux, {"predicted": predicted})}
+    profiles = profiles_of(tableaux)
+    tables = {"pooled_tableaux": pooled_tableaux(tableaux, profiles, {"predicted": predicted})}
     if tableaux.frequency.any():
-        cells = choose_cells(tableaux, predicted, column)
+        cells = choose_cells(tableaux, profiles, predicted, column)
         tables["cells"] = cell_table(tableaux, cells, predicted)
     return tables
 
@@ -75,12 +76,13 @@ def checked_tables(
     shares = {"predicted": predicted}
     if layout.variation.groupings or layout.variation.slopes:
         shares["typical"] = typical
-    tables = {"pooled_tableaux": pooled_tableaux(tableaux, shares)}
+    profiles = profiles_of(tableaux)
+    tables = {"pooled_tableaux": pooled_tableaux(tableaux, profiles, shares)}
     if "rate" in tableaux.rows:
         return tables
 
     # Bands of participants' own fitted probabilities would sort their answers by their luck.
-    cells = choose_cells(tableaux, typical, column)
+    cells = choose_cells(tableaux, profiles, typical, column)
     table = tables["cells"] = cell_table(tableaux, cells, predicted)
     is_sampled = any(len(draws) > 1 for draws in values.values())
     if not is_sampled or (tableaux.frequency % 1).any():
@@ -158,7 +160,10 @@ def _p_value(observed: np.ndarray, counts: _Counts) -> float:
     roots = np.sqrt(counts.expected)
     replicated = (np.sqrt(counts.replicated, dtype=np.float32) - roots) ** 2
     seen = (np.sqrt(observed, dtype=np.float32)[:, None] - roots) ** 2
-    precision = 1 / np.maximum(replicated.mean(axis=1), _LEAST_VARIANCE)
+    # The data count as one more. Otherwise only the replications would shrink their own distances,
+    # which over thousands of cells is enough to reject a true model.
+    variance = (replicated.sum(axis=1) + seen.mean(axis=1)) / (replicated.shape[1] + 1)
+    precision = 1 / np.maximum(variance, _LEAST_VARIANCE)
     return float(np.mean(precision @ replicated >= precision @ seen))
 
 

@@ -93,6 +93,17 @@ def test_with_known_weights_the_check_is_the_chi_squared_test():
     )
 
 
+def test_many_cells_and_few_replications_do_not_reject_a_true_model():
+    rng = np.random.default_rng(0)
+    marks = rng.uniform(0, 2, (10_000, 1))
+    p = expit(1 - marks[:, 0])
+    layout = Layout(bp.read_tableaux(yes_no(marks, rng.binomial(12, p), 12).rename(columns={"C1": "*A (constraint)"})))
+    predictions = pd.DataFrame({"predicted": np.column_stack([p, 1 - p]).ravel()})
+    check = checked_tables(layout, {"weight": np.ones((20, 2))}, predictions)["check"].iloc[0]
+    assert (check["cells"], check["replications"]) == (20_000, 20)
+    assert check["p"] > 0
+
+
 def test_the_check_finds_a_missing_constraint_although_items_vary():
     rng = np.random.default_rng(0)
     marks = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (10, 1))
