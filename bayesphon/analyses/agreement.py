@@ -104,9 +104,12 @@ def agreement(result: Result, hypothesis: str | None = None) -> list[str]:
     whose = "predictions" if hypothesis is None else f"the predictions of '{hypothesis}'"
     if "without_item" in result.tables["predictions"]:
         whose += " (without the items' own effects)"
+    name = cell_names(cells)[worst]
+    if "condition" in cells and cells["condition"].nunique() > 1:
+        name += f" in the condition '{cells['condition'][worst]}'"
     misses = (
         f"With answers pooled by {pooling(cells)}, {whose} miss the observed shares by "
-        f"{gap.mean():.3f} on average. The worst is {cell_names(cells)[worst]}: observed "
+        f"{gap.mean():.3f} on average. The worst is {name}: observed "
         f"{cells['observed'][worst]:.2f}, predicted {cells['predicted'][worst]:.2f}."
     )
     return [misses, *check_sentences(result, hypothesis)]

@@ -9,7 +9,7 @@ from bayesphon.errors import counted
 from bayesphon.inference.diagnostics import MAX_R_HAT, MIN_ESS
 from bayesphon.paper.priors import is_flat
 from bayesphon.paper.wording import joined, label
-from bayesphon.report.common import is_ranking, runs_of
+from bayesphon.report.common import best_hypothesis, is_ranking, runs_of
 from bayesphon.results import Result
 from bayesphon.results.storage import versions_of
 
@@ -87,7 +87,7 @@ def evidence_sentences(result: Result) -> list[str]:
 
 def check_sentences(result: Result) -> list[str]:
     """The posterior predictive check, and of a comparison the best hypothesis'."""
-    best = result.summary()["hypothesis"][0] if is_ranking(result) else None
+    best = best_hypothesis(result)
     checks = of_hypothesis(result, "check", best)
     if checks is None or checks.empty:
         return []

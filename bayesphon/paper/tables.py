@@ -47,7 +47,6 @@ _CAPTIONS = {
     "balance": "How the violators and the controls match. Penalties and neighbours are means.",
     "modes": "The weights at each mode.",
     "words": "The words.",
-    "responses": "Simulated responses.",
 }
 _LEFT_OUT = (
     *("predictions", "pooled_tableaux", "tableaux", "candidates"),  # these are drawn as tableaux
@@ -62,7 +61,9 @@ _UNIDENTIFIED = "A weight that is not identified takes its value from the prior.
 
 
 def paper_tables(result: Result) -> list[PaperTable]:
-    """In the result's own order, with the tableaux after the weights that they show."""
+    """In the result's own order, and then the tableaux."""
+    if result.kind == "result":  # a program may have put anything under any name
+        return [_as_it_is(name, table) for name, table in result.tables.items() if len(table)]
     found = []
     for name, table in result.tables.items():
         if name not in _LEFT_OUT and not name.startswith("group_weights") and len(table):
@@ -75,8 +76,8 @@ def paper_tables(result: Result) -> list[PaperTable]:
 
 def _arranged(result: Result, name: str, table: pd.DataFrame) -> list[PaperTable]:
     caption = _CAPTIONS.get(name)
-    if caption is None or result.kind == "result":
-        return [PaperTable(name, caption or f"{name}.", table, range(table.shape[1]))]
+    if caption is None:
+        return [_as_it_is(name, table)]
     if name == "weights":
         return [_weights(result, table)]
     if name == "comparison" and result.kind == "selection":
@@ -100,6 +101,11 @@ def _arranged(result: Result, name: str, table: pd.DataFrame) -> list[PaperTable
         pairs = table.groupby("constraint", sort=False).apply(side_by_side, include_groups=False)
         table = pairs.reset_index(0).fillna("")
     return [PaperTable(name, caption, _tidy(table), keys=_keys(table))]
+
+
+def _as_it_is(name: str, table: pd.DataFrame) -> PaperTable:
+    caption = f"{name.replace('_', ' ').capitalize()}."
+    return PaperTable(name, caption, table, range(table.shape[1]))
 
 
 def _weights(result: Result, table: pd.DataFrame) -> PaperTable:

@@ -85,7 +85,7 @@ def agreement_sections(result: Result) -> list[Section]:
     tables = result.tables
     if "predictions" not in tables:
         return []
-    cells = cells_of(result, result.summary()["hypothesis"][0] if is_ranking(result) else None)
+    cells = cells_of(result, best_hypothesis(result))
     if cells.empty:
         shown = tables["predictions"].drop(columns=["frequency", "observed"], errors="ignore")
         return [Section("Predictions", [Table(shown, "predictions", "Every candidate", False)])]
@@ -103,6 +103,10 @@ def agreement_sections(result: Result) -> list[Section]:
 def is_ranking(result: Result) -> bool:
     """Whether the tables have rows for each of several hypotheses."""
     return result.kind == "comparison"
+
+
+def best_hypothesis(result: Result) -> str | None:
+    return result.tables["comparison"]["hypothesis"][0] if is_ranking(result) else None
 
 
 def _cell_caption(result: Result, cells: pd.DataFrame) -> str:

@@ -1,5 +1,7 @@
 """Replicate Wilson (2006), and weigh his bias against its rivals."""
 
+from dataclasses import replace
+
 import bayesphon as bp
 from bayesphon.report import Page
 from experiments.command import deliver, parser
@@ -17,8 +19,8 @@ def study() -> tuple[bp.Result, Page]:
     tables = {"results": analysis.results(comparison), **comparison.tables}
     if options.joint:
         tables |= analysis.perception(comparison, seed=options.seed)
-    settings = {"seed": options.seed, "joint": options.joint}
-    result = bp.Result(settings, {}, tables, comparison.posterior)
+    settings = comparison.settings | {"joint": options.joint}
+    result = replace(comparison, settings=settings, tables=tables)
     return result, report.page(comparison, tables)
 
 

@@ -182,3 +182,9 @@ def test_letters_that_no_font_has_are_reported(tmp_path):
     fit = bp.fit(["input,output,frequency,𓀀", "x,a,3,0", "x,b,1,1"], method="map")
     with pytest.warns(UserWarning, match="no installed font"):
         bp.export(fit, tmp_path)
+
+
+def test_a_programs_own_result_exports_its_tables_as_they_are(tmp_path):
+    tables = bp.load(FORMAT_1 / "comparison").tables
+    bp.export(bp.Result({}, {}, tables), tmp_path)
+    assert openpyxl.load_workbook(tmp_path / "tables.xlsx").sheetnames == list(tables)
