@@ -30,6 +30,7 @@ def deliver(study: Callable[[], tuple[bp.Result, Page]], options: argparse.Names
             result, page = study()
             bp.save(result, options.out, report=page, overwrite=options.overwrite)
         report = options.out / "report.html"
-        print(result, "", *page.findings, "", f"The report is {report}", sep="\n")
+        table = bp.Result({}, {}, result.tables)  # it prints no findings, which the page has
+        print(table, "", *page.findings, "", f"The report is {report}", sep="\n")
 
     run(body)
