@@ -8,8 +8,8 @@ from bayesphon.analyses.cells import BY_PROBABILITY, BY_PROFILE
 from bayesphon.errors import InputError, counted, suggestion
 from bayesphon.results import Result
 
-_RANGE = ["predictive_low", "predictive_high"]
-_FIGURES = ["frequency", "observed", "se", "predicted", "low", "high", "without_item", *_RANGE]
+PREDICTIVE_RANGE = ["predictive_low", "predictive_high"]
+_FIGURES = ["frequency", "observed", "se", "predicted", "low", "high", "without_item"]
 _MISFIT = 0.05  # the check is conservative, so a true model fails less often than this
 _WEAKNESSES = {
     "weights": "It could hardly fail, though: there are as many weights as shares to fit.",
@@ -18,6 +18,11 @@ _WEAKNESSES = {
         "between items. Judge by their standard deviation."
     ),
 }
+
+
+def best_hypothesis(result: Result) -> str | None:
+    """Whose rows are judged, if the tables have rows for each of several hypotheses."""
+    return result.tables["comparison"]["hypothesis"][0] if result.kind == "comparison" else None
 
 
 def of_hypothesis(result: Result, name: str, hypothesis: str | None) -> pd.DataFrame | None:
@@ -41,7 +46,7 @@ def cells_of(result: Result, hypothesis: str | None = None, by: str | None = Non
 def pooled(predictions: pd.DataFrame, by: str) -> pd.DataFrame:
     """Cells of the observed candidates that share a condition, a label in `by` and an output."""
     seen = predictions.dropna(subset="observed")
-    labels = [name for name in seen if name not in (*_FIGURES, "output")]
+    labels = [name for name in seen if name not in (*_FIGURES, *PREDICTIVE_RANGE, "output")]
     if by not in labels:
         raise InputError(
             f"The predictions have no column '{by}'. {suggestion(by, labels)} "
@@ -49,7 +54,7 @@ def pooled(predictions: pd.DataFrame, by: str) -> pd.DataFrame:
         )
     if "without_item" in seen:  # it is the grammar that is being judged
         predicted = seen["without_item"].fillna(seen["predicted"])
-        seen = seen.assign(predicted=predicted).drop(columns=_RANGE, errors="ignore")
+        seen = seen.assign(predicted=predicted).drop(columns=PREDICTIVE_RANGE, errors="ignore")
     groups = [name for name in dict.fromkeys(["condition", by]) if name in seen]
     keys = [*groups, "output"]
 
@@ -64,7 +69,7 @@ def pooled(predictions: pd.DataFrame, by: str) -> pd.DataFrame:
     group = seen.groupby(groups, sort=False).ngroup() + 1
     cells = seen.assign(pooled_by=by, group=group, label=seen[by].astype(str))
     kept = ["pooled_by", "group", "condition", "label", "output", "observed", "predicted"]
-    return cells.filter([*kept, *_RANGE]).reset_index(drop=True)
+    return cells.filter([*kept, *PREDICTIVE_RANGE]).reset_index(drop=True)
 
 
 def _answers(seen: pd.DataFrame, labels: list[str]) -> pd.Series:
@@ -92,10 +97,11 @@ def pooling(cells: pd.DataFrame, quoted: Callable[[str], str] = "'{}'".format) -
     return by if by in (BY_PROFILE, BY_PROBABILITY, "input") else quoted(by)
 
 
-def agreement(result: Result, hypothesis: str | None = None) -> list[str]:
+def agreement(result: Result) -> list[str]:
     """Sentences on how well predictions match observations, and on whether the model fits."""
     if "predictions" not in result.tables:
         return []
+    hypothesis = best_hypothesis(result)
     cells = cells_of(result, hypothesis)
     if cells.empty:
         return []
@@ -112,10 +118,10 @@ def agreement(result: Result, hypothesis: str | None = None) -> list[str]:
         f"{gap.mean():.3f} on average. The worst is {name}: observed "
         f"{cells['observed'][worst]:.2f}, predicted {cells['predicted'][worst]:.2f}."
     )
-    return [misses, *check_sentences(result, hypothesis)]
+    return [misses, *_check_sentences(result, hypothesis)]
 
 
-def check_sentences(result: Result, hypothesis: str | None = None) -> list[str]:
+def _check_sentences(result: Result, hypothesis: str | None) -> list[str]:
     """The posterior predictive check. Of parts that were sampled alone, the worst is judged."""
     checks = of_hypothesis(result, "check", hypothesis)
     if checks is None or checks.empty:

@@ -98,7 +98,7 @@ class Comparison(Result):
             times = "once" if exposure == 1 else f"{exposure:g} times"
             said.append(f"The learner counted each training item {times}.")
         said += family_sentences(self) + variation_sentences(self)
-        return said + agreement(self, self.tables["comparison"]["hypothesis"][0])
+        return said + agreement(self)
 
     def __repr__(self) -> str:
         priors = self.priors().to_string(index=False, max_rows=20)
@@ -106,11 +106,16 @@ class Comparison(Result):
 
     def priors(self) -> pd.DataFrame:
         """The priors in force: a row for each constraint, a column for each hypothesis."""
-        table = self.tables["priors"].pivot_table(
-            values="prior", index="constraint", columns="hypothesis", aggfunc="first", sort=False
-        )
-        table = table.fillna("left out").rename_axis(columns=None)
-        return table.reset_index(allow_duplicates=True)
+        return priors_side_by_side(self.tables["priors"])
+
+
+def priors_side_by_side(priors: pd.DataFrame) -> pd.DataFrame:
+    """A `prior_table` with a row for each constraint, and a column for each hypothesis."""
+    table = priors.pivot_table(
+        values="prior", index="constraint", columns="hypothesis", aggfunc="first", sort=False
+    )
+    table = table.fillna("left out").rename_axis(columns=None)
+    return table.reset_index(allow_duplicates=True)
 
 
 def sensitivity_table(result: Result) -> pd.DataFrame | None:
@@ -120,6 +125,13 @@ def sensitivity_table(result: Result) -> pd.DataFrame | None:
         return table
     labels = {variant.sigma_factor: variant.label for variant in (AS_GIVEN, *WIDTHS)}
     return table.assign(varied=table["sigma_factor"].map(labels))
+
+
+def sensitivity_grid(result: Result) -> pd.DataFrame:
+    """Its log Bayes factors: a row for each assumption, and a column for each hypothesis."""
+    table = sensitivity_table(result)
+    assert table is not None
+    return table.pivot_table("log_bayes_factor", "varied", "hypothesis", sort=False)
 
 
 def sensitivity_sentences(result: Result) -> list[str]:

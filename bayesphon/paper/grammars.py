@@ -3,6 +3,7 @@
 from typing import Any
 
 from bayesphon.analyses.describing import item_scale
+from bayesphon.analyses.evidence_table import AS_GIVEN, sensitivity_table
 from bayesphon.behavior.departures import SHIFT_SD
 from bayesphon.behavior.responses import LAPSE, TAU_SCALE
 from bayesphon.effects import SPREAD_PRIOR
@@ -91,12 +92,10 @@ def comparison(result: Result) -> list[str]:
 
 
 def sensitivity(result: Result) -> list[str]:
-    table = result.tables.get("sensitivity")
+    table = sensitivity_table(result)
     if table is None:
         return []
-    varied = ["every sigma halved", "every sigma doubled"]  # format 1 does not name them
-    if "varied" in table:
-        varied = [name for name in table["varied"].unique() if name != "as given"]
+    varied = [name for name in table["varied"].unique() if name != AS_GIVEN.label]
     return [f"The comparison was repeated with {joined(varied)}."]
 
 

@@ -4,12 +4,12 @@ import math
 
 import pandas as pd
 
-from bayesphon.analyses.agreement import of_hypothesis, pooling
+from bayesphon.analyses.agreement import best_hypothesis, of_hypothesis, pooling
 from bayesphon.errors import counted
 from bayesphon.inference.diagnostics import MAX_R_HAT, MIN_ESS
 from bayesphon.paper.priors import is_flat
 from bayesphon.paper.wording import joined, label
-from bayesphon.report.common import best_hypothesis, is_ranking, runs_of
+from bayesphon.report.common import runs_of
 from bayesphon.results import Result
 from bayesphon.results.storage import versions_of
 
@@ -72,7 +72,7 @@ def evidence_sentences(result: Result) -> list[str]:
     ways = ["importance sampling", "bridge sampling (Meng & Wong 1996)"]
     if is_first_release(result):
         ways = ways[1:]
-    elif is_ranking(result) or ranking.empty:  # only then is every run's sampler on record
+    elif result.kind == "comparison" or ranking.empty:  # only then are all samplers on record
         used = ["independence" in samplers, bool(samplers - {"independence"})]
         ways = [way for way, is_used in zip(ways, used, strict=True) if is_used]
     bound = math.ceil(100 * error) / 100

@@ -4,7 +4,7 @@ import pandas as pd
 
 from bayesphon.analyses.agreement import cell_names, pooling
 from bayesphon.analyses.charting import ChartResult
-from bayesphon.analyses.evidence_table import sensitivity_table
+from bayesphon.analyses.evidence_table import priors_side_by_side, sensitivity_grid
 from bayesphon.paper.layout import PaperTable
 from bayesphon.paper.tableaux import drawn_tableaux
 from bayesphon.phonotactics.chart import DEFAULT_TIER
@@ -13,9 +13,8 @@ from bayesphon.report.forms import side_by_side
 from bayesphon.report.phonotactics import printed_chart
 from bayesphon.results import Result
 
-# A table that is in neither of these two is a user's own, and is shown under its name.
+# A table that this module does not know is a user's own, and is shown under its name.
 _CAPTIONS = {
-    "weights": "Constraint weights.",
     "combinations": "The sums that the data identify.",
     "slopes": "The change in each weight for one unit of a covariate.",
     "spreads": "Standard deviations between participants, and between items.",
@@ -25,13 +24,9 @@ _CAPTIONS = {
     "priors": "The priors on the weights.",
     "parameters": "The model's other parameters.",
     "learner": "The parameters under a bias in the learner.",
-    "cells": "Observed and predicted shares.",
     "shifts": "How much more weight speakers give each constraint than the grammar does.",
     "group_shifts": "The shift of each group of constraints.",
-    "needed": (
-        "The evidence for each constraint: the whole grammar against the grammar without it. "
-        "'Narrower' and 'wider' are log Bayes factors under other widths of its prior."
-    ),
+    "needed": "The evidence for each constraint: the whole grammar against the grammar without it.",
     "validation": "Cross-validated log predictive density (elpd), and differences from the best.",
     "plan": "How often simulated experiments pick the true hypothesis.",
     "similarities": "Each stimulus's similarity to each response, and the response's share.",
@@ -55,6 +50,7 @@ _LEFT_OUT = (
     *("violations", "pmap"),
 )
 _WORKINGS = ["sd", "r_hat", "ess", "family", "expected_before", "predicted_low", "predicted_high"]
+_WIDTHS = "'Narrower' and 'wider' are log Bayes factors under other widths of its prior."
 _CRITERIA = "Information criteria and likelihood ratios, at the pooled maximum likelihood."
 _DEPENDENT = "They assume independent answers, which these are not."
 _UNIDENTIFIED = "A weight that is not identified takes its value from the prior."
@@ -75,28 +71,25 @@ def paper_tables(result: Result) -> list[PaperTable]:
 
 
 def _arranged(result: Result, name: str, table: pd.DataFrame) -> list[PaperTable]:
+    if name == "weights":
+        return [_weights(result, table)]
+    if name == "cells":
+        return _cells(table)
+    if name == "comparison" and result.kind == "selection":
+        return _grammars(result, table)
     caption = _CAPTIONS.get(name)
     if caption is None:
         return [_as_it_is(name, table)]
-    if name == "weights":
-        return [_weights(result, table)]
-    if name == "comparison" and result.kind == "selection":
-        return _grammars(result, table)
-    if name == "cells":
-        return _cells(table)
     if name == "sensitivity":
-        varied = sensitivity_table(result)
-        assert varied is not None
-        wide = varied.pivot_table("log_bayes_factor", "varied", "hypothesis", sort=False)
-        return [_wide(name, caption, wide.reset_index(allow_duplicates=True))]
+        return [_wide(name, caption, sensitivity_grid(result).reset_index(allow_duplicates=True))]
     if name == "priors" and "hypothesis" in table:
-        wide = table.pivot_table("prior", "constraint", "hypothesis", "first", sort=False)
-        return [_wide(name, caption, wide.fillna("left out").reset_index(allow_duplicates=True))]
+        return [_wide(name, caption, priors_side_by_side(table))]
     if name == "priors" and "weights" in result.tables:  # which has them
         return []
     if name == "needed":
         table = result.printed()
-        caption = caption if "narrower" in table else caption.partition(" 'Narrower'")[0]
+        if "narrower" in table:
+            caption += f" {_WIDTHS}"
     if name == "stimuli":
         pairs = table.groupby("constraint", sort=False).apply(side_by_side, include_groups=False)
         table = pairs.reset_index(0).fillna("")

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesphon.analyses.agreement import cell_names, cells_of
+from bayesphon.analyses.agreement import PREDICTIVE_RANGE, cell_names, cells_of
 from bayesphon.errors import InputError
 from bayesphon.plot import shapes
 from bayesphon.plot.grammars import chosen_hypothesis
@@ -17,7 +17,6 @@ from bayesphon.results import Result
 DENSE = 300  # with more points than this, intervals would hide them
 _ALONE = Size(5.0, 4.7)
 _AMONG_OTHERS = Size(3.4, 3.4)
-_RANGE = ["predictive_low", "predictive_high"]
 _SHARES = (-0.03, 1.03)
 
 
@@ -92,7 +91,7 @@ def _draw(ax: Axes, points: pd.DataFrame, unit: str) -> dict[str, object]:
     for place, (name, rows) in enumerate(series):
         colour, marker, _ = look(place)
         if has_bars:
-            low, high = rows[_RANGE].to_numpy().T
+            low, high = rows[PREDICTIVE_RANGE].to_numpy().T
             ax.hlines(rows["observed"], low, high, color=colour, linewidth=1, alpha=0.5)
         handles[name] = ax.scatter(
             rows["predicted"],
@@ -110,6 +109,6 @@ def _draw(ax: Axes, points: pd.DataFrame, unit: str) -> dict[str, object]:
         ax.set(xlim=_SHARES, ylim=_SHARES)
     miss = (points["observed"] - points["predicted"]).abs()
     worst_first = points.loc[miss.sort_values(ascending=False, kind="stable").index]
-    ends = _RANGE if has_bars else ["predicted", "predicted"]
+    ends = PREDICTIVE_RANGE if has_bars else ["predicted", "predicted"]
     label_points(ax, worst_first[["predicted", "observed", *ends]].to_numpy(), worst_first["name"])
     return handles if has_conditions else {}

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesphon.analyses.evidence_table import sensitivity_table
+from bayesphon.analyses.evidence_table import sensitivity_grid
 from bayesphon.errors import InputError
 from bayesphon.plot import shapes
 from bayesphon.plot.shapes import table_of
@@ -40,9 +40,7 @@ def sensitivity(result: Result, *, ax: Axes | None = None) -> Figure:
         The Figure.
     """
     table_of(result, "sensitivity", "`compare`, without sensitivity=False or --no-report")
-    table = sensitivity_table(result)
-    assert table is not None
-    wide = table.pivot_table("log_bayes_factor", "varied", "hypothesis", sort=False)
+    wide = sensitivity_grid(result)
     axis = "log Bayes factor against the best"
     ax = shapes.labelled_rows(ax, wide.index, axis, row=0.3, extra=0.4)
     dots = []

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayesphon.errors import InputError, check_choice
+from bayesphon.phonotactics.chart import DEFAULT_TIER
 from bayesphon.plot import shapes
 from bayesphon.plot.shapes import MOST_DRAWS, MOST_ROWS, PRIOR, table_of
 from bayesphon.plot.style import LOOKS, look, styled
@@ -151,7 +152,7 @@ def full_names(table: pd.DataFrame) -> pd.Series:
     names = table["constraint"]
     if "tier" not in table:
         return names
-    return names.where(table["tier"] == "default", names + " (tier=" + table["tier"] + ")")
+    return names.where(table["tier"] == DEFAULT_TIER, names + " (tier=" + table["tier"] + ")")
 
 
 def _heaviest(values: np.ndarray) -> np.ndarray:

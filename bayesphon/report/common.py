@@ -3,7 +3,7 @@
 import pandas as pd
 
 from bayesphon import plot
-from bayesphon.analyses.agreement import cells_of, pooling
+from bayesphon.analyses.agreement import best_hypothesis, cells_of, pooling
 from bayesphon.inference.diagnostics import MAX_R_HAT, MIN_ESS
 from bayesphon.plot.agreement import DENSE
 from bayesphon.plot.grammars import UNIDENTIFIED
@@ -98,15 +98,6 @@ def agreement_sections(result: Result) -> list[Section]:
         parts.append(Table(shown, "cells", "The cells"))
     parts.append(Table(tables["predictions"], "predictions", "Every candidate", True))
     return [Section("Observed and predicted", parts)]
-
-
-def is_ranking(result: Result) -> bool:
-    """Whether the tables have rows for each of several hypotheses."""
-    return result.kind == "comparison"
-
-
-def best_hypothesis(result: Result) -> str | None:
-    return result.tables["comparison"]["hypothesis"][0] if is_ranking(result) else None
 
 
 def _cell_caption(result: Result, cells: pd.DataFrame) -> str:

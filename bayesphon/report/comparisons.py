@@ -1,7 +1,7 @@
 """The report on rival hypotheses."""
 
 from bayesphon import plot
-from bayesphon.analyses.evidence_table import Comparison, sensitivity_table
+from bayesphon.analyses.evidence_table import Comparison, sensitivity_grid, sensitivity_table
 from bayesphon.report.common import (
     INTERVALS,
     OFF_THE_EDGE,
@@ -47,7 +47,7 @@ def sensitivity_sections(result: Result) -> list[Section]:
         "Each hypothesis against the best, under each assumption. A sound winner is at 0 in every "
         "row."
     )
-    wide = table.pivot_table("log_bayes_factor", "varied", "hypothesis", sort=False)
+    wide = sensitivity_grid(result)
     shown = wide.reset_index(allow_duplicates=True)
     parts: list[Part] = [
         Picture(plot.sensitivity(result), caption, "sensitivity"),
