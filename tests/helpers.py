@@ -12,6 +12,13 @@ import bayesphon as bp
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = Path(bp.__file__).parent / "examples"
+# Results that releases 0.1.0 and 0.2.0 saved. Never regenerate them.
+FORMAT_1, FORMAT_2 = (ROOT / f"tests/results/format_{version}" for version in (1, 2))
+RELEASED = sorted([*FORMAT_1.iterdir(), *FORMAT_2.iterdir()])
+
+
+def released_name(folder):
+    return f"{folder.parent.name}-{folder.name}"
 
 
 def frame(violations, frequency):

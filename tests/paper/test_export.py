@@ -2,7 +2,6 @@ import re
 import shutil
 import subprocess
 from dataclasses import replace
-from pathlib import Path
 
 import docx
 import numpy as np
@@ -18,8 +17,8 @@ from bayesphon.paper.tables import paper_tables
 from bayesphon.paper.wording import label
 from bayesphon.report import Picture
 from bayesphon.results.display import formatted
+from tests.helpers import FORMAT_1, RELEASED, released_name
 
-FORMAT_1 = Path(__file__).parents[1] / "results/format_1"
 CONSTRAINTS = ["*V_V&x", "=Max%", "[ʃ]--$x^$", "no_{a}\\b~#'"]
 CANDIDATES = ["tʃʰɑ̃ŋ", "*ɡəʔ", "[pa]", "#N/A", "-1", "<b>"]
 
@@ -143,14 +142,20 @@ def test_the_methods_are_the_results_own(wug_fit, tmp_path):
     assert "JAX 0.0.7" in bp.methods(bp.save(older, tmp_path, report=False))
 
 
-@pytest.mark.parametrize("folder", sorted(FORMAT_1.iterdir()), ids=lambda folder: folder.name)
-def test_every_kind_of_result_of_format_1_exports(folder, tmp_path, unrendered):
+@pytest.mark.parametrize("folder", RELEASED, ids=released_name)
+def test_every_kind_of_released_result_exports(folder, tmp_path, unrendered):
     bp.export(folder, tmp_path)
     assert docx.Document(tmp_path / "tables.docx").tables
     paragraph, references = (tmp_path / "methods.md").read_text(encoding="utf-8").split("## References")
-    assert "bayesphon 0.1.0" in paragraph
+    assert f"bayesphon 0.{folder.parent.name[-1]}.0" in paragraph
     assert sorted(set(re.findall(r" (\d{4})\)", paragraph))) == sorted(set(re.findall(r"\((\d{4})\)", references)))
-    assert list(tmp_path.glob("figures/*.pdf")) or folder.name == "result"
+    assert list(tmp_path.glob("figures/*.pdf")) or folder.name in (
+        "result",
+        "chart",
+        "syllables",
+        "tableaux",
+        "stimuli",
+    )
 
 
 def test_exporting_again_replaces_our_files_and_only_ours(awkward, wug_fit, tmp_path, unrendered):

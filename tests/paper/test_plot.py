@@ -1,6 +1,5 @@
 import inspect
 import io
-from pathlib import Path
 
 import matplotlib
 import pytest
@@ -8,8 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import bayesphon as bp
+from tests.helpers import FORMAT_1
 
-FORMAT_1 = Path(__file__).parents[1] / "results/format_1"
 # A saved result that has what each figure draws.
 DRAWN_FROM = {
     "weights": "comparison",

@@ -8,9 +8,8 @@ import pandas as pd
 import pytest
 
 import bayesphon as bp
-from tests.helpers import EXAMPLES
+from tests.helpers import EXAMPLES, FORMAT_1, FORMAT_2, RELEASED, released_name
 
-FORMAT_1 = Path(__file__).parent / "format_1"  # saved by the first release; never regenerate them
 AWKWARD = ["=1+1", "$x^$", "<script>alert(1)</script>", "Dep-[ə]/S_T"]
 
 
@@ -100,11 +99,11 @@ def test_folders_that_cannot_be_opened(wug_fit, tmp_path):
         bp.load(folder)
 
 
-@pytest.mark.parametrize("folder", sorted(FORMAT_1.iterdir()), ids=lambda folder: folder.name)
-def test_every_kind_of_result_of_format_1_opens_whole(folder, tmp_path):
+@pytest.mark.parametrize("folder", RELEASED, ids=released_name)
+def test_every_kind_of_released_result_opens_whole(folder, tmp_path):
     result = bp.load(folder)
     assert result.findings() or result.kind == "result"
-    again = bp.save(result, tmp_path / "again", report=result.kind in ("comparison", "selection", "prediction"))
+    again = bp.save(result, tmp_path / "again", report=folder.name in ("comparison", "selection", "prediction"))
     for table in folder.glob("*.csv"):
         assert (again / table.name).read_bytes() == table.read_bytes()
     assert (again / "posterior.nc").exists() == (folder / "posterior.nc").exists()
@@ -123,3 +122,16 @@ def test_grammars_of_format_1_still_predict_and_score():
     assert fit.draws("weight").mean(axis=0) == pytest.approx(fit.summary()["weight"].to_numpy())
     assert fit.predict(EXAMPLES / "wug/wugs.csv")["predicted"][0] == pytest.approx(0.63, abs=0.01)
     assert bp.score(grammar, ["t i l u"]).summary()["violations"][0] == "*[-back][+back,-low] (tier=Vowel)"
+
+
+def test_format_2_has_a_fixture_of_every_kind_that_it_knew():
+    kinds = {json.loads((folder / "summary.json").read_bytes())["kind"] for folder in FORMAT_2.iterdir()}
+    assert len(kinds) == 16
+
+
+def test_a_learning_experiment_of_format_2_is_described_as_it_was_run():
+    text = bp.methods(FORMAT_2 / "comparison_trials")
+    assert "log-uniform on 1 to 10,000 in each condition" in text
+    assert "a Beta(1, 9) rate of guessing for each condition" in text
+    assert "participants had a normal deviation on every weight" in text
+    assert "HalfNormal(0.1) noise for each condition" in bp.methods(FORMAT_2 / "comparison_rates")
