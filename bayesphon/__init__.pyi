@@ -1,10 +1,12 @@
 from . import plot as plot
 from .analyses.charting import ChartResult as ChartResult, make_chart as make_chart
-from .analyses.comparing import compare as compare, learning_curve as learning_curve
+from .analyses.comparing import compare as compare
 from .analyses.evaluating import Evaluation as Evaluation, evaluate as evaluate
 from .analyses.evidence_table import Comparison as Comparison
+from .analyses.experiment_curves import learning_curve as learning_curve
 from .analyses.fitting import Fit as Fit, fit as fit
 from .analyses.learning import learn as learn
+from .analyses.native import native_prior as native_prior
 from .analyses.pairing import StimulusPairs as StimulusPairs, make_stimuli as make_stimuli
 from .analyses.perceiving import GCMFit as GCMFit, fit_gcm as fit_gcm
 from .analyses.planning import Plan as Plan, plan as plan

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
+from jax.scipy.special import log_ndtr
 from jax.tree_util import register_dataclass
 
 from bayesphon.distributions import HalfStudentVector
@@ -195,6 +196,22 @@ def sample_spreads(name: str, count: int) -> jax.Array:
     """
     prior = HalfStudentVector(count, _FREEDOM, _ROOT_SCALE)
     roots = numpyro.sample(f"_{name}_spread", prior, infer={"effects": False})
+    return roots**2 + _LEAST_SPREAD
+
+
+def sample_spreads_by_scores(name: str, count: int) -> jax.Array:
+    """The same prior, in coordinates that are about standard normal under it.
+
+    That suits a sampler with normal proposals, where a spread's logarithm has a long tail.
+    """
+    if drawing_from_prior():
+        return sample_spreads(name, count)
+    standard = dist.Normal()
+    scores = numpyro.sample(f"_{name}_spread", standard.expand([count]).to_event(1))
+    roots = -_ROOT_SCALE * log_ndtr(-scores)  # exponential, if the scores were standard normal
+    log_exponential = -roots / _ROOT_SCALE - np.log(_ROOT_SCALE)
+    log_prior = HalfStudentVector(count, _FREEDOM, _ROOT_SCALE).log_prob(roots)
+    numpyro.factor(f"_{name}_spread_prior", log_prior - log_exponential.sum())
     return roots**2 + _LEAST_SPREAD
 
 

@@ -14,6 +14,7 @@ DENSE_PARAMETERS = 3_000  # all of a MAP fit's, and in sampling all but the effe
 GENERATED = 10_000  # ways to change one input
 NOISY_RIVALS = 200  # candidates in one tableau, in Noisy Harmonic Grammar
 NOISY_TERMS = 100_000_000  # pairs of candidates that can win, times their points of integration
+INTEGRATED_TERMS = 20_000_000  # in a learning experiment: units × slots × terms, times the larger
 STIMULI = 100
 SIMULATIONS = 10_000
 PLANNED_ANSWERS = 200_000  # participants times test candidates, in one condition

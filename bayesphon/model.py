@@ -37,6 +37,9 @@ class Model:
         prior: What to run for prior draws, if not the model itself.
         escaping: Names the parameters without a prior whose optimum is at infinity, if the model
             can tell exactly.
+        rugged: Whether the posterior may have plateaus or several modes, in few parameters of
+            about unit scale. Sampling then looks for its mass from a broad start, without
+            gradients, before it tries anything else.
     """
 
     fn: Callable[[], Any]
@@ -46,6 +49,7 @@ class Model:
     observations: str | None = None
     prior: Callable[[], Any] | None = None
     escaping: Callable[[], Sequence[str]] | None = None
+    rugged: bool = False
 
     def labels(self, site: str, shape: tuple[int, ...]) -> list[str]:
         """A name for each element of a site, such as `weight[*Coda]`, in row-major order.

@@ -7,10 +7,11 @@ from tests.helpers import ROOT
 LAYERS = [
     "errors progress inputs interrupts model compiling",
     "limits distributions threads",
-    "files inference effects carrying",
+    "files inference effects carrying integration responses",
     "priors results",
     "tableaux phonotactics perception",
     "behavior induction english forms nonce",
+    "learning",
     "analyses",
     "plot examples",
     "report",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from bayesphon.analyses.cells import BY_PROBABILITY, BY_PROFILE
+from bayesphon.analyses.cells import BY_KIND, BY_PREFERENCE, BY_PROBABILITY, BY_PROFILE
 from bayesphon.errors import InputError, counted, suggestion
 from bayesphon.results import Result
 
@@ -25,6 +25,11 @@ def best_hypothesis(result: Result) -> str | None:
     return result.tables["comparison"]["hypothesis"][0] if result.kind == "comparison" else None
 
 
+def is_experiment(result: Result) -> bool:
+    """Whether it is the comparison or the plan of a learning experiment, in format 3 or later."""
+    return result.kind in ("comparison", "plan") and "experiment" in result.settings
+
+
 def of_hypothesis(result: Result, name: str, hypothesis: str | None) -> pd.DataFrame | None:
     """A result's table, if it has it; and of a comparison's, the rows for one hypothesis."""
     table = result.tables.get(name)
@@ -37,10 +42,18 @@ def cells_of(result: Result, hypothesis: str | None = None, by: str | None = Non
     """The result's own cells; or, given a column or lacking those, its predictions pooled."""
     cells = of_hypothesis(result, "cells", hypothesis)
     if cells is not None and by is None:
-        return cells
+        return _as_judged(cells) if is_experiment(result) else cells
     predictions = of_hypothesis(result, "predictions", hypothesis)
     assert predictions is not None
+    if is_experiment(result):
+        own = predictions.drop(columns=["without_item", *PREDICTIVE_RANGE], errors="ignore")
+        predictions = _as_judged(own).assign(output=predictions.get("output", ""))
     return pooled(predictions, by or "input")
+
+
+def _as_judged(table: pd.DataFrame) -> pd.DataFrame:
+    """A hypothesis about learning is judged by what its learner predicts."""
+    return table.assign(predicted=table["learner"]).drop(columns="learner")
 
 
 def pooled(predictions: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -94,7 +107,7 @@ def cell_names(cells: pd.DataFrame) -> pd.Series:
 def pooling(cells: pd.DataFrame, quoted: Callable[[str], str] = "'{}'".format) -> str:
     """What the answers are pooled by, in words. A user's column is quoted."""
     by = cells["pooled_by"].iloc[0]
-    return by if by in (BY_PROFILE, BY_PROBABILITY, "input") else quoted(by)
+    return by if by in (BY_PROFILE, BY_PROBABILITY, BY_KIND, BY_PREFERENCE, "input") else quoted(by)
 
 
 def agreement(result: Result) -> list[str]:

@@ -11,6 +11,8 @@ from bayesphon.tableaux.indexing import first_of_each, places_within, renumbered
 
 BY_PROFILE = "violation profile"
 BY_PROBABILITY = "predicted probability"
+BY_KIND = "kind of word"
+BY_PREFERENCE = "how clearly learners prefer a candidate"
 _FEW_ANSWERS = 10  # with fewer, an observed share is mostly noise
 _FEW_PROFILES = 30  # this many can be read one by one, however few their answers
 _BANDS = 10
@@ -55,10 +57,10 @@ def choose_cells(
         if _share_outputs(rows["output"], tableaux.outcome_tableau[outcomes], level):
             candidate = rows["output"].to_numpy()
         labelled = rows.assign(label=np.array(names, object)[level])
-        return _cells(column, outcomes, labelled, level, candidate)
+        return cells_by(column, outcomes, labelled, level, candidate)
     if _are_sparse(profile, tableaux.frequency[outcomes]):
         return _bands(outcomes, typical[outcomes])
-    return _cells(BY_PROFILE, outcomes, rows.assign(label=rows["input"]), profile, candidate)
+    return cells_by(BY_PROFILE, outcomes, rows.assign(label=rows["input"]), profile, candidate)
 
 
 def cell_table(tableaux: Tableaux, cells: Cells, predicted: np.ndarray) -> pd.DataFrame:
@@ -165,7 +167,7 @@ def _are_sparse(profile: np.ndarray, frequency: np.ndarray) -> bool:
     return bool(np.count_nonzero(answers) > _FEW_PROFILES and rare > answers.sum() / 2)
 
 
-def _cells(
+def cells_by(
     pooled_by: str,
     outcomes: np.ndarray,
     rows: pd.DataFrame,

@@ -4,7 +4,6 @@ The experiment is replicated with the same participants and new items. Fitted it
 make up for a missing constraint, so that no model could fail.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.results.pointwise import Values
 from bayesphon.results.result import thin
 from bayesphon.tableaux import Tableaux
-from bayesphon.tableaux.counts import draw_counts, log_dirichlet_rates
+from bayesphon.tableaux.counts import Counts
 from bayesphon.tableaux.layout import Layout, numbered
 from bayesphon.tableaux.speakers import CANDIDATE_SHARE, parameters_from
 from bayesphon.threads import in_threads
@@ -27,8 +26,6 @@ _MOST_VALUES = 2_000_000  # outcomes times replications
 _BATCH_VALUES = 500_000
 _LEAST_VARIANCE = 0.25  # that of the square root of a Poisson count
 _STREAM = 4  # of the seed's random numbers
-
-Probabilities = Callable[[Values], np.ndarray]  # gives [outcome, draw], from [draw, ...] sites
 
 
 class _Counts(NamedTuple):
@@ -57,29 +54,20 @@ def checked_tables(
     *,
     column: str | None = None,
     seed: int = 0,
-    probabilities: Probabilities | None = None,
     free_weights: bool = True,
 ) -> dict[str, pd.DataFrame]:
     """The same tables for the data that were fitted; and given draws and counts, `check`.
 
-    `probabilities` gives the outcomes', if they are not simply the grammar's. `free_weights` says
-    whether each weight was fitted to these answers.
+    `free_weights` says whether each weight was fitted to these answers.
     """
     tableaux = layout.tableaux
-
-    def grammars_own(some: Values) -> np.ndarray:
-        return np.exp(layout.log_probabilities(parameters_from(layout, some)))
-
-    probabilities = probabilities or grammars_own
     predicted = predictions.get("without_item", predictions["predicted"]).to_numpy()
-    typical = probabilities(_population(layout, values))[:, 0]
+    typical = np.exp(_log_p(layout, _population(layout, values)))[0]
     shares = {"predicted": predicted}
     if layout.variation.groupings or layout.variation.slopes:
         shares["typical"] = typical
     profiles = profiles_of(tableaux)
     tables = {"pooled_tableaux": pooled_tableaux(tableaux, profiles, shares)}
-    if "rate" in tableaux.rows:
-        return tables
 
     # Bands of participants' own fitted probabilities would sort their answers by their luck.
     cells = choose_cells(tableaux, profiles, typical, column)
@@ -88,7 +76,7 @@ def checked_tables(
     if not is_sampled or (tableaux.frequency % 1).any():
         return tables
 
-    counts = _replicate(layout, values, cells, probabilities, seed)
+    counts = _replicate(layout, values, cells, seed)
     low, high = np.quantile(counts.replicated, INTERVAL, axis=1, method="nearest")
     table["predictive_low"] = low / table["answers"]
     table["predictive_high"] = high / table["answers"]
@@ -103,6 +91,11 @@ def checked_tables(
     return tables | {"check": pd.DataFrame([check])}
 
 
+def _log_p(layout: Layout, values: Values) -> np.ndarray:
+    """As [draw, outcome]."""
+    return layout.log_probabilities(parameters_from(layout, values)).T
+
+
 def _without_items(values: Values) -> Values:
     return {name: draws for name, draws in values.items() if name != "item_effect"}
 
@@ -114,14 +107,11 @@ def _population(layout: Layout, values: Values) -> Values:
         if name == "slope" or name.startswith("slope_deviation"):
             means[name] = np.zeros_like(mean)
     for number, levels in enumerate(layout.levels):
-        shape = (1, len(levels), len(layout.tableaux.constraints))
-        means[numbered("weight_deviation", number)] = np.zeros(shape)
+        means[numbered("group_weight", number)] = means["weight"][:, None].repeat(len(levels), 1)
     return means
 
 
-def _replicate(
-    layout: Layout, values: Values, cells: Cells, probabilities: Probabilities, seed: int
-) -> _Counts:
+def _replicate(layout: Layout, values: Values, cells: Cells, seed: int) -> _Counts:
     tableaux = layout.tableaux
     outcomes = len(tableaux.totals)
     wanted = int(np.clip(_MOST_VALUES // outcomes, _LEAST_REPLICATIONS, _REPLICATIONS))
@@ -130,21 +120,18 @@ def _replicate(
     batch = max(_BATCH_VALUES // outcomes, 1)
     entries = (np.ones(len(cells.cell)), (cells.cell, cells.outcomes))
     members = sparse.csr_array(entries, (len(cells.labels), outcomes))
+    observed = Counts.of(tableaux.outcome_tableau, tableaux.frequency, layout.variation)
 
     def run(start: int) -> _Counts:
         rng = np.random.default_rng([seed, _STREAM, start])
         some = {name: draws[start : start + batch] for name, draws in values.items()}
-        p = probabilities(some)
-        expected = members @ (p * tableaux.totals[:, None])
-        if layout.variation.dirichlet:
-            log_p = np.log(np.maximum(p, np.finfo(float).tiny))
-            spread = some["item_spread"]
-            p = np.exp(log_dirichlet_rates(log_p, tableaux.outcome_tableau, spread, rng))
-        elif layout.variation.has_item_effects:
-            noise = rng.standard_normal((p.shape[1], len(layout.item_candidates)))
+        answers = observed.distribution(_log_p(layout, some), some)
+        expected = members @ answers.mean.T
+        if layout.variation.has_item_effects:
+            noise = rng.standard_normal((*answers.batch_shape, len(layout.item_candidates)))
             effects = CANDIDATE_SHARE * some["item_spread"][:, None] * noise
-            p = probabilities(some | {"item_effect": effects})
-        replicated = members @ draw_counts(tableaux.outcome_tableau, p, tableaux.totals, rng)
+            answers = observed.distribution(_log_p(layout, some | {"item_effect": effects}), some)
+        replicated = members @ answers.replicate(rng).T
         return _Counts(expected.astype(np.float32), replicated)
 
     batches = in_threads(run, range(0, replications, batch))

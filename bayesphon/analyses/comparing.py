@@ -1,58 +1,47 @@
 """Weighing rival priors and families against tableaux, or against a learning experiment."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Unpack
 
-import numpy as np
 import pandas as pd
 
 from bayesphon.analyses import describing
-from bayesphon.analyses.checking import checked_tables
 from bayesphon.analyses.estimation import Estimate, check_keywords, prior_data_model
 from bayesphon.analyses.evidence_table import (
-    WIDTHS,
     Comparison,
+    Description,
     Hypothesis,
     Part,
     Variant,
     check_hypotheses,
     weigh_hypotheses,
 )
-from bayesphon.behavior.experiment import (
-    ANY_EXPOSURE,
-    Conditions,
-    Experiment,
-    Exposure,
-    changed_range,
-    check_exposure,
+from bayesphon.analyses.experiment_findings import FREE_BIAS
+from bayesphon.analyses.experiments import (
+    LEARNERS,
+    Asked,
+    Rival,
+    compare_learners,
+    named_priors,
+    refuse_unasked,
+    with_free_bias,
 )
-from bayesphon.behavior.learner import learned_weights
-from bayesphon.errors import ConvergenceError, InputError, check_choice
+from bayesphon.analyses.fitting import check_cells, labels_to_read
+from bayesphon.errors import check_choice
 from bayesphon.files import Source
 from bayesphon.files.columns import as_list
-from bayesphon.inference import Sampling
-from bayesphon.priors import JointPrior, Prior, WeightPrior
-from bayesphon.priors.binding import Independent
-from bayesphon.results.pointwise import add_pointwise
+from bayesphon.inference import Evidence, Sampling
+from bayesphon.learning.exposure import HELD, Exposure
+from bayesphon.learning.training import TableauTraining
+from bayesphon.priors import Prior, WeightPrior
 from bayesphon.tableaux import GrammarModel, Tableaux, read_tableaux
-from bayesphon.tableaux.design import Parameters
 from bayesphon.tableaux.family import MAXENT, Family, as_family
-from bayesphon.tableaux.layout import Layout
-from bayesphon.tableaux.model import bind_to, read_answers, require_frequencies
+from bayesphon.tableaux.model import bind_to, require_frequencies
 from bayesphon.tableaux.proportions import require_counts, with_observations
-from bayesphon.tableaux.variation import choose_variation
-
-LEARNERS = ("map", "posterior")
-# Doubling every sigma equals quadrupling the exposure, so with the exposure inferred it is these
-# that can matter.
-_ASSUMPTIONS = (
-    Variant("a narrower range of exposures", exposure_range="narrower"),
-    Variant("a wider range of exposures", exposure_range="wider"),
-    Variant("half the response noise", noise_factor=0.5),
-    Variant("twice the response noise", noise_factor=2.0),
-)
+from bayesphon.tableaux.sets import ConstraintSets, read_constraint_groups
+from bayesphon.tableaux.variation import choose_variation, data_facts
 
 
 class _Rival(NamedTuple):
@@ -60,6 +49,22 @@ class _Rival(NamedTuple):
 
     prior_name: str
     family: Family
+
+
+class _Bound(NamedTuple):
+    """A hypothesis' prior, on the constraints that it uses."""
+
+    prior: WeightPrior
+    tableaux: Tableaux
+    family: Family
+
+    def among(self, whole: Tableaux, **held: float) -> WeightPrior:
+        """The prior as one on all the constraints, in which the others' weights are 0."""
+        if self.tableaux.constraints == whole.constraints:
+            return self.prior
+        positions = [whole.constraints.index(name) for name in self.tableaux.constraints]
+        joint = self.prior.joint.embedded(positions, len(whole.constraints), **held)
+        return replace(self.prior, joint=joint)
 
 
 def compare(
@@ -74,6 +79,9 @@ def compare(
     observations: float | None = None,
     exposure: Exposure | None = None,
     learner: str = "map",
+    apart: str | Sequence[str] = (),
+    groups: ConstraintSets | None = None,
+    cells: str | None = None,
     constraints: Mapping[str, Sequence[str]] | None = None,
     sensitivity: bool | Collection[str] = True,
     **options: Unpack[Sampling],
@@ -82,21 +90,27 @@ def compare(
 
     Args:
         tableaux: The data; or, with `responses`, what the learners were trained on.
-        priors: Each hypothesis' name and prior, in any form that `fit` takes. Several families
-            need none.
+        priors: Each hypothesis' name and prior, in any form that `fit` takes, or from
+            `native_prior`. Several families need none, and with `groups` one is enough.
         family: As for `fit`; or several, each of which is tried with each prior.
-        responses: What people answered after training, as tableaux or, with `test`, as a trial
-            file. The evidence is then p(responses | training, prior).
+        responses: What people answered after training: tableaux; with `test`, a trial file; or
+            judgements of words, which are the candidates of the training's one tableau. The
+            evidence is then p(responses | training, prior).
         test: The trials' tableaux.
         columns: As for `fit`. They are columns of the responses, if there are any.
         pooled: Do not allow for differences between participants and between items.
         observations: As for `fit`, of the responses if there are any. Training may be proportions
             as it stands.
         exposure: What the training frequencies are multiplied by, or `(low, high)` for a
-            log-uniform prior on each condition's. By default (1, 10000); for the posterior
-            learner, which cannot infer it, 1.
+            log-uniform prior. By default it ranges from where no learner has moved to where all
+            have finished; for the posterior learner, which cannot infer it, it is 1.
         learner: "map" keeps only its best grammar, as Wilson's (2006) does. "posterior" keeps its
             uncertainty.
+        apart: Conditions share their exposure and noise, unless they differ in the training's
+            `experiment` or in these columns. With "condition" they share nothing.
+        groups: Each group's constraints, or a table of `group` and `constraint`. Adds the
+            hypothesis "free bias": the first prior, with each group's sigmas times a ratio.
+        cells: As for `fit`.
         constraints: For each hypothesis that uses only some of the constraints, which.
             Participants' deviations on the others stay, and so does Noisy Harmonic Grammar's noise.
         sensitivity: Also compare with every sigma halved and doubled or, if the exposure is
@@ -108,7 +122,8 @@ def compare(
         A `Comparison`. Its table `comparison` has the hypotheses from best to worst, each with its
         `log_evidence`, its `log_bayes_factor` against the best, and its `probability` from even
         odds. `weights` and `predictions` have each one's fit, and `sensitivity` the ranking under
-        the changed assumptions.
+        the changed assumptions. In a learning experiment, `cells` has what each `learner` predicts
+        beside what was `observed`, and `bias` each group's `ratio`.
 
     Example, after `bayesphon example wug wug`:
         >>> priors = {"wide": bp.normal(0, 3), "narrow": bp.normal(0, 0.1)}
@@ -117,12 +132,20 @@ def compare(
         ['wide', 'narrow']
     """
     check_keywords(compare, options)
-    tableaux = read_tableaux(tableaux, columns=columns if responses is None else None)
+    apart = as_list(apart)
+    is_experiment = responses is not None
+    if not isinstance(tableaux, Tableaux) or (columns and not is_experiment):
+        labels = apart if is_experiment else labels_to_read((), (), cells)
+        own_columns = None if is_experiment else columns
+        tableaux = read_tableaux(
+            tableaux, labels=labels, columns=own_columns, optional=is_experiment
+        )
     require_frequencies(tableaux)
     family_names = as_list(family) or [MAXENT.name]
     families = [as_family(name) for name in dict.fromkeys(family_names)]
-    if priors is None:
-        priors = {"": None}
+    priors = named_priors(priors, groups)
+    if groups is None and (len(families) == 1 or not (isinstance(priors, Mapping) and priors)):
+        check_hypotheses(priors)
     rivals = _rivals(priors, families)
     check_choice("learner", learner, LEARNERS)
     constraints = constraints or {}
@@ -130,68 +153,72 @@ def compare(
         check_choice("hypothesis", name, priors)
     if not isinstance(sensitivity, bool):
         for name in sensitivity:
-            check_choice("hypothesis", str(name), rivals)
-
-    seed = options.get("seed", 0)
+            check_choice(
+                "hypothesis", str(name), [*rivals, *([] if groups is None else [FREE_BIAS])]
+            )
     settings = {"tableaux": tableaux.source, **options, **_family_settings(families)}
-    facts: dict[str, Any] = {}
-    variants: Sequence[Variant] = WIDTHS
-    if responses is None:
-        _refuse_experiment_options(test, exposure)
-        data = tableaux = with_observations(tableaux, observations)
-        require_counts(data)
-        variation = choose_variation(tableaux, pooled=pooled)  # the same under every hypothesis
-    else:
-        data = _read_responses(tableaux, responses, test, columns, observations)
-        low, high = _exposure_range(exposure, learner)
-        experiments = {one: Experiment(tableaux, data, pooled, one) for one in families}
-        facts = describing.impossible_facts(data, *families)
-        whole = experiments[families[0]]
-        tableaux = whole.training.tableaux
-        data = whole.responses
-        variation = whole.variation
-        settings |= {"responses": data.source, "exposure": [low, high], "learner": learner}
-        if low < high:
-            variants = _ASSUMPTIONS
 
-    hypotheses = {}
+    bound = {}
     for name, rival in rivals.items():
+        prior = priors[rival.prior_name]
         used = tableaux.select(constraints.get(rival.prior_name, tableaux.constraints))
-        bound = bind_to(used, priors[rival.prior_name])
-        weights_vary = variation.groupings or rival.family != MAXENT
+        bound[name] = _Bound(bind_to(used, prior, rival.family), used, rival.family)
+    if responses is None:
+        refuse_unasked(exposure, test=test, groups=groups, apart=apart)
+        data = with_observations(tableaux, observations)
+        return _compare_priors(data, bound, pooled, cells, settings, sensitivity, options)
+
+    trainings = {one: TableauTraining(tableaux, one) for one in families}
+    # However great the exposure, a MAP learner must not move a weight that it lacks.
+    held = {"sigma": HELD} if learner == "map" else {}
+    learners = {
+        name: Rival(trainings[one.family], one.among(tableaux, **held))
+        for name, one in bound.items()
+    }
+    members = None if groups is None else read_constraint_groups(groups, tableaux)
+    learners, bias_settings = with_free_bias(learners, members)
+    asked = Asked(responses, test, columns, pooled, observations, exposure, learner, apart, cells)
+    return compare_learners(learners, asked, settings | bias_settings, sensitivity, options)
+
+
+def _compare_priors(
+    tableaux: Tableaux,
+    bound: Mapping[str, _Bound],
+    pooled: bool,
+    cells: str | None,
+    settings: dict[str, Any],
+    sensitivity: bool | Collection[str],
+    options: Sampling,
+) -> Comparison:
+    """By the evidence of the tableaux' own frequencies."""
+    require_counts(tableaux)
+    check_cells(tableaux, cells)
+    variation = choose_variation(tableaux, pooled=pooled)  # the same under every hypothesis
+    hypotheses = {}
+    for name, one in bound.items():
+        prior = one.prior
+        used = tableaux.select(one.tableaux.constraints)
+        weights_vary = variation.groupings or one.family != MAXENT
         if weights_vary and len(used.constraints) < len(tableaux.constraints):
             # A weight may vary although the population does without it, so it stays, around 0.
-            bound = _embedded(bound, used, tableaux)
+            prior = one.among(tableaux)
             used = tableaux
-        if responses is None:
-            model = GrammarModel(used, family=rival.family, variation=variation)
-            model.layout.checked()  # before any rival is sampled
-            parts = partial(_own_frequencies, model, seed)
-        else:
-            experiment = experiments[rival.family]
-            if used.constraints != tableaux.constraints:
-                experiment = Experiment(used, data.select(used.constraints), pooled, rival.family)
-            parts = partial(_learners, experiment, learner, (low, high), seed)
-        hypotheses[name] = Hypothesis(bound, parts)
-
-    settings["variation"] = variation.to_dict()
-    facts["observations"] = data.observations
-    facts |= describing.data_facts(data, variation)
+        model = GrammarModel(used, family=one.family, variation=variation)
+        model.layout.checked()  # before any rival is sampled
+        parts = partial(_own_frequencies, model, prior, cells, options.get("seed", 0))
+        hypotheses[name] = Hypothesis(prior, parts)
     return weigh_hypotheses(
         hypotheses,
-        settings=settings,
-        facts=facts,
+        settings=settings | {"variation": variation.to_dict()},
+        facts={"observations": tableaux.observations, **data_facts(tableaux, variation)},
         sensitivity=sensitivity,
         options=options,
-        variants=variants,
     )
 
 
 def _rivals(priors: Mapping[str, Prior], families: Sequence[Family]) -> dict[str, _Rival]:
     """The hypotheses, each named by whichever of its prior and its family differ from others'."""
-    has_priors = isinstance(priors, Mapping) and len(priors) > 0
-    if len(families) == 1 or not has_priors:
-        check_hypotheses(priors)
+    if len(families) == 1:
         return {str(name): _Rival(name, families[0]) for name in priors}
     rivals = {}
     for family in families:
@@ -207,182 +234,21 @@ def _family_settings(families: Sequence[Family]) -> dict[str, Any]:
     return {"families": [family.name for family in families]}
 
 
-def _refuse_experiment_options(test: Source | Tableaux | None, exposure: Exposure | None) -> None:
-    if test is not None or (exposure is not None and check_exposure(exposure) != (1, 1)):
-        raise InputError(
-            "An exposure, or --test, belongs to a learning experiment. Give the responses too."
-        )
-
-
-def _read_responses(
-    training: Tableaux,
-    responses: Source | Tableaux,
-    test: Source | Tableaux | None,
-    columns: Mapping[str, str] | None,
-    observations: float | None,
-) -> Tableaux:
-    """The responses as counts, over the training's constraints."""
-    owner = f"the training ({training.source})"
-    answers = read_answers(responses, test, columns)
-    answers = answers.aligned(training.constraints, training.abbreviations, owner)
-    answers = with_observations(answers, observations)
-    require_counts(answers)
-    return answers
-
-
-def _exposure_range(exposure: Exposure | None, learner: str) -> tuple[float, float]:
-    if exposure is None:
-        exposure = ANY_EXPOSURE if learner == "map" else 1.0
-    return check_exposure(exposure)
-
-
-def _embedded(prior: WeightPrior, some: Tableaux, whole: Tableaux) -> WeightPrior:
-    """A prior on some of the constraints as one on all, in which the others' weights are 0."""
-    positions = [whole.constraints.index(constraint) for constraint in some.constraints]
-    joint = prior.joint.embedded(positions, len(whole.constraints))
-    return replace(prior, joint=joint)
-
-
-def learning_curve(
-    training: Source | Tableaux,
-    prior: Prior,
-    test: Source | Tableaux,
-    exposures: Iterable[float],
-    *,
-    family: str = MAXENT.name,
-) -> pd.DataFrame:
-    """What the MAP learner predicts for the test tableaux after each exposure to the training.
-
-    Args:
-        training: What the learner is trained on.
-        prior: The learner's bias: normals with finite sigmas.
-        test: The tableaux to predict. If they have a `condition` column, each condition's learner
-            sees only that condition's training.
-        exposures: The numbers that the training frequencies are multiplied by, in turn.
-        family: As for `fit`.
-
-    Returns:
-        A DataFrame with a row for each of the test's outputs at each `exposure`. `predicted` is
-        that output's probability.
-    """
-    training = read_tableaux(training)
-    test = read_tableaux(test)
-    test = test.aligned(training.constraints, training.abbreviations, "the training")
-    amounts = np.array([check_exposure(amount)[0] for amount in exposures])
-    conditions = [(training, test)]
-    if "condition" in test.rows:
-        conditions = split_by_condition(training, test)
-    curves = [_curve(seen, prior, asked, amounts, as_family(family)) for seen, asked in conditions]
-    return pd.concat(curves, ignore_index=True)
-
-
-def split_by_condition(training: Tableaux, test: Tableaux) -> list[tuple[Tableaux, Tableaux]]:
-    """The training and the test of each condition that the test has."""
-    _, names = test.levels("condition")
-    return [(training.subset(condition=name), test.subset(condition=name)) for name in names]
-
-
-def _curve(
-    training: Tableaux, prior: Prior, test: Tableaux, exposures: np.ndarray, family: Family
-) -> pd.DataFrame:
-    weights = weights_after(training, prior, exposures, family)
-    layout = Layout(test, family=family)
-    predicted = np.exp(layout.log_probabilities(Parameters(weights.T)))  # [outcome, exposure]
-    n_outcomes = len(predicted)
-    repeated = np.tile(np.arange(n_outcomes), len(exposures))
-    rows = test.outcomes().iloc[repeated]
-    return rows.assign(exposure=np.repeat(exposures, n_outcomes), predicted=predicted.T.ravel())
-
-
-def weights_after(
-    training: Tableaux, prior: Prior, exposures: np.ndarray, family: Family = MAXENT
-) -> np.ndarray:
-    """The MAP learner's weights as [exposure, constraint]."""
-    joint = bind_to(training, prior).joint
-    if not isinstance(joint, Independent) or training.has_hidden:
-        raise InputError(
-            "This needs fixed priors, not a function, and training without hidden structure."
-        )
-    layout = Layout(training, family=family).checked()
-    weights = learned_weights(layout, joint, exposures)
-    if np.isnan(weights).any():
-        raise ConvergenceError(
-            "The learner found no best grammar. Use a smaller exposure or smaller sigmas."
-        )
-    return weights
-
-
-def _own_frequencies(model: GrammarModel, seed: int, prior: JointPrior, _: Variant) -> list[Part]:
+def _own_frequencies(
+    model: GrammarModel, bound: WeightPrior, cells: str | None, seed: int, variant: Variant
+) -> list[Part]:
     """The one part of a hypothesis that is to explain the tableaux' own frequencies."""
+    prior = variant.changed(bound.joint)
+    if prior is None:
+        return []
 
-    def tables(found: Estimate) -> dict[str, pd.DataFrame]:
+    def describe(found: Estimate, _: Evidence) -> Description:
         names = pd.DataFrame({"constraint": model.tableaux.constraints})
         weights = names.join(found.site("weight", "weight"))
         weights["identified"] = model.identification.status
         others = describing.other_parameters(model.layout, found)
-        checked = describing.checked_model_tables(model, found, seed)
-        return {"weights": weights, **checked, "parameters": others}
+        checked = describing.checked_model_tables(model, found, seed, cells)
+        tables = {"weights": weights, **checked, "parameters": others}
+        return Description(tables, describing.model_tree(model, found, seed))
 
-    tree = partial(describing.model_tree, model, seed=seed)
-    return [Part("", model.to_numpyro(prior), prior_data_model(prior), tables, tree)]
-
-
-def _learners(
-    experiment: Experiment,
-    learner: str,
-    exposure: tuple[float, float],
-    seed: int,
-    prior: JointPrior,
-    variant: Variant,
-) -> list[Part]:
-    """The parts of a hypothesis that is to explain the responses in a learning experiment."""
-    exposure = changed_range(exposure, variant.exposure_range)
-    # Conditions that share no parameter are sampled alone, and each has its own evidence.
-    apart = learner == "posterior" or (
-        isinstance(prior, Independent) and not experiment.shares_items
-    )
-    groups = experiment.each_condition if apart else [experiment.all_conditions]
-    parts = []
-    for conditions in groups:
-        if learner == "map":
-            model = conditions.map_learner(prior, exposure, variant.noise_factor)
-            given = prior_data_model(prior)
-        else:
-            model, given = conditions.posterior_learner(prior, exposure)
-        label = conditions.names[0] if apart else ""
-        tables = partial(_learner_tables, conditions, seed)
-        tree = partial(_learner_tree, conditions, seed)
-        parts.append(Part(label, model, given, tables, tree))
-    return parts
-
-
-def _learner_tables(conditions: Conditions, seed: int, found: Estimate) -> dict[str, pd.DataFrame]:
-    layout = conditions.layout
-    site = "learned_weight" if "learned_weight" in found.values else "weight"
-    labels = pd.MultiIndex.from_product(
-        [conditions.names, layout.tableaux.constraints], names=["condition", "constraint"]
-    )
-    tables = {
-        "weights": labels.to_frame(index=False).join(found.site(site, "weight")),
-        "predictions": conditions.predictions(found.values, np.random.default_rng(seed)),
-        "parameters": describing.other_parameters(layout, found, site),
-    }
-    tables |= checked_tables(
-        layout,
-        found.values,
-        tables["predictions"],
-        seed=seed,
-        probabilities=conditions.expected,
-        free_weights=False,
-    )
-    shared = describing.spread_tables(layout, found)
-    if "check" in tables:
-        shared["check"] = tables["check"]
-    together = ", ".join(conditions.names)
-    for name, table in shared.items():
-        tables[name] = pd.DataFrame({"condition": together}, table.index).join(table)
-    return tables
-
-
-def _learner_tree(conditions: Conditions, seed: int, found: Estimate) -> Any:
-    return add_pointwise(found.sampled.to_datatree(), conditions.pointwise(), seed)
+    return [Part("", model.to_numpyro(prior), prior_data_model(prior), describe)]

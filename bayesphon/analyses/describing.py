@@ -18,25 +18,11 @@ from bayesphon.tableaux.layout import Layout, numbered
 from bayesphon.tableaux.pointwise import pointwise
 from bayesphon.tableaux.prediction import draws_to_predict, fitted_predictions
 from bayesphon.tableaux.speakers import parameters_from, site_labels
-from bayesphon.tableaux.variation import Variation
 
 if TYPE_CHECKING:
     from xarray import DataTree
 
 _SHOWN_SLOPES = 6
-
-
-def data_facts(tableaux: Tableaux, variation: Variation) -> dict[str, Any]:
-    """How much was observed, and how many labels each source of variation has."""
-    columns = [grouping.column for grouping in variation.groupings]
-    if variation.items:
-        columns.append(variation.items)
-    return {
-        "n": float(tableaux.frequency.sum()),
-        "missed": tableaux.missed,
-        "levels": {column: int(tableaux.rows[column].nunique()) for column in columns},
-        "notes": list(tableaux.notes),
-    }
 
 
 def family_of(result: Result) -> Family:

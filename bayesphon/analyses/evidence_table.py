@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from bayesphon import progress
-from bayesphon.analyses.agreement import agreement
+from bayesphon.analyses import experiment_findings
+from bayesphon.analyses.agreement import agreement, is_experiment
 from bayesphon.analyses.describing import family_sentences, variation_sentences
 from bayesphon.analyses.estimation import (
     Estimate,
     estimate,
-    evidence_facts,
     evidence_given,
     nearby_evidence,
     with_error,
@@ -23,6 +23,7 @@ from bayesphon.analyses.estimation import (
 from bayesphon.errors import InputError
 from bayesphon.inference import Evidence, Sampling, sample
 from bayesphon.inference.evidence import rank
+from bayesphon.inference.sampling import quick_evidence
 from bayesphon.model import Model, fingerprint
 from bayesphon.priors import JointPrior, WeightPrior
 from bayesphon.results import Result
@@ -44,10 +45,22 @@ class Variant(NamedTuple):
     sigma_factor: float = 1.0
     exposure_range: str = ""  # "narrower" or "wider"
     noise_factor: float = 1.0
+    ratio_factor: float = 1.0  # on the width of a free bias's prior
+
+    def changed(self, prior: JointPrior) -> JointPrior | None:
+        """The prior with its sigmas scaled; or None, if it has none to scale."""
+        return prior if self.sigma_factor == 1 else prior.rescaled(self.sigma_factor)
 
 
 AS_GIVEN = Variant("as given")
 WIDTHS = (Variant("every sigma halved", 0.5), Variant("every sigma doubled", 2.0))
+
+
+class Description(NamedTuple):
+    """What a result keeps of one sampled part."""
+
+    tables: dict[str, pd.DataFrame]
+    tree: Any
 
 
 @dataclass(frozen=True)
@@ -57,16 +70,18 @@ class Part:
     label: str  # empty if there is only one part
     model: Model
     given: Model | None  # the model of those of its data that are given, and not to be explained
-    tables: Callable[[Estimate], dict[str, pd.DataFrame]]
-    tree: Callable[[Estimate], Any] = Estimate.tree
+    describe: Callable[[Estimate, Evidence], Description]
 
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """A prior on some constraints, and the parts to sample under it, or under a changed copy."""
+    """A prior on some constraints, and the parts to sample under it or under a variant.
+
+    There are none if the variant cannot be applied to it.
+    """
 
     prior: WeightPrior
-    parts: Callable[[JointPrior, Variant], Sequence[Part]]
+    parts: Callable[[Variant], Sequence[Part]]
 
 
 class _Run(NamedTuple):
@@ -76,14 +91,16 @@ class _Run(NamedTuple):
     found: Estimate
     joint: Evidence  # for the given data too
     evidence: Evidence
+    description: Description
 
 
 class Comparison(Result):
     """Hypotheses ranked by evidence.
 
     Its tables are `comparison`, `priors`, `weights`, `parameters`, `diagnostics`, and as they apply
-    `predictions`, `spreads`, `conditions` and `sensitivity`. `posterior` has a node for each
-    hypothesis, and under that one for each condition sampled apart.
+    `predictions`, `cells`, `check`, `spreads` and `sensitivity`. A learning experiment's also has
+    `conditions`, and as they apply `bias`, `apart` and `curves`. `posterior` has a node for each
+    hypothesis, and under that one for each set of conditions that was sampled apart.
     """
 
     kind = "comparison"
@@ -92,6 +109,19 @@ class Comparison(Result):
         """Sentences on which hypothesis wins, by how much, and under what assumptions."""
         explained = "responses" if self.settings.get("responses") else "data"
         said = [verdict(self.tables["comparison"], explained)]
+        if is_experiment(self):
+            return [
+                *experiment_findings.warning(self),
+                *said,
+                *experiment_findings.bias_sentences(self),
+                *experiment_findings.fit_sentences(self),
+                *experiment_findings.sharing_sentences(self),
+                *sensitivity_sentences(self),
+                *experiment_findings.exposure_sentences(self),
+                *experiment_findings.native_sentences(self),
+                *family_sentences(self),
+                *variation_sentences(self),
+            ]
         said += sensitivity_sentences(self)
         if self.settings.get("learner") == "posterior":
             exposure = self.settings["exposure"][0]
@@ -197,8 +227,16 @@ def check_hypotheses(priors: object) -> None:
         raise InputError(
             "A comparison needs at least two hypotheses: --priors FILE for each, or in Python "
             "{name: prior, ...}. `compare` also takes two families, as in --family maxent --family "
-            "noisy-hg."
+            "noisy-hg; and for a learning experiment, one prior with --groups."
         )
+
+
+def require_proper(priors: Mapping[str, WeightPrior]) -> None:
+    for name, prior in priors.items():
+        if prior.flat:
+            raise InputError(
+                f"'{name}' has an infinite sigma, and a flat prior has no evidence. Make it finite."
+            )
 
 
 def weigh_hypotheses(
@@ -211,11 +249,7 @@ def weigh_hypotheses(
     variants: Sequence[Variant] = WIDTHS,
 ) -> Comparison:
     """Run each hypothesis; and if `sensitivity` is asked for, weigh it again under each variant."""
-    for name, hypothesis in hypotheses.items():
-        if hypothesis.prior.flat:
-            raise InputError(
-                f"'{name}' has an infinite sigma, and a flat prior has no evidence. Make it finite."
-            )
+    require_proper({name: hypothesis.prior for name, hypothesis in hypotheses.items()})
 
     def overall(parts: Iterable[Evidence]) -> Evidence:
         return replace(total(parts), observations=facts["observations"])
@@ -224,8 +258,7 @@ def weigh_hypotheses(
     evidences = {}
     for name, hypothesis in hypotheses.items():
         with progress.stage(name):
-            parts = hypothesis.parts(hypothesis.prior.joint, AS_GIVEN)
-            runs[name] = [_run(part, options) for part in parts]
+            runs[name] = [_run(part, options) for part in hypothesis.parts(AS_GIVEN)]
         evidences[name] = overall(run.evidence for run in runs[name])
     tables = {
         "comparison": rank(evidences),
@@ -254,7 +287,8 @@ def _run(part: Part, options: Sampling) -> _Run:
     with progress.stage(part.label):
         found = estimate(part.model, "auto", options)
         joint = found.sampled.evidence()
-        return _Run(part, found, joint, evidence_given(joint, part.given, options))
+        evidence = evidence_given(joint, part.given, options)
+        return _Run(part, found, joint, evidence, part.describe(found, evidence))
 
 
 def _rank_under_variants(
@@ -280,15 +314,12 @@ def _rank_under_variants(
 def _reweighed(
     hypothesis: Hypothesis, runs: list[_Run], variant: Variant, options: Sampling
 ) -> list[Evidence]:
-    """Each part's evidence under a variant; or none, if it changes sigmas that the prior lacks."""
-    prior: JointPrior | None = hypothesis.prior.joint
-    if variant.sigma_factor != 1:
-        prior = hypothesis.prior.joint.rescaled(variant.sigma_factor)
-    if prior is None:
-        return []
+    """Each part's evidence under a variant; or none, if that does not apply to the hypothesis."""
     evidences = []
-    for run, part in zip(runs, hypothesis.parts(prior, variant), strict=True):
-        joint = nearby_evidence(run.found.sampled, run.joint, part.model)
+    for run, part in zip(runs, hypothesis.parts(variant), strict=False):
+        posterior = run.found.sampled
+        joint = quick_evidence(part.model, posterior, **options)
+        joint = joint or nearby_evidence(posterior, run.joint, part.model)
         if joint is None:
             joint = sample(part.model, **options).evidence()
         evidences.append(evidence_given(joint, part.given, options))
@@ -323,11 +354,7 @@ def _joined_tables(runs: Mapping[str, list[_Run]]) -> dict[str, pd.DataFrame]:
     pieces: dict[str, list[pd.DataFrame]] = defaultdict(list)
     for name, own_runs in runs.items():
         for run in own_runs:
-            tables = run.part.tables(run.found)
-            if run.part.label:
-                row = {"condition": run.part.label, **evidence_facts(run.evidence)}
-                tables["conditions"] = pd.DataFrame([row])
-            for key, table in tables.items():
+            for key, table in run.description.tables.items():
                 label = pd.DataFrame({"hypothesis": name}, table.index)
                 pieces[key].append(pd.concat([label, table], axis=1))
     joined = {key: pd.concat(tables, ignore_index=True) for key, tables in pieces.items()}
@@ -352,7 +379,7 @@ def _joined_tree(runs: Mapping[str, list[_Run]]) -> "DataTree":
     for name, own_runs in runs.items():
         for run in own_runs:
             path = _node_path(name, run.part)
-            for group, node in run.part.tree(run.found).children.items():
+            for group, node in run.description.tree.children.items():
                 nodes[f"{path}/{group}"] = node.to_dataset()
     return xarray.DataTree.from_dict(nodes)
 

@@ -23,15 +23,15 @@ from bayesphon.files import Source
 from bayesphon.files.columns import as_list
 from bayesphon.inference import Sampling, find_modes
 from bayesphon.priors import Prior
+from bayesphon.responses.choices import draw_counts
 from bayesphon.results.result import PREDICTION_DRAWS, Result
 from bayesphon.tableaux import GrammarModel, Tableaux
-from bayesphon.tableaux.counts import draw_counts
 from bayesphon.tableaux.family import MAXENT, Family
 from bayesphon.tableaux.keeping import keep_model, kept_model
 from bayesphon.tableaux.model import read_observations
 from bayesphon.tableaux.prediction import Fitted, draws_to_predict, log_likelihood_at, predictions
 from bayesphon.tableaux.proportions import are_proportions, require_counts
-from bayesphon.tableaux.variation import Grouping, Variation, covariate_column
+from bayesphon.tableaux.variation import Grouping, Variation, covariate_column, data_facts
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -262,7 +262,7 @@ def fit(
     tables |= describing.identified_sums(model, found)
     tables |= describing.effect_tables(layout, found)
     facts: dict[str, Any] = {"log_likelihood": log_likelihood_at(layout, found.values)}
-    facts |= describing.data_facts(tableaux, model.variation)
+    facts |= data_facts(tableaux, model.variation)
     facts |= {"observations": joint.observations, **found.facts}
     if tableaux.has_hidden and not model.variation.groupings:
         tables["modes"] = _mode_table(model.pooled(), found, seed)

@@ -1,7 +1,7 @@
 """Planning a learning experiment: how often would the evidence pick the true hypothesis?
 
-The model is that of `compare` for counts. Thousands of evidences cannot be sampled, so
-`behavior.forecasting` has quicker ways to them.
+The model is that of `compare`. Thousands of evidences cannot be sampled, so
+`learning.forecasting` has quicker ways to them.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,26 +10,41 @@ import numpy as np
 import pandas as pd
 
 from bayesphon import limits, progress
-from bayesphon.analyses.comparing import split_by_condition, weights_after
+from bayesphon.analyses.agreement import is_experiment
 from bayesphon.analyses.describing import item_scale
+from bayesphon.analyses.estimation import prior_data_model
 from bayesphon.analyses.evidence_table import check_hypotheses, prior_table
+from bayesphon.analyses.experiment_findings import STRONG, plan_sentences
+from bayesphon.analyses.experiments import (
+    Rival,
+    choose_exposure,
+    experiment_settings,
+    learners_of,
+    named_priors,
+    with_free_bias,
+)
 from bayesphon.analyses.predicting import check_spread
-from bayesphon.behavior.experiment import ANY_EXPOSURE, Exposure, check_exposure, match_conditions
-from bayesphon.behavior.forecasting import Study
 from bayesphon.errors import InputError, counted
 from bayesphon.files import Source
+from bayesphon.files.columns import as_list
 from bayesphon.inference.mode import check_seed
+from bayesphon.learning.experiment import Block, Experiment, moves_of
+from bayesphon.learning.exposure import Exposure
+from bayesphon.learning.forecasting import Design, Study
+from bayesphon.learning.reading import as_answers, read_test, rows_of
+from bayesphon.learning.sharing import sharing_of
+from bayesphon.learning.training import TableauTraining
+from bayesphon.model import float64
 from bayesphon.priors import Prior
 from bayesphon.results import Result
 from bayesphon.tableaux import Tableaux, read_tableaux
 from bayesphon.tableaux.family import MAXENT, as_family
-from bayesphon.tableaux.model import bind_to, require_frequencies
+from bayesphon.tableaux.sets import ConstraintSets, read_constraint_groups
+from bayesphon.tableaux.variation import Grouping, Variation
 
-STRONG = 3.0  # a log Bayes factor
 # About what Linzen and Gallagher's (2017) learners show.
 PARTICIPANT_SD = 0.5
 ITEM_SD = 0.6
-_EXPOSURE_STEP = 0.02  # in log exposure
 _ENOUGH = 0.8  # the share of experiments that should succeed, as is usual for a test's power
 _TIE_DECIMALS = 9  # evidences that differ only by rounding tie
 
@@ -49,8 +64,9 @@ class Plan(Result):
         people = self.settings.get("participant_sd", 0)
         items = self.settings.get("item_sd", 0)
         if people or items:
+            what = "log odds" if is_experiment(self) else "weights"
             said.append(
-                f"Participants' weights are simulated with a standard deviation of {people:g}, and "
+                f"Participants' {what} are simulated with a standard deviation of {people:g}, and "
                 f"items' {item_scale(self)} with {items:g}. More participants do not make up for "
                 "too few items."
             )
@@ -59,7 +75,7 @@ class Plan(Result):
                 "All participants and items are simulated alike. If real ones differ, more will be "
                 "needed."
             )
-        return said
+        return said + (plan_sentences(self) if is_experiment(self) else [])
 
 
 def _size_sentence(shares: pd.Series, verb: str) -> str:
@@ -81,12 +97,14 @@ def _size_sentence(shares: pd.Series, verb: str) -> str:
 
 def plan(
     training: Source | Tableaux,
-    priors: Mapping[str, Prior],
+    priors: Mapping[str, Prior] | None,
     test: Source | Tableaux,
     *,
     participants: Sequence[int] = (5, 10, 20, 40),
     trials: int = 1,
-    exposure: Exposure = ANY_EXPOSURE,
+    exposure: Exposure | None = None,
+    apart: str | Sequence[str] = (),
+    groups: ConstraintSets | None = None,
     participant_sd: float = PARTICIPANT_SD,
     item_sd: float = ITEM_SD,
     family: str = MAXENT.name,
@@ -97,14 +115,15 @@ def plan(
 
     Args:
         training: What the learners would be trained on, perhaps by `condition`.
-        priors: Each hypothesis' name and prior: normals, for the MAP learner.
-        test: The test items. Any responses in it are ignored. Without a `condition` column, all get
-            the same items.
+        priors: Each hypothesis' name and prior, as `compare` takes them for the MAP learner.
+        test: The test items: tableaux; or a table of words to be judged yes or no, or with `other`
+            to be chosen between. Any responses in it are ignored. Without a `condition` column, all
+            get the same items.
         participants: The numbers to try, in each condition.
         trials: How many times a participant answers each test item.
-        exposure: As for `compare`. From a range, each simulated condition draws its own, as it does
-            its lapse rate.
-        participant_sd: How much each participant's weights differ from their condition's.
+        exposure, apart, groups: As for `compare`. Each simulated experiment draws its exposure, its
+            noise and any bias from their priors.
+        participant_sd: How much participants' log odds differ, in each way that they can.
         item_sd: How much each item's log odds differ from the grammar's. Take both from a pilot's
             `spreads`.
         family: As for `fit`.
@@ -116,68 +135,88 @@ def plan(
         the shares of experiments in which the truth is `picked`, in which its log Bayes factor is
         above 3 (`strong`), and in which that is below -3 (`misleading`).
     """
-    training = read_tableaux(training)
-    test = read_tableaux(test)
-    require_frequencies(training)
-    check_hypotheses(priors)
+    apart = as_list(apart)
+    heard = read_tableaux(training, labels=apart, optional=True)
+    taught = TableauTraining(heard, as_family(family))
+    priors = named_priors(priors, groups)
+    if groups is None:
+        check_hypotheses(priors)
     sizes = sorted(set(np.atleast_1d(participants).tolist()))
     if min(*sizes, trials, simulations) < 1:
         raise InputError(
             "The numbers of participants, trials and simulations must all be at least 1."
         )
     limits.check_limit("The plan", "simulations", simulations, limits.SIMULATIONS, "Ask for fewer.")
-    check_spread("participant", participant_sd)
-    check_spread("item", item_sd)
-    exposures = _exposure_grid(exposure)
-    rng = np.random.default_rng(check_seed(seed))
-    aligned = test.aligned(training.constraints, training.abbreviations, "the training")
-    conditions = _conditions(training, aligned)
-    grammar_family = as_family(family)
+    spreads = (check_spread("participant", participant_sd), check_spread("item", item_sd))
+    design = Design(sizes, trials, *spreads)
+    rivals = {str(name): Rival(taught, taught.bind(one)) for name, one in priors.items()}
+    members = None if groups is None else read_constraint_groups(groups, heard)
+    rivals, bias_settings = with_free_bias(rivals, members)
+    for name, rival in rivals.items():
+        if prior_data_model(rival.prior.joint) is not None:
+            raise InputError(
+                f"The prior of '{name}' has data of its own, which a plan cannot simulate from. "
+                "Fit it first, and give its estimates as fixed priors."
+            )
 
-    # [hypothesis, truth, size, simulation]. The conditions are independent, so theirs add up.
-    evidence = np.zeros((len(priors), len(priors), len(sizes), simulations))
-    for done, (seen, asked) in enumerate(conditions):
-        progress.advance("simulating", done, len(conditions))
-        study = Study(asked, sizes, trials, participant_sd, item_sd, grammar_family)
-        paths = [weights_after(seen, prior, exposures, grammar_family) for prior in priors.values()]
-        counts = np.stack([study.simulate(path, simulations, rng) for path in paths])
-        shared_seed = int(rng.integers(2**32))  # so that equal hypotheses tie exactly
-        for hypothesis, path in enumerate(paths):
-            shared_rng = np.random.default_rng(shared_seed)
-            evidence[hypothesis] += study.log_evidences(counts, path, shared_rng)
+    read = read_test(taught, test, apart)
+    rows = rows_of(read)
+    if participant_sd:
+        answers = max(sizes) * int(rows["condition"].value_counts().max())
+        what = "participants × candidates"
+        limits.check_limit("The plan", what, answers, limits.PLANNED_ANSWERS, "Ask for fewer.")
+    sharing, parted_by = sharing_of(taught, rows, read.source, apart)
+    learners = learners_of(rivals, rows["condition"].unique().tolist(), {"seed": check_seed(seed)})
+    exposures, derived = choose_exposure(exposure, learners)
+    moves = moves_of(list(learners.values()))
+    items = next(name for name in ("item", "word", "input") if name in rows)
+    variation = Variation(
+        [Grouping("participant")] if participant_sd else [], items if item_sd else None
+    )
+    experiment = Experiment(as_answers(read, taught, moves, variation), moves)
+    together = not all(one.is_fixed for one in learners.values())
+    blocks = [
+        experiment.map_blocks(one, one.path(exposures), sharing, exposures, together=together)
+        for one in learners.values()
+    ]
+    evidence = _evidences(blocks, design, simulations, np.random.default_rng(seed))
 
     settings = {
-        "training": training.source,
-        "test": test.source,
+        "training": taught.source,
+        "test": read.source,
         "family": family,
         "trials": trials,
         "participant_sd": participant_sd,
         "item_sd": item_sd,
-        "exposure": list(check_exposure(exposure)),
+        "exposure": list(exposures),
         "simulations": simulations,
         "seed": seed,
     }
-    tables = {"plan": _plan_table(evidence, list(priors), sizes)}
-    tables["priors"] = prior_table({name: bind_to(training, one) for name, one in priors.items()})
+    settings |= (
+        derived
+        | bias_settings
+        | experiment_settings(rivals, experiment.answers, sharing, parted_by)
+    )
+    tables = {"plan": _plan_table(evidence, list(rivals), sizes)}
+    tables["priors"] = prior_table({name: rival.prior for name, rival in rivals.items()})
     return Plan(settings, {}, tables)
 
 
-def _exposure_grid(exposure: Exposure) -> np.ndarray:
-    """The midpoints of equal steps in log exposure."""
-    low, high = np.log(check_exposure(exposure))
-    width = high - low
-    steps = max(int(np.ceil(width / _EXPOSURE_STEP)), 1)
-    midpoints = np.arange(steps) + 0.5
-    return np.exp(low + width * midpoints / steps)
-
-
-def _conditions(training: Tableaux, test: Tableaux) -> list[tuple[Tableaux, Tableaux]]:
-    """Each condition's training and test."""
-    if "condition" in training.rows and "condition" not in test.rows:
-        _, names = training.levels("condition")
-        return [(training.subset(condition=name), test) for name in names]
-    training, test = match_conditions(training, test)
-    return split_by_condition(training, test)
+@float64
+def _evidences(
+    blocks: list[list[Block]], design: Design, simulations: int, rng: np.random.Generator
+) -> np.ndarray:
+    """As [hypothesis, truth, size, simulation], from each hypothesis' blocks. Theirs add up."""
+    evidence = np.zeros((len(blocks), len(blocks), len(design.sizes), simulations))
+    for done, rivals in enumerate(zip(*blocks, strict=True)):
+        progress.advance("simulating", done, len(blocks[0]))
+        study = Study(rivals[0].seated, design)
+        counts = np.stack([study.simulate(block, simulations, rng) for block in rivals])
+        shared_seed = int(rng.integers(2**32))  # so that equal hypotheses tie exactly
+        for hypothesis, block in enumerate(rivals):
+            shared_rng = np.random.default_rng(shared_seed)
+            evidence[hypothesis] += study.log_evidences(counts, block, shared_rng)
+    return evidence
 
 
 def _plan_table(evidence: np.ndarray, names: list[str], sizes: list[int]) -> pd.DataFrame:

@@ -20,14 +20,14 @@ from bayesphon.files import Source, read_grid
 from bayesphon.files.objects import as_pairs
 from bayesphon.inference import Sampling
 from bayesphon.inference.mode import check_seed
+from bayesphon.responses.choices import draw_counts
 from bayesphon.results import Result
 from bayesphon.tableaux import GrammarModel, Tableaux
-from bayesphon.tableaux.counts import draw_counts
 from bayesphon.tableaux.family import FAMILIES, MAXENT, as_family
 from bayesphon.tableaux.layout import numbered
 from bayesphon.tableaux.prediction import Fitted
 from bayesphon.tableaux.proportions import require_counts, with_observations
-from bayesphon.tableaux.variation import Grouping
+from bayesphon.tableaux.variation import Grouping, data_facts
 
 GrammarSource: TypeAlias = Fit | Mapping[str, float] | Source
 INFER = "infer"
@@ -135,7 +135,7 @@ def predict(
     tables = describing.checked_model_tables(model, found, seed, cells, free_weights=False)
     tables["weights"] = grammar.summary()
     tables["parameters"] = describing.other_parameters(model.layout, found, "grammar_weight")
-    facts = describing.data_facts(tableaux, model.variation) | found.facts
+    facts = data_facts(tableaux, model.variation) | found.facts
     tree = describing.model_tree(model, found, seed)
     return Prediction(model.settings() | settings, facts, tables, tree)
 

@@ -42,6 +42,7 @@ from bayesphon.tableaux.model import bind_to, read_observations
 from bayesphon.tableaux.proportions import require_counts
 from bayesphon.tableaux.sets import ConstraintSets, read_constraint_sets
 from bayesphon.tableaux.speakers import parameters_from
+from bayesphon.tableaux.variation import data_facts
 
 ALL = "all constraints"
 # Under so wide a prior the likelihood at the mode is within 1e-4 of its supremum, even if that
@@ -189,7 +190,7 @@ def compare_constraints(
         criteria["p"] = np.nan
 
     sampling = None if method == "map" else with_sampler(method, options)
-    facts = describing.data_facts(tableaux, model.variation) | {"dependence": dependence}
+    facts = data_facts(tableaux, model.variation) | {"dependence": dependence}
     if grammars is None:
         tables, sampled = _each_left_out(model, criteria, sampling, cells)
         facts |= sampled
@@ -288,7 +289,7 @@ def _nearly_flat_prior(model: GrammarModel) -> JointPrior:
     priors = {}
     for name, sigma, low in zip(tableaux.constraints, sigmas, lowest, strict=True):
         priors[name] = WeightNormal(0.0, sigma, None if low < 0 else 0.0)
-    return bind_to(tableaux, priors).joint
+    return bind_to(tableaux, priors, model.family).joint
 
 
 def _best_log_probabilities(

@@ -24,6 +24,7 @@ from bayesphon.tableaux.family import MAXENT
 from bayesphon.tableaux.model import bind_to
 from bayesphon.tableaux.proportions import require_counts
 from bayesphon.tableaux.units import UNITS, Units
+from bayesphon.tableaux.variation import data_facts
 
 _SAME_ELPD = 0.005
 _CLEAR_GAP = 4  # in elpd. A clear gap is also more than twice its error.
@@ -150,7 +151,7 @@ def cross_validate(
     )
     tableaux = model.tableaux
     require_counts(tableaux, "Held-out scores and their errors")
-    bound = {name: bind_to(tableaux, prior) for name, prior in priors.items()}
+    bound = {name: bind_to(tableaux, prior, model.family) for name, prior in priors.items()}
     any_flat = any(prior.flat for prior in bound.values())
     if any_flat:
         model = model.pooled()
@@ -191,7 +192,7 @@ def cross_validate(
     tables = {"validation": _ranking(scores), "units": _units_table(units, scores)}
     tables["priors"] = prior_table(bound)
     settings = {**model.settings(), "unit": unit, "folds": folds, "method": method, **options}
-    facts = {"units": int(n_units), **describing.data_facts(tableaux, model.variation)}
+    facts = {"units": int(n_units), **data_facts(tableaux, model.variation)}
     return Validation(settings, facts, tables)
 
 

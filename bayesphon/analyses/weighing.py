@@ -1,6 +1,6 @@
 """Weighing a phonotactic grammar against a lexicon."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, TypeAlias, Unpack
 
@@ -19,11 +19,20 @@ from bayesphon.analyses.estimation import (
 )
 from bayesphon.analyses.evidence_table import (
     Comparison,
+    Description,
     Hypothesis,
     Part,
     Variant,
     check_hypotheses,
     weigh_hypotheses,
+)
+from bayesphon.analyses.experiments import (
+    Asked,
+    Rival,
+    compare_learners,
+    named_priors,
+    refuse_unasked,
+    with_free_bias,
 )
 from bayesphon.analyses.phonotactic_findings import phonotactic_sentences
 from bayesphon.analyses.phonotactic_tables import (
@@ -36,15 +45,19 @@ from bayesphon.analyses.weight_findings import EDIT, combination_tables
 from bayesphon.errors import InputError
 from bayesphon.files import Source
 from bayesphon.files.columns import as_list
-from bayesphon.inference import Sampling
-from bayesphon.phonotactics import Chart, Grammar, Words, read_grammar, read_lexicon
+from bayesphon.inference import Evidence, Sampling
+from bayesphon.learning.exposure import Exposure
+from bayesphon.learning.training import WordTraining
+from bayesphon.phonotactics import Chart, Grammar, Words, read_grammar, read_groups, read_lexicon
 from bayesphon.phonotactics.chart_files import chart_from_texts, chart_texts
 from bayesphon.phonotactics.frequencies import read_counts_as
 from bayesphon.phonotactics.models import Likelihood
 from bayesphon.phonotactics.partition import expectations
-from bayesphon.priors import JointPrior, Prior, normal
+from bayesphon.priors import Prior, WeightPrior, normal
 from bayesphon.results import Result
 from bayesphon.results.pointwise import add_pointwise
+from bayesphon.tableaux.data import EXPERIMENT
+from bayesphon.tableaux.sets import ConstraintSets, checked_groups
 
 WordSource: TypeAlias = Source | Words
 
@@ -190,6 +203,13 @@ def _likelihood(
     source: Grammar | PhonotacticFit, lexicon: WordSource, counts: str | None
 ) -> tuple[Likelihood, dict[str, Any]]:
     """With the facts about the lexicon's counts. A result brings its own reading of them."""
+    grammar = _grammar_of(source)
+    words = read_lexicon(lexicon, grammar.chart)
+    words, facts = read_counts_as(words, counts or reading_of(source))
+    return Likelihood(grammar, words), facts
+
+
+def _grammar_of(source: Grammar | PhonotacticFit) -> Grammar:
     grammar = source.grammar if isinstance(source, PhonotacticFit) else source
     if not isinstance(grammar, Grammar):
         raise InputError(
@@ -197,9 +217,7 @@ def _likelihood(
         )
     if not len(grammar):
         raise InputError(f"{grammar.source}: has no constraints, so there is nothing to weigh.")
-    words = read_lexicon(lexicon, grammar.chart)
-    words, facts = read_counts_as(words, counts or reading_of(source))
-    return Likelihood(grammar, words), facts
+    return grammar
 
 
 def _learned_prior(result: PhonotacticFit) -> Prior:
@@ -255,16 +273,29 @@ def assemble(
 def compare_phonotactics(
     grammar: Grammar | PhonotacticFit,
     lexicon: WordSource,
-    priors: Mapping[str, Prior],
+    priors: Mapping[str, Prior] | None = None,
     *,
+    responses: Source | None = None,
+    groups: ConstraintSets | None = None,
+    columns: Mapping[str, str] | None = None,
+    pooled: bool = False,
+    exposure: Exposure | None = None,
+    learner: str = "map",
+    apart: str | Sequence[str] = (),
+    cells: str | None = None,
     sensitivity: bool | Collection[str] = True,
     **options: Unpack[Sampling],
 ) -> Comparison:
-    """Rank priors on a phonotactic grammar's weights by the evidence of the lexicon.
+    """Rank priors on a phonotactic grammar's weights, by a lexicon or by a learning experiment.
 
     Args:
-        grammar, lexicon: As for `weigh`.
+        grammar: As for `weigh`.
+        lexicon: As for `weigh`; or, with `responses`, the training words, which may have a
+            `condition` and an `experiment`.
         priors: Each hypothesis' name and prior, in any form that `weigh` takes.
+        responses: Judgements of words after that training. The evidence is then
+            p(responses | training, prior), and otherwise p(lexicon | prior).
+        groups, columns, pooled, exposure, learner, apart, cells: As for `compare`, with responses.
         sensitivity, options: As for `compare`.
 
     Returns:
@@ -272,13 +303,29 @@ def compare_phonotactics(
         `log_evidence`, and `weights` has the weights under each.
     """
     check_keywords(compare_phonotactics, options)
-    check_hypotheses(priors)
+    priors = named_priors(priors, groups)
+    if groups is None:
+        check_hypotheses(priors)
+    if responses is not None:
+        grammar = _grammar_of(grammar)
+        apart = as_list(apart)
+        training = WordTraining(grammar, lexicon, [EXPERIMENT, *apart])
+        rivals = {str(name): Rival(training, training.bind(one)) for name, one in priors.items()}
+        rivals, settings = with_free_bias(
+            rivals, None if groups is None else _groups(groups, grammar)
+        )
+        settings |= {"grammar": grammar.source, "lexicon": training.source}
+        settings |= {"features": grammar.chart.source, **options}
+        asked = Asked(responses, None, columns, pooled, None, exposure, learner, apart, cells)
+        return compare_learners(rivals, asked, settings, sensitivity, options)
+
+    refuse_unasked(exposure, groups=groups, apart=apart, cells=cells, column=columns)
     likelihood, _ = _likelihood(grammar, lexicon, counts=None)
     grammar = likelihood.grammar
     likelihood.lexicon.require_counts()
-    parts = partial(_parts, likelihood)
+    bound = {str(name): likelihood.bind(prior) for name, prior in priors.items()}
     hypotheses = {
-        str(name): Hypothesis(likelihood.bind(prior), parts) for name, prior in priors.items()
+        name: Hypothesis(one, partial(_parts, likelihood, one)) for name, one in bound.items()
     }
     settings = {"grammar": grammar.source, **_sources(likelihood.lexicon, grammar.chart), **options}
     facts = {"observations": likelihood.observations}
@@ -287,12 +334,25 @@ def compare_phonotactics(
     )
 
 
-def _parts(likelihood: Likelihood, prior: JointPrior, _: Variant) -> list[Part]:
-    def tables(found: Estimate) -> dict[str, pd.DataFrame]:
-        weights = names_table(likelihood.grammar).join(found.site("weight", "weight"))
-        return {"weights": weights, "parameters": found.others("weight")}
+def _groups(source: ConstraintSets, grammar: Grammar) -> dict[str, np.ndarray]:
+    named = source if isinstance(source, Mapping) else read_groups(source, grammar)
+    masks = {}
+    for group, members in named.items():
+        positions = [grammar.require(name, f"The group '{group}'") for name in as_list(members)]
+        masks[group] = np.isin(np.arange(len(grammar)), positions)
+    return checked_groups(masks, grammar.names, source)
 
-    return [Part("", likelihood.model(prior), prior_data_model(prior), tables)]
+
+def _parts(likelihood: Likelihood, bound: WeightPrior, variant: Variant) -> list[Part]:
+    prior = variant.changed(bound.joint)
+    if prior is None:
+        return []
+
+    def describe(found: Estimate, _: Evidence) -> Description:
+        weights = names_table(likelihood.grammar).join(found.site("weight", "weight"))
+        return Description({"weights": weights, "parameters": found.others("weight")}, found.tree())
+
+    return [Part("", likelihood.model(prior), prior_data_model(prior), describe)]
 
 
 def _sources(lexicon: Words, chart: Chart) -> dict[str, Any]:

@@ -14,7 +14,6 @@ from bayesphon.analyses.fitting import Fit, check_cells, labels_to_read
 from bayesphon.analyses.predicting import GrammarSource, Prediction, as_fit, lexicon_of
 from bayesphon.analyses.weight_findings import combination_tables
 from bayesphon.behavior.departures import Departure
-from bayesphon.errors import InputError
 from bayesphon.files import Source
 from bayesphon.files.columns import as_list
 from bayesphon.inference import Evidence, Sampling, rank
@@ -24,7 +23,8 @@ from bayesphon.tableaux.identification import contrasts, identify
 from bayesphon.tableaux.model import read_answers
 from bayesphon.tableaux.prediction import log_likelihood_at
 from bayesphon.tableaux.proportions import require_counts, with_observations
-from bayesphon.tableaux.sets import ConstraintSets, read_constraint_sets
+from bayesphon.tableaux.sets import ConstraintSets, read_constraint_groups
+from bayesphon.tableaux.variation import data_facts
 
 AS_IS = "grammar as it is"
 TEMPERED = "temperature"
@@ -85,7 +85,7 @@ def wug_test(
     model = GrammarModel(
         answers, by=by, covariates=covariates, pooled=pooled, family=grammar.family
     )
-    members = {} if groups is None else _members(groups, answers)
+    members = {} if groups is None else read_constraint_groups(groups, answers)
     fits, evidences = _weigh_accounts(grammar, model, members, options)
 
     found = fits[SHIFTED]
@@ -104,7 +104,7 @@ def wug_test(
     tables |= describing.checked_model_tables(model, found, seed, cells)
     tables["weights"] = grammar.summary()
     tables["parameters"] = _temperature_table(shifts, fits[TEMPERED])
-    facts = describing.data_facts(answers, model.variation) | found.facts
+    facts = data_facts(answers, model.variation) | found.facts
     tree = _with_shifts(describing.model_tree(model, found, seed), shifts)
     return Prediction({**model.settings(), **options}, facts, tables, tree)
 
@@ -153,19 +153,6 @@ def _with_shifts(tree: Any, shifts: _Shifts) -> Any:
     scalar = weights.isel(constraint=0, drop=True)
     tree["posterior/temperature"] = scalar.copy(data=shifts.temperature.reshape(scalar.shape))
     return tree
-
-
-def _members(groups: ConstraintSets, tableaux: Tableaux) -> dict[str, np.ndarray]:
-    members = read_constraint_sets(groups, tableaux, "group")
-    if not members:
-        raise InputError(
-            "The groups name no constraint. List each group's, with its name in the column 'group'."
-        )
-    shared = np.flatnonzero(sum(members.values()) > 1)
-    if len(shared):
-        name = tableaux.constraints[shared[0]]
-        raise InputError(f"The constraint '{name}' is in two groups. Put it in one.")
-    return members
 
 
 def _given_lexicon(found: Estimate, account: Departure, grammar: Fit) -> Evidence:

@@ -30,7 +30,7 @@ _COLUMNS = WORD_COLUMN | {
     "participant": PARTICIPANT,
     "item": numbered_names("item"),
 }
-_ANSWERS = {
+YES_OR_NO = {
     **dict.fromkeys(["yes", "y", "true"], 1.0),
     **dict.fromkeys(["no", "n", "false"], 0.0),
     **dict.fromkeys(["", "na"], np.nan),
@@ -74,16 +74,16 @@ def read_ratings(
     grid = with_roles(read_grid(source), roles, _COLUMNS)
     table = grid.table(["word", "rating"], aliases)
 
-    rating = _rating_column(table)
+    rating = rating_column(table)
     answered = ~np.isnan(rating)
     refuse_far_values(table, rating)
     refuse_unnamed_raters(table, answered, used)
 
     labelled = [name for name in ("word", "participant", "item") if name in table]
-    labels = {name: _labels(table, name, answered) for name in labelled}
+    labels = {name: label_column(table, name, answered) for name in labelled}
     columns = _design_columns(table, covariates, answered)
     trials = pd.DataFrame(labels).assign(rating=rating[answered])
-    scale = _scale(table, rating[answered], scale)
+    scale = choose_scale(table, rating[answered], scale)
     missed = int((~answered).sum())
 
     note = "" if "participant" in trials else "no participants named"
@@ -111,19 +111,19 @@ def _covariate_aliases(covariates: Sequence[str]) -> dict[str, list[str]]:
     return {name: [name.casefold()] for name in named if name.casefold() not in _COLUMNS}
 
 
-def _rating_column(table: Table) -> np.ndarray:
+def rating_column(table: Table) -> np.ndarray:
     """Numbers, or yes and no as 1 and 0. NaN is no answer."""
     cells = [cell.casefold() for cell in table.text("rating")]
-    if set(cells) <= set(_ANSWERS):
-        return np.array([_ANSWERS[cell] for cell in cells])
+    if set(cells) <= set(YES_OR_NO):
+        return np.array([YES_OR_NO[cell] for cell in cells])
     return table.number("rating")
 
 
-def _labels(table: Table, name: str, answered: np.ndarray) -> list[str]:
+def label_column(table: Table, name: str, answered: np.ndarray) -> list[str]:
     """A column's text in the answered trials, with single spaces."""
     blank = answered & (table.text(name) == "")
     table.refuse(blank, name, "the cell is blank. Fill it in, or remove the row.")
-    cells = table.names(name) if name == "participant" else table.text(name)
+    cells = table.names(name) if name in ("participant", "condition") else table.text(name)
     return [" ".join(cell.split()) for cell in cells[answered]]
 
 
@@ -138,7 +138,7 @@ def _contents(trials: pd.DataFrame, missed: int) -> str:
     return ", ".join(contents)
 
 
-def _scale(table: Table, ratings: np.ndarray, asked: str | None) -> str:
+def choose_scale(table: Table, ratings: np.ndarray, asked: str | None) -> str:
     """The scale that was asked for, if the ratings allow it; or else the one that they suggest."""
     source = table.grid.name
     levels = np.unique(ratings)

@@ -23,11 +23,11 @@ from bayesphon.behavior.penalties import Penalties
 from bayesphon.compiling import compiled
 from bayesphon.effects import Effects, contribution, report
 from bayesphon.model import static
+from bayesphon.responses import ContinuousRatings, OrderedRatings
 
 # A predictor's prior lets one sd of it move eta by this many units (Gelman, Jakulin, Pittau and
 # Su 2008).
 _WIDTH = 2.5
-_FAR = 1e4  # a cutpoint beyond every eta
 
 
 @register_dataclass
@@ -77,7 +77,7 @@ def ratings_model(trials: Trials, penalties: Penalties | None) -> None:
         sites["noise_sd"] = numpyro.sample("noise_sd", dist.HalfNormal(trials.unit))
         sites["intercept"] = numpyro.deterministic("intercept", middle + offset)
     eta = linear_predictor(trials, sites)
-    numpyro.factor("ratings", _log_likelihoods(trials, sites, eta).sum())
+    numpyro.factor("ratings", distribution(trials, sites, eta).log_prob(trials.rating))
 
 
 def _sample_effects(trials: Trials) -> dict[str, Any]:
@@ -119,16 +119,13 @@ def linear_predictor(trials: Trials, sites: Mapping[str, Any]) -> Any:
     return eta
 
 
-def _log_likelihoods(trials: Trials, sites: Mapping[str, Any], eta: jax.Array) -> jax.Array:
-    if not trials.ordered:
-        return dist.Normal(eta, sites["noise_sd"]).log_prob(trials.rating)
-    edges = jnp.concatenate([jnp.array([-_FAR]), sites["cutpoint"], jnp.array([_FAR])])
-    below = edges[trials.rating] - eta
-    above = edges[trials.rating + 1] - eta
-    # P = sigmoid(above) - sigmoid(below), as a product that stays exact in the tails:
-    # sigmoid(above) · sigmoid(-below) · (1 - exp(below - above)).
-    log_width = jnp.log(-jnp.expm1(-jnp.diff(edges)))[trials.rating]
-    return jax.nn.log_sigmoid(above) + jax.nn.log_sigmoid(-below) + log_width
+def distribution(
+    trials: Trials, sites: Mapping[str, Any], eta: Any
+) -> OrderedRatings | ContinuousRatings:
+    """Of the ratings. The sites and eta may have a first axis of draws."""
+    if trials.ordered:
+        return OrderedRatings(eta, sites["cutpoint"])
+    return ContinuousRatings(eta, sites["noise_sd"])
 
 
 @compiled
@@ -137,6 +134,6 @@ def for_each_draw(trials: Trials, values: dict[str, jax.Array]) -> tuple[jax.Arr
 
     def one(sites: dict[str, jax.Array]) -> tuple[jax.Array, jax.Array]:
         eta = linear_predictor(trials, sites)
-        return eta, _log_likelihoods(trials, sites, eta)
+        return eta, distribution(trials, sites, eta).pointwise(trials.rating)
 
     return jax.vmap(one)(values)

@@ -6,14 +6,21 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 from jax.tree_util import Partial
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from bayesphon.behavior.penalties import Penalties
 from bayesphon.behavior.rating_files import Ratings
-from bayesphon.behavior.rating_model import Trials, for_each_draw, linear_predictor, ratings_model
+from bayesphon.behavior.rating_model import (
+    Trials,
+    distribution,
+    for_each_draw,
+    linear_predictor,
+    ratings_model,
+)
 from bayesphon.effects import Effects, guess_from, varies_within
 from bayesphon.errors import InputError
 from bayesphon.model import Model, fingerprint
+from bayesphon.responses import OrderedRatings
 from bayesphon.results.pointwise import Pointwise, Values
 
 _NOT_IN_EXPECTED = ("participant_slope", "item_effect", "word_penalty")
@@ -145,19 +152,16 @@ class RatingsDesign:
         eta = linear_predictor(self._trials, means | {"word_penalty": penalty})
         if not self._trials.ordered:
             return eta
-        p_above = expit(eta[:, None] - means["cutpoint"])  # [trial, cut]
-        return self.levels[0] + p_above @ np.diff(self.levels)
+        return OrderedRatings(eta, means["cutpoint"]).mean_on(self.levels)
 
     def pointwise(self) -> Pointwise:
         """How to get each trial's log-likelihood, and a replication of it, from draws."""
 
         def evaluate(values: Values, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
             eta, log_p = map(np.asarray, for_each_draw(self._trials, dict(values)))
+            replicated = distribution(self._trials, values, eta).replicate(rng)
             if self._trials.ordered:
-                passed = rng.logistic(eta)[..., None] > values["cutpoint"][:, None]
-                replicated = self.levels[passed.sum(axis=2)]  # `passed` is [draw, trial, cut]
-            else:
-                replicated = rng.normal(eta, values["noise_sd"][:, None])
+                replicated = self.levels[replicated]
             return log_p.T, replicated.T
 
         trials = self.ratings.trials

@@ -8,7 +8,9 @@ from bayesphon.cli import shared
 from bayesphon.cli.shared import app, argument, deliver, option, prior_from, sampling, structure
 from bayesphon.cli.tableaux import (
     SIGMA,
+    Apart,
     ExposureText,
+    Groups,
     Hypotheses,
     TableauxFile,
     exposure_option,
@@ -128,8 +130,9 @@ def plan(
     training: Annotated[
         Path, argument("TRAINING", "What participants would be trained on, perhaps by condition.")
     ],
-    test: Annotated[Path, argument("TEST", "The test items, as tableaux.")],
-    priors: Hypotheses,
+    test: Annotated[Path, argument("TEST", "The test items: tableaux, or words to be judged.")],
+    priors: Hypotheses = None,
+    groups: Groups = None,
     participants: Annotated[
         str, option("--participants", "N,N,...", "Numbers to try, per condition.")
     ] = "5,10,20,40",
@@ -137,9 +140,10 @@ def plan(
         int, option("--trials", "N", "How often a participant answers each item.")
     ] = 1,
     exposure: ExposureText = None,
+    apart: Apart = None,
     participant_sd: Annotated[
         float | None,
-        option("--participant-sd", "S", "How much people's weights differ.  [default: 0.5]"),
+        option("--participant-sd", "S", "How much people's log odds differ.  [default: 0.5]"),
     ] = None,
     item_sd: Annotated[
         float | None, option("--item-sd", "S", "How much items' log odds differ.  [default: 0.6]")
@@ -170,10 +174,13 @@ def plan(
         "participants": numbers("--participants", participants, int),
         "trials": trials,
         "family": family,
+        "apart": apart or (),
+        "groups": groups,
     }
 
     def analysis() -> Any:
-        hypotheses = named_priors(priors, mu, sigma, SIGMA, priors_format, allow_negative)
+        hypotheses = named_priors(priors or [], mu, sigma, SIGMA, priors_format, allow_negative)
+        hypotheses = hypotheses or {"": prior_from(None, mu, sigma, SIGMA, None, allow_negative)}
         return bp.plan(training, hypotheses, test, simulations=simulations, seed=seed, **options)
 
     deliver("plan", analysis, out, no_report, overwrite)

@@ -179,13 +179,14 @@ def prior_from(
     format: str | None,
     negative: bool,
 ) -> Any:
-    """The prior that the flags and the file describe together."""
-    default = bp.normal(mu or 0.0, usual_sigma if sigma is None else sigma, allow_negative=negative)
-    return (
-        default
-        if file is None
-        else bp.read_priors(file, format=format, default=default, allow_negative=negative)
-    )
+    """The prior that the flags and the file, or the result folder, describe together."""
+    sigma = usual_sigma if sigma is None else sigma
+    default = bp.normal(mu or 0.0, sigma, allow_negative=negative)
+    if file is None:
+        return default
+    if file.is_dir():
+        return bp.native_prior(bp.load(file), sigma, default=default, allow_negative=negative)
+    return bp.read_priors(file, format=format, default=default, allow_negative=negative)
 
 
 def deliver(

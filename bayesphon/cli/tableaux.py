@@ -22,15 +22,33 @@ TableauxFile = Annotated[
     Path, argument("TABLEAUX", "Candidates with frequencies and violations: CSV, OTSoft or Excel.")
 ]
 Hypotheses = Annotated[
-    list[Path],
-    option("--priors", "FILE", "One hypothesis, named after its file. Give two or more."),
+    list[Path] | None,
+    option(
+        "--priors",
+        "FILE|FOLDER",
+        "One hypothesis, named after its file. With a result of `fit`, learners start from that "
+        "grammar.",
+    ),
 ]
 ExposureText = Annotated[
     str | None,
     option(
         "--exposure",
         "D|LOW:HIGH",
-        "Multiply the training by D, or give D a log-uniform prior.  [default: 1:10000]",
+        "Multiply the training by D, or give D a log-uniform prior.  [default: from no learning "
+        "to all]",
+    ),
+]
+Apart = Annotated[
+    list[str] | None,
+    option(
+        "--apart", "COLUMN", "Conditions that differ in it share no exposure, guessing or noise."
+    ),
+]
+Groups = Annotated[
+    Path | None,
+    option(
+        "--groups", "FILE", "Columns group and constraint. Infer the size of each group's bias."
     ),
 ]
 
@@ -79,12 +97,8 @@ def fit(
 @app.command()
 def compare(
     tableaux: TableauxFile,
-    priors: Annotated[
-        list[Path] | None,
-        option(
-            "--priors", "FILE", "One hypothesis, named after its file. Give two, or two families."
-        ),
-    ] = None,
+    priors: Hypotheses = None,
+    groups: Groups = None,
     family: Annotated[
         list[str] | None,
         option(
@@ -93,7 +107,11 @@ def compare(
     ] = None,
     responses: Annotated[
         Path | None,
-        option("--responses", "FILE", "What people answered after training on TABLEAUX."),
+        option(
+            "--responses",
+            "FILE",
+            "What people answered after training: choices, or judgements of words.",
+        ),
     ] = None,
     test: Annotated[
         Path | None,
@@ -102,7 +120,9 @@ def compare(
     column: shared.Columns = None,
     pooled: shared.Pooled = False,
     observations: shared.Observations = None,
+    cells: shared.Cells = None,
     exposure: ExposureText = None,
+    apart: Apart = None,
     learner: Annotated[
         str, option("--learner", "map|posterior", "Keep the best grammar, or all of them.")
     ] = "map",
@@ -111,7 +131,7 @@ def compare(
         option(
             "--lexicon",
             "FILE",
-            "Weigh priors on a phonotactic grammar, given in place of TABLEAUX.",
+            "A lexicon, or training words. TABLEAUX is then a phonotactic grammar.",
         ),
     ] = None,
     features: grammars.MaybeFeatures = None,
@@ -131,55 +151,48 @@ def compare(
     """Weigh rival priors, or families, by their evidence.
 
     With --responses, a learner is trained on TABLEAUX under each prior, and the evidence is
-    p(responses | training, prior). Without, it is p(frequencies | prior). The report says how far
-    the ranking depends on the assumptions.
+    p(responses | training, prior). Without, it is p(frequencies | prior). Give two priors, two
+    families, or one prior and --groups. The report says how far the ranking depends on the
+    assumptions.
     """
 
     def analysis() -> Any:
         usual = grammars.SIGMA if lexicon else SIGMA
         hypotheses = named_priors(priors or [], mu, sigma, usual, priors_format, allow_negative)
         hypotheses = hypotheses or {"": prior_from(None, mu, sigma, usual, None, allow_negative)}
-        options = {"sensitivity": not no_report, **sampling(seed, draws, max_draws, method)}
-        if (
-            lexicon
-            and not (responses or test or column or observations or family)
-            and exposure in (None, "1")
-        ):
-            grammar = grammars.open_grammar(tableaux, features, tiers)
-            return bp.compare_phonotactics(grammar, lexicon, hypotheses, **options)
-        if lexicon or features or tiers:
+        options: dict[str, Any] = {"sensitivity": not no_report}
+        options |= sampling(seed, draws, max_draws, method)
+        options |= {"responses": responses, "groups": groups, "columns": roles(column)}
+        options |= {"pooled": pooled, "learner": learner, "apart": apart or (), "cells": cells}
+        options |= exposure_option(exposure)
+        if lexicon is None and not (features or tiers):
+            tableau_options: dict[str, Any] = {
+                "test": test,
+                "observations": observations,
+                "family": family or "maxent",
+            }
+            return bp.compare(tableaux, hypotheses, **tableau_options, **options)
+        if lexicon is None or test or observations or family:
             raise InputError(
-                "A phonotactic comparison takes --lexicon and --features, and no --responses, "
-                "--exposure or --family."
+                "A phonotactic comparison takes --lexicon and --features, and no --test, "
+                "--observations or --family."
             )
-        options |= {
-            "responses": responses,
-            "test": test,
-            "columns": roles(column),
-            "pooled": pooled,
-        }
-        options["family"] = family or "maxent"
-        return bp.compare(
-            tableaux,
-            hypotheses,
-            learner=learner,
-            observations=observations,
-            **exposure_option(exposure),
-            **options,
-        )
+        grammar = grammars.open_grammar(tableaux, features, tiers)
+        return bp.compare_phonotactics(grammar, lexicon, hypotheses, **options)
 
     deliver("compare", analysis, out, no_report, overwrite)
 
 
 def named_priors(files: list[Path], *flags: Any) -> dict[str, Any]:
-    """A hypothesis for each file, named after it. The flags are `prior_from`'s."""
-    named = {file.stem: file for file in files}
+    """A hypothesis for each file or folder, named after it. The flags are `prior_from`'s."""
+    named: dict[str, Path] = {}
     for file in files:
-        if named[file.stem] is not file:
+        name = file.resolve().name if file.is_dir() else file.stem
+        if name in named:
             raise InputError(
-                f"{file} and {named[file.stem]} would both be the hypothesis '{file.stem}'. Rename "
-                "one."
+                f"{named[name]} and {file} would both be the hypothesis '{name}'. Rename one."
             )
+        named[name] = file
     return {name: prior_from(file, *flags) for name, file in named.items()}
 
 

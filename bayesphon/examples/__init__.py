@@ -16,7 +16,7 @@ COMMANDS = {
     "forms": "tableaux /forms.csv --constraints /definitions.csv --changes /changes.txt",
     "wilson2006": (
         "compare /training.csv --responses /responses.csv --priors /biased.csv "
-        "--priors /unbiased.csv --exposure 1:10000"
+        "--priors /unbiased.csv"
     ),
     "confusions": "gcm /confusions.csv --stimuli /stimuli.csv --changes /changes.csv",
     "phonotactics": "weigh /grammar.txt /lexicon.txt --features /features.txt --tiers /tiers.txt",

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 
-from bayesphon.compiling import compiled, compiled_hastily
+from bayesphon.compiling import compiled, compiled_hastily, compiled_thoroughly
 from bayesphon.inference.space import Space, run_model
 from bayesphon.inference.tracing import StableNormals, reported, steps_of, tracing
 from bayesphon.model import running_forwards
@@ -77,8 +77,17 @@ def _site_values(space: Space, xs: jax.Array) -> dict[str, jax.Array]:
     return jax.lax.map(lambda x: reported(run_model(space, x).trace), xs)
 
 
-@compiled
-def _evaluate(space: Space, xs: jax.Array) -> Evaluation:
+def _evaluate(space: Space, xs: np.ndarray) -> Evaluation:
+    function = _evaluate_loops if _has_long_loops(space) else _evaluate_quickly
+    return function(space, xs)
+
+
+def _has_long_loops(space: Space) -> bool:
+    """In a batch, every such loop would run as long as the slowest."""
+    return space.iterates and not space.light
+
+
+def _evaluation(space: Space, xs: jax.Array) -> Evaluation:
     """Densities and sites together, since compiling twice takes longer than computing too much."""
 
     @jax.jit
@@ -90,6 +99,11 @@ def _evaluate(space: Space, xs: jax.Array) -> Evaluation:
     # Batches of factorisations wait on XLA's own threads, and two such calls at once can wait on
     # each other for ever.
     program = at_point.trace(xs[0]).jaxpr
-    if any(step.primitive.name in _FACTORISATIONS for step in steps_of(program)):
+    factorises = any(step.primitive.name in _FACTORISATIONS for step in steps_of(program))
+    if factorises or _has_long_loops(space):
         return jax.lax.map(at_point, xs)
     return jax.vmap(at_point)(xs)
+
+
+_evaluate_quickly = compiled(_evaluation)
+_evaluate_loops = compiled_thoroughly(_evaluation)

@@ -47,7 +47,7 @@ class _Linear(NamedTuple):
         return images, np.linalg.slogdet(self.matrix).logabsdet
 
 
-class _Bends(NamedTuple):
+class Bends(NamedTuple):
     """Some coordinates go through rising broken lines, which take the knots to these heights."""
 
     coordinates: np.ndarray
@@ -67,6 +67,21 @@ class _Bends(NamedTuple):
             log_stretch += np.log(slopes)[piece]
         return bent, log_stretch
 
+    def backwards(self, bent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The points that have these images, and the same Jacobians."""
+        u = bent.copy()
+        log_stretch = np.zeros(u.shape[1])
+        for coordinate, heights in zip(self.coordinates, self.heights, strict=True):
+            u[coordinate], log_slopes = _scores(bent[coordinate], heights)
+            log_stretch += log_slopes
+        return u, log_stretch
+
+    @classmethod
+    def through(cls, points: np.ndarray, weights: np.ndarray) -> "Bends":
+        """Those that give standard normals the marginals of some weighted points."""
+        heights = [_heights(values, weights) for values in points]
+        return cls(np.arange(len(points)), np.array(heights))
+
 
 @dataclass(frozen=True)
 class Flow:
@@ -74,11 +89,11 @@ class Flow:
 
     last: Proposal
     student_share: float  # of the noise
-    layers: tuple[_Linear | _Bends, ...] = ()
+    layers: tuple[_Linear | Bends, ...] = ()
 
     def sample(self, count: int, rng: np.random.Generator) -> Drawn:
-        noise = _noise(len(self.last.order), count, self.student_share, rng)
-        log_density = _log_noise_density(noise, self.student_share)
+        noise = draw_noise(len(self.last.order), count, self.student_share, rng)
+        log_density = log_noise_density(noise, self.student_share)
         u = noise
         for layer in self.layers:
             u, log_stretch = layer.forwards(u)
@@ -101,7 +116,7 @@ class Flow:
         return replace(self, layers=(*reversed(layers), *self.layers))
 
 
-def _noise(size: int, count: int, student_share: float, rng: np.random.Generator) -> np.ndarray:
+def draw_noise(size: int, count: int, student_share: float, rng: np.random.Generator) -> np.ndarray:
     """Standard normals. Some draws are made Student's, and some Cauchy along one coordinate."""
     noise = rng.standard_normal((size, count))
     kind = rng.uniform(size=count)
@@ -114,8 +129,8 @@ def _noise(size: int, count: int, student_share: float, rng: np.random.Generator
     return noise
 
 
-def _log_noise_density(noise: np.ndarray, student_share: float) -> np.ndarray:
-    """Of each draw, under the mixture of `_noise`."""
+def log_noise_density(noise: np.ndarray, student_share: float) -> np.ndarray:
+    """Of each draw, under the mixture of `draw_noise`."""
     size = len(noise)
     each_normal = -(noise**2 + np.log(2 * np.pi)) / 2
     normal = each_normal.sum(axis=0)
@@ -137,7 +152,7 @@ def _log_noise_density(noise: np.ndarray, student_share: float) -> np.ndarray:
     return np.logaddexp.reduce(log_shares[:, None] + [normal, student, cauchy])
 
 
-def _fit_bends(u: np.ndarray, weights: np.ndarray) -> tuple[_Bends, np.ndarray]:
+def _fit_bends(u: np.ndarray, weights: np.ndarray) -> tuple[Bends, np.ndarray]:
     """The lines through the coordinates' quantiles, and the points that they would take to `u`."""
     free_knots = len(_KNOTS) - 2 * _TAIL_PIECES
     least_gain = _CHANCE * free_knots * (weights @ weights)
@@ -146,16 +161,21 @@ def _fit_bends(u: np.ndarray, weights: np.ndarray) -> tuple[_Bends, np.ndarray]:
     straightened = u.copy()
     for coordinate, values in enumerate(u):
         heights = _heights(values, weights)
-        slopes = np.diff(heights) / _SPACING
-        piece = np.searchsorted(heights[1:-1], values)
-        scores = _KNOTS[piece] + (values - heights[piece]) / slopes[piece]
+        scores, log_slopes = _scores(values, heights)
         # What each value's log density gains from the bend.
-        gains = (values**2 - scores**2) / 2 - np.log(slopes)[piece]
+        gains = (values**2 - scores**2) / 2 - log_slopes
         if weights @ gains > least_gain:
             coordinates.append(coordinate)
             kept.append(heights)
             straightened[coordinate] = scores
-    return _Bends(np.array(coordinates, int), np.array(kept)), straightened
+    return Bends(np.array(coordinates, int), np.array(kept)), straightened
+
+
+def _scores(values: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What one broken line takes to these values, and the log of its slope at each."""
+    slopes = np.diff(heights) / _SPACING
+    piece = np.searchsorted(heights[1:-1], values)
+    return _KNOTS[piece] + (values - heights[piece]) / slopes[piece], np.log(slopes)[piece]
 
 
 def _heights(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from bayesphon import progress
+from bayesphon.inference.clusters import Clusters
 from bayesphon.inference.diagnostics import check
 from bayesphon.inference.evaluation import evaluate, log_densities
 from bayesphon.inference.flow import Flow
@@ -98,11 +99,22 @@ def sample_independently(
     model: Model, space: Space, optimum: Optimum, length: Length, rng: np.random.Generator
 ) -> Run | None:
     """Draws that pass the convergence checks and a Pareto-k check, or None."""
-    shares = _LIGHT_STUDENT_SHARES if space.light else _STUDENT_SHARES
+    flow = Flow(laplace_proposal(space, optimum), _student_shares(space)[0])
+    return sample_from(model, space, *_learn(space, flow, rng), length, rng)
+
+
+@np.errstate(all="ignore")
+def sample_from(
+    model: Model,
+    space: Space,
+    flow: Flow | Clusters,
+    efficiency: float,
+    length: Length,
+    rng: np.random.Generator,
+) -> Run | None:
+    """The same, from a proposal that has been learned."""
     thinning = _LIGHT_THINNING if space.light else _THINNING
-    flow = Flow(laplace_proposal(space, optimum), shares[0])
-    flow, efficiency = _learn(space, flow, rng)
-    for share in shares:
+    for share in _student_shares(space):
         if efficiency < _LEAST_EFFICIENCY:
             break
         flow = replace(flow, student_share=share)
@@ -110,13 +122,22 @@ def sample_independently(
         outcome = _extend(model, space, flow, length, stride, rng)
         if isinstance(outcome, Run):
             return outcome
-        efficiency = _efficiency(outcome.log_ratio)
+        efficiency = efficiency_of(outcome.log_ratio)
         flow = flow.refined(outcome.noise.T, _tempered(outcome.log_ratio))
     return None
 
 
+def _student_shares(space: Space) -> tuple[float, ...]:
+    return _LIGHT_STUDENT_SHARES if space.light else _STUDENT_SHARES
+
+
 def _extend(
-    model: Model, space: Space, flow: Flow, length: Length, stride: int, rng: np.random.Generator
+    model: Model,
+    space: Space,
+    flow: Flow | Clusters,
+    length: Length,
+    stride: int,
+    rng: np.random.Generator,
 ) -> Run | _Offers:
     """Lengthen the chains until they pass. If they do not, return the offers, to learn from."""
     walks: list[_Walk] = []
@@ -127,7 +148,7 @@ def _extend(
         walks.append(_walk(space, flow, length.chains, more, stride, rng))
         drawn += more
         offers = _joined([walk.offers for walk in walks])
-        efficiency = _efficiency(offers.log_ratio)
+        efficiency = efficiency_of(offers.log_ratio)
         tail = tail_of(offers.log_ratio)
         if not (tail.is_light and efficiency >= _LEAST_EFFICIENCY):
             break
@@ -141,18 +162,18 @@ def _extend(
             figures = {"acceptance": accepted / len(offers.log_ratio), **tail.figures()}
             metric = _metric(kept.x.reshape(-1, space.size))
             sample = Sample(space, metric, kept.x, kept.log_density)
-            evidence = partial(_known, _log_mean_ratio(offers.log_ratio, efficiency))
+            evidence = partial(_known, log_mean_ratio(offers.log_ratio))
             return Run(NAME, sample, values, summary, figures, statistics={}, log_evidence=evidence)
         if drawn >= length.most:
             break
     return offers
 
 
-def _log_mean_ratio(log_ratios: np.ndarray, efficiency: float) -> LogRatio:
+def log_mean_ratio(log_ratios: np.ndarray) -> LogRatio:
     """The log evidence, by importance sampling."""
     count = len(log_ratios)
     value = logsumexp(log_ratios) - np.log(count)
-    relative_variance = 1 / efficiency - 1  # of the ratios
+    relative_variance = 1 / efficiency_of(log_ratios) - 1  # of the ratios
     return LogRatio(float(value), sqrt(relative_variance / count))
 
 
@@ -171,8 +192,8 @@ def _learn(space: Space, flow: Flow, rng: np.random.Generator) -> _Learned:
     for done in range(rounds):
         progress.advance("shaping the proposal")
         drawn = flow.sample(count, rng)
-        log_ratios = _ratios(log_densities(space, drawn.x), drawn.log_density)
-        efficiency = _efficiency(log_ratios)
+        log_ratios = log_ratios_of(log_densities(space, drawn.x), drawn.log_density)
+        efficiency = efficiency_of(log_ratios)
         if efficiency <= hopeless:
             break
 
@@ -194,13 +215,13 @@ def _learn(space: Space, flow: Flow, rng: np.random.Generator) -> _Learned:
     return best
 
 
-def _ratios(log_density: np.ndarray, log_proposed: np.ndarray) -> np.ndarray:
+def log_ratios_of(log_density: np.ndarray, log_proposed: np.ndarray) -> np.ndarray:
     """Log importance ratios. A point at which either density is not finite has no weight."""
     defined = np.isfinite(log_density) & np.isfinite(log_proposed)
     return np.where(defined, log_density - log_proposed, -np.inf)
 
 
-def _efficiency(log_ratios: np.ndarray) -> float:
+def efficiency_of(log_ratios: np.ndarray) -> float:
     weights = softmax(log_ratios)
     effective = 1 / (weights @ weights)
     return float(np.nan_to_num(effective / len(weights)))
@@ -209,13 +230,18 @@ def _efficiency(log_ratios: np.ndarray) -> float:
 def _tempered(log_ratios: np.ndarray) -> np.ndarray:
     """Weights for a density on the way from proposal to posterior, as far as the draws can show."""
     wanted = _TEACHING_SHARE * np.isfinite(log_ratios).mean()
-    while _efficiency(log_ratios) < wanted:
+    while efficiency_of(log_ratios) < wanted:
         log_ratios = _TEMPERING * log_ratios
     return softmax(log_ratios)
 
 
 def _walk(
-    space: Space, flow: Flow, chains: int, draws: int, stride: int, rng: np.random.Generator
+    space: Space,
+    flow: Flow | Clusters,
+    chains: int,
+    draws: int,
+    stride: int,
+    rng: np.random.Generator,
 ) -> _Walk:
     """Run the chains one after another, keeping one state in every `stride`."""
     burn_in = stride * _BURN_IN
@@ -231,7 +257,7 @@ def _walk(
         progress.advance("sampling", done * len(steps), total)
         drawn = flow.sample(len(steps), rng)
         log_density, sites = evaluate(space, drawn.x)
-        log_ratio = _ratios(log_density, drawn.log_density)
+        log_ratio = log_ratios_of(log_density, drawn.log_density)
         fresh = _Points(drawn.x, log_density, log_ratio, sites)
         offers.append(_Offers(drawn.noise.T, log_ratio))
 

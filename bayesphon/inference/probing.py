@@ -63,9 +63,13 @@ def lay_out(model: Model, *, for_sampling: bool) -> Space:
     lower = np.where(moves, -np.inf, probed.lower)
     upper = np.where(moves, np.inf, probed.upper)
 
-    widest = max(int(probed.largest_site), size, _largest_array(fn))
+    steps = list(steps_of(_probe.trace(fn, 0.0).jaxpr))
+    widest = max(int(probed.largest_site), size, _largest_array(steps))
+    iterates = any(step.primitive.name == "while" for step in steps)
     sites, order = _effects_last(probed.sites, for_sampling)
-    return Space(jax.device_put(fn), lower[order], upper[order], float(for_sampling), sites, widest)
+    return Space(
+        jax.device_put(fn), lower[order], upper[order], float(for_sampling), sites, widest, iterates
+    )
 
 
 def with_walls(space: Space) -> Space:
@@ -81,6 +85,16 @@ def with_walls(space: Space) -> Space:
         ]
         # Sampling reaches both of a site's bounds, but a mode need lie only on one.
         walled[site.span] = all(finite) if space.jacobian else any(finite)
+    return _walled(space, walled)
+
+
+def with_intervals(space: Space) -> Space:
+    """Keep as walls the bounds that come in pairs. That takes no gradient."""
+    walled = np.isfinite(space.lower) & np.isfinite(space.upper)
+    return _walled(space, walled)
+
+
+def _walled(space: Space, walled: np.ndarray) -> Space:
     lower = np.where(walled, space.lower, -np.inf)
     upper = np.where(walled, space.upper, np.inf)
     return replace(space, lower=lower, upper=upper)
@@ -108,10 +122,10 @@ def _is_finite_on(space: Space, site: Site, bound: np.ndarray) -> bool:
     return bool(np.isfinite(energy) and np.isfinite(gradient).all())
 
 
-def _largest_array(fn: Callable[[], Any]) -> int:
+def _largest_array(steps: list[Any]) -> int:
     """The size of the largest array that running the model makes."""
     largest = 0
-    for step in steps_of(_probe.trace(fn, 0.0).jaxpr):
+    for step in steps:
         # Data that are only widened from bytes are shared by all the draws in a batch.
         if step.primitive.name == "convert_element_type":
             continue

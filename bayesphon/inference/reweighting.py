@@ -22,7 +22,7 @@ _WEAK_CORRELATION = 0.2
 def evidence_ratio(sample: Sample, other: Space) -> LogRatio:
     """The log of another model's evidence over the sampled one's, if their parameters match."""
     space = sample.space
-    if other.sites != space.sites:
+    if not other.has_coordinates_of(space):
         return LogRatio.failed()
     reaches_further = (other.lower < space.lower) | (other.upper > space.upper)
     if reaches_further.any():

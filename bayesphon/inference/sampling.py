@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import jax
 import numpy as np
@@ -17,12 +17,24 @@ from bayesphon.inference.chains import Chains, worker_count
 from bayesphon.inference.evaluation import evaluate, prior_draws
 from bayesphon.inference.evidence import Evidence
 from bayesphon.inference.extending import sample_by_nuts
-from bayesphon.inference.independence import is_promising, may_serve, sample_independently
+from bayesphon.inference.independence import (
+    is_promising,
+    may_serve,
+    sample_from,
+    sample_independently,
+)
 from bayesphon.inference.mode import check_seed
-from bayesphon.inference.probing import build_space, lay_out, observations_of, with_walls
+from bayesphon.inference.probing import (
+    build_space,
+    lay_out,
+    observations_of,
+    with_intervals,
+    with_walls,
+)
 from bayesphon.inference.reweighting import evidence_ratio, marginal_density
 from bayesphon.inference.runs import Length, LogRatio, Run, random_keys
 from bayesphon.inference.space import Space
+from bayesphon.inference.tempering import MOST_PARAMETERS, evidence_by_tempering, learn_by_tempering
 from bayesphon.model import Model, as_argument, as_model, float64
 
 if TYPE_CHECKING:
@@ -241,13 +253,54 @@ def sample(
             f"{_LEAST_DRAWS} draws."
         )
     rng = np.random.default_rng(check_seed(seed))
-    with ThreadPoolExecutor(worker_count(chains)) as pool:
-        space = lay_out(model, for_sampling=True)
+    space = lay_out(model, for_sampling=True)
+    length = _length(space, chains, draws, max_draws)
+    run = None
+    if _may_temper(model, space, sampler):
+        boxed = with_intervals(space)
+        if learned := learn_by_tempering(boxed, rng):
+            run = sample_from(model, boxed, *learned, length, rng)
+    if run is None:
+        run = _from_modes(model, space, length, sampler, rng)
+    return Posterior(model, run.values, run.summary, run, seed, max_draws)
+
+
+@float64
+def quick_evidence(
+    model: Model, near: Posterior | None = None, **options: Unpack[Sampling]
+) -> Evidence | None:
+    """A rugged model's evidence without its chains; or None if it needs them.
+
+    `near` is the posterior of a model with the same parameters, to start from.
+    """
+    if not model.rugged:
+        return None
+    space = with_intervals(lay_out(model, for_sampling=True))
+    if not _may_temper(model, space, options.get("sampler", "auto")):
+        return None
+    start = None
+    if near is not None and near._space.has_coordinates_of(space):
+        start = near._run.sample.x.reshape(-1, space.size)
+    rng = np.random.default_rng([check_seed(options.get("seed", 0)), _EVIDENCE_STREAM])
+    value, error = evidence_by_tempering(space, rng, start)
+    if not np.isfinite(error):
+        return None
+    return Evidence(value, error, model.observations or observations_of(space.fn))
+
+
+def _may_temper(model: Model, space: Space, sampler: str) -> bool:
+    return model.rugged and sampler == "auto" and space.size <= MOST_PARAMETERS
+
+
+def _from_modes(
+    model: Model, space: Space, length: Length, sampler: str, rng: np.random.Generator
+) -> Run:
+    """By the independence sampler around a single mode, or else by Hamiltonian dynamics."""
+    with ThreadPoolExecutor(worker_count(length.chains)) as pool:
         # Batches are compiled in the background, while the walls and modes are found.
         compiling = pool.submit(evaluate, space, space.start()[None])
         space = with_walls(space)
-        length = _length(space, chains, draws, max_draws)
-        nuts_chains = Chains(space, chains, rng, pool)
+        nuts_chains = Chains(space, length.chains, rng, pool)
         try_fast = sampler == "auto" and may_serve(space)
         if not (try_fast and is_promising(space)):
             nuts_chains.prepare()
@@ -257,9 +310,7 @@ def sample(
         run = None
         if try_fast and len(basins) == 1:
             run = sample_independently(model, space, basins[0].optimum, length, rng)
-        if run is None:
-            run = sample_by_nuts(model, nuts_chains, basins, length, only=sampler == "nuts")
-    return Posterior(model, run.values, run.summary, run, seed, max_draws)
+        return run or sample_by_nuts(model, nuts_chains, basins, length, only=sampler == "nuts")
 
 
 def _length(space: Space, chains: int, draws: int | None, max_draws: int) -> Length:

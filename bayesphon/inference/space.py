@@ -73,6 +73,7 @@ class Space:
     jacobian: float  # 1 if the density includes the transforms' Jacobian, and otherwise 0
     sites: tuple[Site, ...] = static()
     widest: int = static()  # the size of the largest array that the model works on
+    iterates: bool = static()  # whether it has a loop that runs until it converges
     ridge: float = 0.0  # the strength of an extra penalty on the squared coordinates
 
     @property
@@ -91,6 +92,13 @@ class Space:
     @property
     def has_many_effects(self) -> bool:
         return self.has_effects and self.size > _MANY_PARAMETERS
+
+    def has_coordinates_of(self, other: "Space") -> bool:
+        """Whether it has the same parameters, of which the same keep their own scale."""
+        if self.sites != other.sites:
+            return False
+        ours, theirs = (np.isfinite(one.lower) | np.isfinite(one.upper) for one in (self, other))
+        return bool((ours == theirs).all())
 
     def completed(self, dense: np.ndarray) -> np.ndarray:
         """A whole vector from its dense part. The effects alternate at ±1, a typical size."""

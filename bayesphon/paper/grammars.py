@@ -5,7 +5,6 @@ from typing import Any
 from bayesphon.analyses.describing import item_scale
 from bayesphon.analyses.evidence_table import AS_GIVEN, sensitivity_table
 from bayesphon.behavior.departures import SHIFT_SD
-from bayesphon.behavior.responses import LAPSE, TAU_SCALE
 from bayesphon.effects import SPREAD_PRIOR
 from bayesphon.errors import counted
 from bayesphon.inference.validation import RELIABLE_K
@@ -17,6 +16,7 @@ from bayesphon.paper.inference import (
 )
 from bayesphon.paper.priors import is_flat, prior_sentences
 from bayesphon.paper.wording import joined, label, labels
+from bayesphon.responses import VaryingChoices
 from bayesphon.results import Result
 from bayesphon.tableaux.speakers import SLOPE_SD
 
@@ -35,7 +35,7 @@ _TEMPERATURE = "divided by a temperature with a LogNormal(0, 1) prior"
 
 def fit(result: Result) -> list[str]:
     weights = result.tables["weights"]
-    said = [f"We fitted {_family(result)}.", _data(result, len(weights))]
+    said = [f"We fitted {family_phrase(result)}.", data_sentence(result, len(weights))]
     said += prior_sentences(weights) + _variation(result)
     if "identified" in weights and (weights["identified"] != "yes").any():
         names = labels(weights["constraint"][weights["identified"] != "yes"])
@@ -52,7 +52,7 @@ def fit(result: Result) -> list[str]:
 
 def prediction(result: Result) -> list[str]:
     weights = result.tables["weights"]
-    said = [f"We applied {_family(result)}. It had {counted(len(weights), 'constraint')}."]
+    said = [f"We applied {family_phrase(result)}. It had {counted(len(weights), 'constraint')}."]
     if "low" in weights:
         said.append("The uncertainty of its fitted weights was carried through.")
     if result.posterior is None:
@@ -61,7 +61,7 @@ def prediction(result: Result) -> list[str]:
             said.append(f"Every harmony was divided by a temperature of {temperature:g}.")
         return said
     if "n" in result.facts:
-        said.append(_data(result))
+        said.append(data_sentence(result))
     if "shifts" not in result.tables:
         said.append(f"Every harmony was {_TEMPERATURE}.")
         return said + _variation(result) + _inference(result)
@@ -82,9 +82,9 @@ def prediction(result: Result) -> list[str]:
 def comparison(result: Result) -> list[str]:
     settings = result.settings
     hypotheses = labels(result.tables["comparison"]["hypothesis"])
-    said = [f"We compared {hypotheses} by their evidence. The model was {_family(result)}."]
+    said = [f"We compared {hypotheses} by their evidence. The model was {family_phrase(result)}."]
     if result.facts.get("n"):
-        said.append(_data(result))
+        said.append(data_sentence(result))
     said += prior_sentences(result.tables["priors"])
     if "responses" in settings:
         said += _learner(result)
@@ -107,7 +107,7 @@ def selection(result: Result) -> list[str]:
         )
     else:
         aim = f"We compared the sets of constraints {labels(tables['comparison']['hypothesis'])}"
-    said = [f"We fitted {_family(result)}.", _data(result), f"{aim}."]
+    said = [f"We fitted {family_phrase(result)}.", data_sentence(result), f"{aim}."]
     if "log_evidence" in tables["comparison"]:
         said += prior_sentences(tables["priors"]) + _variation(result)
         if "diagnostics" in result.facts:
@@ -137,7 +137,7 @@ def validation(result: Result) -> list[str]:
     units = counted(result.facts["units"], f"{settings['unit']} unit")
     how = f"{settings['folds']}-fold" if settings["folds"] else "leave-one-out"
     said = [
-        f"We fitted {_family(result)}.",
+        f"We fitted {family_phrase(result)}.",
         f"Its expected log predictive density under {labels(table['hypothesis'])} was estimated by "
         f"{how} cross-validation over {units} (seed {settings.get('seed', 0)}).",
     ]
@@ -150,16 +150,25 @@ def validation(result: Result) -> list[str]:
     return said + _variation(result) + estimation_sentences(result)
 
 
-def plan(result: Result) -> list[str]:
+def simulations_sentence(result: Result) -> str:
+    """Of a plan."""
     settings = result.settings
     table = result.tables["plan"]
     sizes = joined([str(size) for size in table["participants"].unique()])
-    said = [
+    return (
         f"We simulated {counted(settings['simulations'], 'experiment')} under each of "
         f"{labels(table['truth'].unique())}, for each number of participants in a condition "
         f"({sizes}), with {counted(settings['trials'], 'trial')} of each test item (seed "
-        f"{settings['seed']}).",
-        f"The model was {_family(result)}.",
+        f"{settings['seed']})."
+    )
+
+
+def plan(result: Result) -> list[str]:
+    """As formats 1 and 2 had it."""
+    settings = result.settings
+    said = [
+        simulations_sentence(result),
+        f"The model was {family_phrase(result)}.",
         *prior_sentences(result.tables.get("priors")),
         _map_learner(settings),
     ]
@@ -178,8 +187,8 @@ def simulation(result: Result) -> list[str]:
     settings = result.settings
     said = [
         f"We simulated {counted(settings['participants'], 'participant')}, each with "
-        f"{counted(settings['trials'], 'trial')} of each tableau, from {_family(result)}, at a "
-        f"temperature of {settings['temperature']:g} (seed {settings['seed']})."
+        f"{counted(settings['trials'], 'trial')} of each tableau, from {family_phrase(result)}, at "
+        f"a temperature of {settings['temperature']:g} (seed {settings['seed']})."
     ]
     varying = {"participant_sd": "Participants' weights", "item_sd": "Items' log odds"}
     for name, what in varying.items():
@@ -188,12 +197,12 @@ def simulation(result: Result) -> list[str]:
     return said
 
 
-def _family(result: Result) -> str:
+def family_phrase(result: Result) -> str:
     names = result.settings.get("families") or [result.settings.get("family", "maxent")]
     return "; or ".join(_FAMILIES[name] for name in names)
 
 
-def _data(result: Result, constraints: int | None = None) -> str:
+def data_sentence(result: Result, constraints: int | None = None) -> str:
     facts = result.facts
     sentence = f"The data were {counted(round(facts['n']), 'observation')}"
     if facts.get("proportions"):
@@ -228,10 +237,7 @@ def _variation(result: Result) -> list[str]:
     if column := variation["items"]:
         items = counted(levels[column], column)
         if variation["dirichlet"]:
-            said.append(
-                f"The counts for each of the {items} were Dirichlet-multinomial, with a "
-                "concentration of 4 over a squared standard deviation."
-            )
+            said.append(VaryingChoices.sentence.replace("each", f"each of the {items}", 1))
         else:
             said.append(
                 f"Each of the {items} had a normal deviation on each candidate's harmony, with one "
@@ -278,6 +284,7 @@ def _first_release_variation(result: Result) -> list[str]:
 
 
 def _learner(result: Result) -> list[str]:
+    """As formats 1 and 2 had it."""
     settings = result.settings
     said = [
         "The prior was the learner's, and the evidence is for the responses given the training."
@@ -292,13 +299,11 @@ def _learner(result: Result) -> list[str]:
     if "se" in result.tables["predictions"]:
         said.append(
             "Each reported rate was normal around its prediction, with its own standard error and "
-            f"a further HalfNormal({TAU_SCALE:g}) noise for each condition."
+            "a further HalfNormal(0.1) noise for each condition."
         )
     else:
-        guesses, answers = LAPSE
         said.append(
-            f"Responses were multinomial, with a Beta({guesses:g}, {answers:g}) rate of guessing "
-            "for each condition."
+            "Responses were multinomial, with a Beta(1, 9) rate of guessing for each condition."
         )
     return said
 

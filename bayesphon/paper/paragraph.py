@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable
 
-from bayesphon.paper import grammars, judgements, words
+from bayesphon.analyses.agreement import is_experiment
+from bayesphon.paper import experiments, grammars, judgements, words
 from bayesphon.paper.inference import software_sentence
 from bayesphon.paper.references import references
 from bayesphon.results import Result
@@ -11,8 +12,14 @@ from bayesphon.saving import as_result
 
 
 def _comparison(result: Result) -> list[str]:
+    if is_experiment(result):
+        return experiments.comparison(result)
     is_phonotactic = "lexicon" in result.settings
     return words.comparison(result) if is_phonotactic else grammars.comparison(result)
+
+
+def _plan(result: Result) -> list[str]:
+    return experiments.plan(result) if is_experiment(result) else grammars.plan(result)
 
 
 def _plain(result: Result) -> list[str]:
@@ -28,7 +35,7 @@ _WRITERS: dict[str, Callable[[Result], list[str]]] = {
     "comparison": _comparison,
     "selection": grammars.selection,
     "validation": grammars.validation,
-    "plan": grammars.plan,
+    "plan": _plan,
     "gcm": judgements.confusions,
     "ratings": judgements.ratings,
     "phonotactics": words.grammar,

@@ -72,7 +72,7 @@ def _summary(priors: pd.Series) -> str:
 
 
 def _range(name: str, figures: pd.Series) -> str:
-    values = figures.astype(float)
+    values = figures.str.partition("±")[0].astype(float)
     if values.nunique() == 1:
         return f"{name} {values.iloc[0]:g}"
     return f"a {name} from {values.min():g} to {values.max():g}"

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bayesphon.analyses.agreement import pooled
+from bayesphon.analyses.agreement import is_experiment, pooled
 from bayesphon.analyses.cells import KEPT_TABLEAUX, violation_column
 from bayesphon.analyses.describing import family_of
 from bayesphon.analyses.fitting import Fit
@@ -28,7 +28,8 @@ def drawn_tableaux(result: Result) -> list[PaperTable]:
     if result.kind == "tableaux":
         return [_unweighted(result)]
     if "pooled_tableaux" not in tables:
-        return [_shares(tables["predictions"])] if "predictions" in tables else []
+        has_shares = "predictions" in tables and not is_experiment(result)  # words have no tableaux
+        return [_shares(tables["predictions"])] if has_shares else []
     rows = tables["pooled_tableaux"]
     if result.kind != "comparison":
         return [_tableaux("tableaux", _caption(result, rows), rows, _weights(result))]

@@ -19,7 +19,9 @@ _CAPTIONS = {
     "slopes": "The change in each weight for one unit of a covariate.",
     "spreads": "Standard deviations between participants, and between items.",
     "comparison": "Hypotheses ranked by evidence. Log Bayes factors are against the best.",
-    "conditions": "The log evidence in each condition.",
+    "conditions": "The conditions. A log evidence is that of the condition on its own.",
+    "bias": "How many times wider each group's sigma is than the first prior has it: medians.",
+    "apart": "Hypotheses ranked by evidence, if no conditions share their exposure or noise.",
     "sensitivity": "Log Bayes factors against the best hypothesis, under other assumptions.",
     "priors": "The priors on the weights.",
     "parameters": "The model's other parameters.",
@@ -47,7 +49,7 @@ _LEFT_OUT = (
     *("predictions", "pooled_tableaux", "tableaux", "candidates"),  # these are drawn as tableaux
     *("check", "diagnostics"),  # the methods paragraph has these
     *("item_effects", "effects", "units", "history", "exceptions", "lengths", "heldout"),
-    *("violations", "pmap"),
+    *("violations", "pmap", "curves"),
 )
 _WORKINGS = ["sd", "r_hat", "ess", "family", "expected_before", "predicted_low", "predicted_high"]
 _WIDTHS = "'Narrower' and 'wider' are log Bayes factors under other widths of its prior."
@@ -131,13 +133,19 @@ def _grammars(result: Result, table: pd.DataFrame) -> list[PaperTable]:
 
 def _cells(table: pd.DataFrame) -> list[PaperTable]:
     """Unless each cell is one input's, which the tableaux show."""
-    if "profile" in pooling(table) and (table["inputs"] == 1).all():
+    if "profile" in pooling(table) and (table["inputs"] == 1).all() and "learner" not in table:
         return []
     caption = f"Observed and predicted shares, with answers pooled by {pooling(table)}."
     if "profile" in pooling(table):
         caption += " (+n) counts further inputs with the same violations."
+    if "learner" in table:
+        caption = caption.replace("shares", "means")
+        caption += " 'Learner' is the hypothesis' own prediction, for new people and new items."
+        table = table.drop(columns="predicted").rename(
+            columns={"observed_low": "low", "observed_high": "high"}
+        )
     if "predictive_low" in table:
-        caption += " The range is that of the shares in simulated replications."
+        caption += " The range is that of simulated replications."
     shown = table.assign(label=cell_names(table)).rename(columns={"label": "cell"})
     shown = shown.drop(columns=["pooled_by", "group", "inputs", "output"], errors="ignore")
     return [PaperTable("cells", caption, shown, keys=_keys(shown))]

@@ -8,8 +8,8 @@ from bayesphon.paper.wording import joined, label, labels
 from bayesphon.phonotactics.chart import DEFAULT_TIER
 from bayesphon.results import Result
 
-_GRAMMAR = "a maximum entropy phonotactic grammar (Hayes & Wilson 2008)"
-_MODEL = (
+GRAMMAR = "a maximum entropy phonotactic grammar (Hayes & Wilson 2008)"
+MODEL = (
     "A word's probability among all strings of its length is proportional to the exponential of "
     "minus its weighted violations, and was computed exactly."
 )
@@ -31,8 +31,8 @@ def grammar(result: Result) -> list[str]:
     is_learned = "criterion" in result.settings
     size = counted(len(weights), "constraint")
     words = counted(round(result.facts["n"]), "word")
-    verb = f"learned {_GRAMMAR} of {size} from" if is_learned else f"fitted {_GRAMMAR} of {size} to"
-    said = [f"We {verb} {words}.", _MODEL]
+    verb = f"learned {GRAMMAR} of {size} from" if is_learned else f"fitted {GRAMMAR} of {size} to"
+    said = [f"We {verb} {words}.", MODEL]
     if result.facts.get("counts") == "ignore":
         said.append("Each distinct word counted once, whatever its frequency.")
     if "segments" in result.tables:
@@ -64,14 +64,14 @@ def grammar(result: Result) -> list[str]:
 
 def comparison(result: Result) -> list[str]:
     hypotheses = labels(result.tables["comparison"]["hypothesis"])
-    said = [f"We compared {hypotheses} by their evidence, as priors on {_GRAMMAR}.", _MODEL]
+    said = [f"We compared {hypotheses} by their evidence, as priors on {GRAMMAR}.", MODEL]
     said += prior_sentences(result.tables["priors"]) + estimation_sentences(result)
     return said + evidence_sentences(result) + sensitivity(result)
 
 
 def scores(result: Result) -> list[str]:
     table = result.tables["scores"]
-    said = [f"We scored {counted(len(table), 'word')} with {_GRAMMAR}.", _MODEL]
+    said = [f"We scored {counted(len(table), 'word')} with {GRAMMAR}.", MODEL]
     said.append("A word's penalty is the weighted sum of its violations.")
     if "low" in table:
         said.append("Penalties are at the posterior mean weights, with central 95% intervals.")
@@ -85,14 +85,14 @@ def scores(result: Result) -> list[str]:
 
 def evaluation(result: Result) -> list[str]:
     words = counted(result.facts["words"], "word")
-    return [f"We evaluated {_GRAMMAR} on {words}.", _MODEL, *_baselines(result)]
+    return [f"We evaluated {GRAMMAR} on {words}.", MODEL, *_baselines(result)]
 
 
 def stimuli(result: Result) -> list[str]:
     settings = result.settings
     table = result.tables["stimuli"]
     said = [
-        f"We drew {counted(len(table) // 2, 'pair')} of nonce words from {_GRAMMAR} (seed "
+        f"We drew {counted(len(table) // 2, 'pair')} of nonce words from {GRAMMAR} (seed "
         f"{settings['seed']}).",
         f"In each, one word violates the target ({labels(table['constraint'].unique())}). Its "
         "control does not, differs from it in one segment (or two, where one would not do), and "

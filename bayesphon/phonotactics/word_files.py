@@ -43,12 +43,17 @@ def segmenter(segments: Collection[str]) -> Callable[[str], list[str]]:
 
 
 def word_table(
-    source: Source, segments: Collection[str], *, counted: bool = False, ipa: bool = False
+    source: Source,
+    segments: Collection[str],
+    *,
+    counted: bool = False,
+    ipa: bool = False,
+    labels: Collection[str] = (),
 ) -> Table:
     """A table with the column `word` and, if `counted`, perhaps `count`.
 
     The UCLA learner's files have no header. With `ipa`, the words may be any IPA, whatever the
-    `segments`.
+    `segments`. The columns named in `labels` are not counts, whatever they hold.
     """
     grid = _cells(_joined(source, counted), segments)
 
@@ -64,7 +69,7 @@ def word_table(
     words = word_column(table, "word")
     # Where both keys are "word", the later holds, and the column keeps its name.
     table = table.renamed({"word": "spelling", words: "word"})
-    return _with_count_column(table) if counted else table
+    return _with_count_column(table, labels) if counted else table
 
 
 def read_counts(table: Table) -> np.ndarray:
@@ -275,12 +280,13 @@ def _refuse_leading_counts(table: Table) -> None:
         )
 
 
-def _with_count_column(table: Table) -> Table:
+def _with_count_column(table: Table, labels: Collection[str]) -> Table:
     """Find the counts by their header.
 
     Other numbers could be counts too, so they are not passed over in silence.
     """
-    others = [name for name in table.header if name not in ("", "word")]
+    taken = {"", "word", *map(str.casefold, labels)}
+    others = [name for name in table.header if name.casefold() not in taken]
     others = [name for name in others if not is_marked_ignored(name)]
     named = [name for name in others if _COUNT.fullmatch(header_key(name))]
     plain = [name for name in named if header_key(name).startswith(("count", "freq"))]

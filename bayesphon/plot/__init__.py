@@ -7,6 +7,7 @@ dashes as well as in colour, so they can be printed in grey. Save one with `figu
 from bayesphon.plot.agreement import observed_against_predicted
 from bayesphon.plot.chains import traces
 from bayesphon.plot.comparisons import bayes_factors, held_out, power, sensitivity
+from bayesphon.plot.experiments import bias, conditions, learning_curves
 from bayesphon.plot.grammars import group_weights, shifts, spreads, weights
 from bayesphon.plot.perception import confusions, similarities
 from bayesphon.plot.phonotactics import baselines, growth, penalties, violations
@@ -15,12 +16,15 @@ from bayesphon.plot.rating import constraint_effects, factors, ratings
 __all__ = [
     "baselines",
     "bayes_factors",
+    "bias",
+    "conditions",
     "confusions",
     "constraint_effects",
     "factors",
     "group_weights",
     "growth",
     "held_out",
+    "learning_curves",
     "observed_against_predicted",
     "penalties",
     "power",

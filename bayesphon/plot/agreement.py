@@ -5,7 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesphon.analyses.agreement import PREDICTIVE_RANGE, cell_names, cells_of
+from bayesphon.analyses.agreement import PREDICTIVE_RANGE, cell_names, cells_of, is_experiment
+from bayesphon.analyses.experiment_findings import is_rated
 from bayesphon.errors import InputError
 from bayesphon.plot import shapes
 from bayesphon.plot.grammars import chosen_hypothesis
@@ -28,7 +29,8 @@ def observed_against_predicted(
 
     Points are labelled where there is room, the worst first. A bar is the central 95% of the shares
     that the model expects to be observed, so it crosses the diagonal if the cell fits. Of two
-    candidates, only the first is drawn. For ratings, a point is a word's mean.
+    candidates, only the first is drawn. For ratings, a point is a word's mean. In a learning
+    experiment the prediction is the learner's own, for new people and new items.
 
     Args:
         result: From any analysis of tableaux that have frequencies, or from `fit_ratings`.
@@ -53,7 +55,7 @@ def observed_against_predicted(
         return _each_hypothesis(result, by)
     chosen = chosen_hypothesis(result, hypothesis) if is_comparison else None
     ax = shapes.panel(ax, _ALONE)
-    if conditions := _draw(ax, _points(result, chosen, by), "share"):
+    if conditions := _draw(ax, _points(result, chosen, by), _unit(result)):
         shapes.legend(ax, list(conditions.values()), conditions)
     return shapes.figure_of(ax)
 
@@ -62,7 +64,7 @@ def _each_hypothesis(result: Result, by: str | None) -> Figure:
     names = result.tables["comparison"]["hypothesis"]
     grid = shapes.panels(len(names), _AMONG_OTHERS)
     for ax, name, title in zip(grid, names, short(names), strict=True):
-        conditions = _draw(ax, _points(result, name, by), "share")
+        conditions = _draw(ax, _points(result, name, by), _unit(result))
         ax.set_title(title)
     figure = shapes.figure_of(grid[0])
     if conditions:
@@ -70,15 +72,23 @@ def _each_hypothesis(result: Result, by: str | None) -> Figure:
     return figure
 
 
+def _unit(result: Result) -> str:
+    return "rating" if is_experiment(result) and is_rated(result) else "share"
+
+
 def _points(result: Result, hypothesis: str | None, by: str | None) -> pd.DataFrame:
     cells = cells_of(result, hypothesis, by)
     if cells.empty:
         raise InputError("These tableaux have no frequencies, so nothing was observed.")
+    return without_mirrors(cells.assign(name=cell_names(cells)))
+
+
+def without_mirrors(cells: pd.DataFrame) -> pd.DataFrame:
+    """Of one hypothesis' two cells that make up a whole, the first."""
     groups = cells.groupby(list(cells.filter(["condition", "group"])))
     is_pair = groups["group"].transform("size") == 2
     is_whole = np.isclose(groups["observed"].transform("sum"), 1)
-    mirrors = is_pair & is_whole & (groups.cumcount() == 1)
-    return cells.assign(name=cell_names(cells))[~mirrors]
+    return cells[~(is_pair & is_whole & (groups.cumcount() == 1))]
 
 
 def _draw(ax: Axes, points: pd.DataFrame, unit: str) -> dict[str, object]:

@@ -54,13 +54,17 @@ def panel(ax: Axes | None, size: Size) -> Axes:
 
 def panels(count: int, size: Size, *, sharey: bool = False) -> list[Axes]:
     """A new figure's axes, each of this size, in rows of at most three, or two by two."""
-    columns = 2 if count == 4 else min(count, 3)
+    columns = columns_for(count)
     rows = math.ceil(count / columns)
     figure = StyledFigure((size.width * columns, size.height * rows))
     grid = figure.subplots(rows, columns, squeeze=False, sharey=sharey).ravel()
     for unused in grid[count:]:
         unused.remove()
     return list(grid[:count])
+
+
+def columns_for(panels: int) -> int:
+    return 2 if panels == 4 else min(panels, 3)
 
 
 def figure_of(ax: Axes) -> Figure:

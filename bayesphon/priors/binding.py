@@ -11,15 +11,21 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
-from jax.tree_util import register_dataclass
+from jax.tree_util import Partial, register_dataclass
 
+from bayesphon.carrying import Carried
 from bayesphon.distributions import WeightNormal, as_weight_normal
 from bayesphon.errors import InputError, listing, suggestion
 from bayesphon.model import Model, as_argument, as_model, static
-from bayesphon.priors.named import Priors, check_normal, describe, is_known, normal
+from bayesphon.priors.named import NativePrior, Priors, check_normal, describe, is_known, normal
 
 Prior: TypeAlias = (
-    dist.Distribution | Mapping[str, dist.Distribution] | Callable[..., Any] | Model | None
+    dist.Distribution
+    | Mapping[str, dist.Distribution]
+    | Callable[..., Any]
+    | Model
+    | NativePrior
+    | None
 )
 Lookup = Callable[[str], int | None]
 
@@ -76,13 +82,20 @@ class Independent:
             parts.append(WeightNormal(part.mu, sigma, part.low))
         return replace(self, parts=tuple(parts))
 
-    def embedded(self, positions: Sequence[int], count: int) -> "Independent":
+    def shifted(self, shifts: jax.Array) -> "Independent":
+        """With the normals' means moved."""
+        parts = []
+        for part, positions in zip(self.parts, self.positions, strict=True):
+            if isinstance(part, WeightNormal):
+                part = WeightNormal(part.mu + shifts[np.array(positions)], part.sigma, part.low)
+            parts.append(part)
+        return replace(self, parts=tuple(parts))
+
+    def embedded(self, positions: Sequence[int], count: int, sigma: float = _HELD) -> "Independent":
         """A larger grammar's prior, with these weights at those positions and others held at 0."""
         moved = [tuple(positions[i] for i in part) for part in self.positions]
         rest = tuple(i for i in range(count) if i not in positions)
-        mu = np.zeros(len(rest))
-        sigma = np.full(len(rest), _HELD)
-        held = WeightNormal(mu, sigma, None)
+        held = WeightNormal(mu=np.zeros(len(rest)), sigma=np.full(len(rest), sigma), low=None)
         return Independent((*self.parts, held), (*moved, rest))
 
     def site_of(self, position: int) -> tuple[str, int]:
@@ -154,11 +167,11 @@ class Computed:
     def rescaled(self, factor: float | np.ndarray) -> None:
         return None
 
-    def embedded(self, positions: Sequence[int], count: int) -> "Computed":
+    def embedded(self, positions: Sequence[int], count: int, sigma: float = _HELD) -> "Computed":
         def function() -> Independent | jax.Array:
             value = self.function()
             if isinstance(value, Independent):
-                return value.embedded(positions, count)
+                return value.embedded(positions, count, sigma)
             return jnp.zeros(count).at[np.array(positions)].set(value)
 
         return replace(self, function=as_argument(function))
@@ -193,6 +206,7 @@ class WeightPrior:
 
     joint: JointPrior
     descriptions: dict[str, str]
+    origin: dict[str, Any] | None = None  # what a result records of a native grammar
 
     @property
     def flat(self) -> bool:
@@ -201,7 +215,12 @@ class WeightPrior:
 
 
 def bind(
-    prior: Prior, constraints: Sequence[str], *, sigma: float, lookup: Lookup | None = None
+    prior: Prior,
+    constraints: Sequence[str],
+    *,
+    sigma: float,
+    lookup: Lookup | None = None,
+    family: str = "maxent",
 ) -> WeightPrior:
     """Match a prior to constraints by name.
 
@@ -210,6 +229,7 @@ def bind(
         constraints: The grammar's constraints.
         sigma: Constraints that the prior leaves out get mu 0 and this sigma.
         lookup: The position of the constraint that a name denotes, if they have other names too.
+        family: The grammar's. A native grammar must be of the same.
     """
     find = lookup or {name: position for position, name in enumerate(constraints)}.get
     default = normal(0.0, sigma)
@@ -217,12 +237,63 @@ def bind(
         each = _each(default if prior is None else prior, constraints, default, find)
         descriptions = dict(zip(constraints, map(describe, each), strict=True))
         return WeightPrior(_independent(each), descriptions)
+    if isinstance(prior, NativePrior):
+        return _bind_native(prior, constraints, find, family)
     if not callable(prior) and not isinstance(prior, Model):
         raise InputError(
             "A prior must be a distribution, a mapping from constraint names to distributions, "
-            f"or a function, not {prior!r}. For a file, use read_priors(path)."
+            f"or a function, not {_shown(prior)}. For a file, use read_priors(path); for a fitted "
+            "grammar, native_prior(result)."
         )
     return _bind_function(as_model(prior), constraints, default, find)
+
+
+def _shown(prior: object) -> str:
+    return repr(prior) if np.isscalar(prior) else f"a {type(prior).__name__}"
+
+
+def _bind_native(
+    prior: NativePrior, constraints: Sequence[str], find: Lookup, family: str
+) -> WeightPrior:
+    if prior.family != family:
+        raise InputError(
+            f"The grammar fitted to {prior.source} is of the family '{prior.family}', and its "
+            f"weights would mean something else in '{family}'. Give --family {prior.family}, or "
+            "fit it again."
+        )
+    found = {name: find(unicodedata.normalize("NFC", name)) for name in prior.names}
+    unused = [name for name, position in found.items() if position is None]
+    new = [name for position, name in enumerate(constraints) if position not in found.values()]
+    if unused and new:  # one may be a misspelling of another
+        raise InputError(
+            f"The grammar fitted to {prior.source} has {listing(unused)}, which the tableaux "
+            f"lack, and they have {listing(new)}, which it lacks. Spell the same constraints "
+            "alike; or, if they do differ, add the grammar's to the tableaux, with blank cells."
+        )
+    used = [position is not None for position in found.values()]
+    positions = [position for position in found.values() if position is not None]
+    draws = prior.draws[:, used]
+    means = draws.mean(axis=0)
+    each = [prior.default] * len(constraints)
+    for position, mean in zip(positions, means, strict=True):
+        each[position] = WeightNormal(mean, prior.around.sigma, prior.around.low)
+    descriptions = dict(zip(constraints, map(describe, each), strict=True))
+    origin = {"data": prior.source, "sampled": len(draws) > 1, "unused": unused, "new": new}
+    if len(draws) == 1:
+        return WeightPrior(_independent(each), descriptions, origin)
+    for position, sd in zip(positions, draws.std(axis=0), strict=True):
+        name = constraints[position]
+        descriptions[name] = descriptions[name].replace(", sigma", f"±{sd:.2g}, sigma", 1)
+    placing = np.eye(len(constraints))[positions]
+    function = Partial(_uncertain, _independent(each), Carried.of(draws - means), placing)
+    return WeightPrior(Computed(function, _UNLABELLED), descriptions, origin)
+
+
+def _uncertain(prior: Independent, errors: Carried, placing: np.ndarray) -> Independent:
+    return prior.shifted(errors.sample() @ placing)
+
+
+_UNLABELLED = Model(lambda: None, starts=1)
 
 
 def _bind_function(

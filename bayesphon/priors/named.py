@@ -1,6 +1,7 @@
 """Priors as users write them, before they meet a grammar."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import jax
@@ -66,6 +67,21 @@ def describe(prior: dist.Distribution) -> str:
         if value is not None and np.shape(value) == ():
             shown.append(f"{name} {float(value):.4g}")
     return f"{type(base).__name__}({', '.join(shown)})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NativePrior:
+    """Normals around the weights of a fitted grammar, as `native_prior` gives them."""
+
+    names: list[str]
+    draws: np.ndarray  # [draw, constraint]; one draw if the grammar was not sampled
+    around: WeightNormal  # each weight's prior, but for its mu
+    default: dist.Distribution  # for the constraints that the grammar lacks
+    source: str  # what it was fitted to
+    family: str
+
+    def __repr__(self) -> str:
+        return describe(self.around).replace("mu 0", f"mu from the grammar fitted to {self.source}")
 
 
 class Priors(Mapping[str, dist.Distribution]):

@@ -1,7 +1,9 @@
 """The report on rival hypotheses."""
 
 from bayesphon import plot
+from bayesphon.analyses.agreement import is_experiment
 from bayesphon.analyses.evidence_table import Comparison, sensitivity_grid, sensitivity_table
+from bayesphon.report import experiments
 from bayesphon.report.common import (
     INTERVALS,
     OFF_THE_EDGE,
@@ -28,6 +30,18 @@ def sections(result: Comparison) -> list[Section]:
         Table(priors, "priors", "The priors", labels=priors.columns),
         Table(tables["weights"], "weights", "The weights"),
     ]
+    if is_experiment(result):
+        return [
+            *experiments.fit_sections(result),
+            *experiments.bias_sections(result),
+            Section("Evidence", [*evidence, *experiments.apart_parts(result)]),
+            *sensitivity_sections(result),
+            *experiments.curve_sections(result),
+            Section("Weights", weights),
+            *experiments.variation_sections(result),
+            *experiments.parameter_sections(result),
+            diagnostics_section(result),
+        ]
     return [
         Section("Evidence", evidence),
         *sensitivity_sections(result),
@@ -65,7 +79,8 @@ def _by_condition(result: Comparison) -> list[Table]:
         return []
     wide = table.pivot_table("log_evidence", "condition", "hypothesis", sort=False)
     shown = wide.reset_index(allow_duplicates=True)
-    return [Table(shown, caption="Log evidence in each condition", labels=wide.columns)]
+    caption = "Log evidence of each condition on its own"
+    return [] if wide.empty else [Table(shown, caption=caption, labels=wide.columns)]
 
 
 def _weight_pictures(result: Comparison) -> list[Picture]:

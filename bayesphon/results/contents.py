@@ -12,7 +12,7 @@ _TABLES = {
     "tableaux": "tableaux candidates constraints pmap features.txt tiers.txt",
     "stimuli": "stimuli balance",
     "fit": f"{_MODEL} group_weights item_effects combinations modes",
-    "compare": f"{_MODEL} comparison priors conditions sensitivity diagnostics",
+    "compare": f"{_MODEL} comparison priors conditions bias apart curves sensitivity diagnostics",
     "predict": _MODEL,
     "wug": f"{_MODEL} shifts group_shifts combinations comparison",
     "simulate": "responses",

@@ -1,7 +1,7 @@
 """The groups that ArviZ's `loo`, `compare` and predictive plots need, for any likelihood."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -30,6 +30,20 @@ class Pointwise(NamedTuple):
     unit: str  # the axis of the log-likelihood, which may take several observed values together
     # Gives log-likelihoods and replicates, each [..., draw]. It is called from several threads.
     evaluate: Callable[[Values, np.random.Generator], tuple[np.ndarray, np.ndarray | None]]
+
+
+def joined(parts: Sequence[Pointwise]) -> Pointwise:
+    """Several sets of observations of one kind, end to end. Sets of another kind are left out."""
+    first = parts[0]
+    parts = [part for part in parts if part.name == first.name]
+
+    def evaluate(values: Values, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        scored, replicated = zip(*(part.evaluate(values, rng) for part in parts), strict=True)
+        return np.concatenate(scored), np.concatenate(replicated)
+
+    labels = {name: np.concatenate([part.labels[name] for part in parts]) for name in first.labels}
+    observed = np.concatenate([part.observed for part in parts])
+    return first._replace(observed=observed, labels=labels, evaluate=evaluate)
 
 
 def add_pointwise(tree: "DataTree", pointwise: Pointwise, seed: int) -> "DataTree":

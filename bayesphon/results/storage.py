@@ -24,7 +24,7 @@ from bayesphon.results.folder import (
 )
 from bayesphon.results.result import Result
 
-FORMAT_VERSION = 2  # format 1 lacks some tables and settings, and is read as it stands
+FORMAT_VERSION = 3  # earlier ones lack some tables and settings, and are read as they stand
 _LIBRARIES = (
     "bayesphon",
     "jax",

@@ -8,7 +8,8 @@ import numpy as np
 import numpyro
 from jax.tree_util import register_dataclass
 
-from bayesphon.tableaux.counts import DirichletMultinomial, Multinomial
+from bayesphon.responses import Menus
+from bayesphon.tableaux.counts import Counts
 from bayesphon.tableaux.design import Design, Parameters
 from bayesphon.tableaux.packing import Candidates, Runs
 
@@ -22,7 +23,7 @@ class Blocks:
     """Every array has a first axis of blocks. Each ends in padding: tableaux with no counts."""
 
     design: Design
-    responses: Multinomial
+    responses: Counts
 
     @staticmethod
     def suit(design: Design) -> bool:
@@ -37,7 +38,7 @@ class Blocks:
         return bool(sizes.sum() > _MANY_ROWS and sizes.max() <= _BLOCK_ROWS)
 
     @classmethod
-    def of(cls, design: Design, responses: Multinomial) -> "Blocks":
+    def of(cls, design: Design, responses: Counts) -> "Blocks":
         tableaux = design.candidates.tableaux
         _, tableau_block = np.unique(tableaux.starts // _BLOCK_ROWS, return_inverse=True)
         row_block = tableau_block[tableaux.index]
@@ -63,11 +64,11 @@ class Blocks:
             tableaux=Runs(index, tableaux_each, length),
             outcomes=Runs(in_every_block(np.arange(rows_each)), rows_each, 1),
         )
-        stacked = replace(responses, counts=by_row(responses.counts))
-        if isinstance(stacked, DirichletMultinomial):
-            totals = _stacked(stacked.totals, tableau_block, tableaux_each)
-            cells = _stacked_cells(stacked.cells, row_block, padding=rows_each - 1)
-            stacked = replace(stacked, totals=totals, cells=cells)
+        totals = _stacked(responses.menus.totals, tableau_block, tableaux_each)
+        repeated = responses.repeated
+        if repeated is not None:
+            repeated = _stacked_cells(repeated, row_block, padding=rows_each - 1)
+        stacked = Counts(by_row(responses.counts), Menus(index, totals), repeated)
         rows = jax.tree.map(by_row, design.rows)
         return cls(replace(design, candidates=candidates, rows=rows), stacked)
 
@@ -77,7 +78,7 @@ class Blocks:
 
         def log_likelihood(block: Blocks) -> jax.Array:
             log_p = block.design.log_probabilities(parameters)
-            return block.responses.log_likelihood(log_p, noise)
+            return block.responses.distribution(log_p, noise).log_prob(block.responses.counts)
 
         # The gradient computes each block again, so that no block's working has to be stored.
         recomputed = jax.checkpoint(log_likelihood, prevent_cse=False)

@@ -1,7 +1,7 @@
 """Tableaux as labelled data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from bayesphon.tableaux.stray_columns import DECLARED, Inspection, is_negated
 
 MEASURES = ("frequency", "rate", "se")
 LABELS = ("condition", "participant", "item")
+EXPERIMENT = "experiment"  # in a learning experiment, it says which conditions were run together
 TABLEAU = "tableau"  # a column that only says which rows belong together
 _IN_RESULTS = ("observed", "predicted", "low", "high", "constraint", "weight", "hypothesis")
 _TAKEN = (*MEASURES, "output", "hidden", *_IN_RESULTS)
@@ -50,6 +51,7 @@ class Tableaux:
         constant: Columns of the file that were taken for labels, since they are constant within
             every tableau.
         notes: What in the file was ignored, or not taken as written.
+        condition_places: Where in the file each condition is first named, for messages.
     """
 
     rows: pd.DataFrame
@@ -63,6 +65,7 @@ class Tableaux:
     has_counts: bool = False
     constant: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    condition_places: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if problem := _problem(self):

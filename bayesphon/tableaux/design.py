@@ -23,16 +23,10 @@ _CELLS = 500_000  # rows times draws in one piece
 class Parameters(NamedTuple):
     """One value of all that harmonies depend on; or in NumPy many, along a last axis of draws."""
 
-    weights: Any  # [constraint], or [learner, constraint] if the design has learners
+    weights: Any  # [constraint]
     slopes: Any = None  # [slope]
     deviations: tuple[Any, ...] = ()  # for each grouping [level, term]: weights, then slopes
     item_effects: Any = None  # [item candidate]
-
-    @property
-    def by_learner(self) -> bool:
-        """Whether the weights have a first axis of learners."""
-        usual_axes = 1 if isinstance(self.weights, jax.Array) else 2
-        return self.weights.ndim != usual_axes
 
     def tempered(self, temperature: float) -> "Parameters":
         """Those that divide every harmony by a temperature."""
@@ -48,7 +42,6 @@ class Rows:
     profile: np.ndarray | None  # its row of the design's profiles
     levels: tuple[np.ndarray, ...]  # for each grouping
     item_candidate: np.ndarray | None
-    learner: np.ndarray | None  # whose weights apply, if there are several populations
 
 
 @register_dataclass
@@ -71,19 +64,24 @@ class Design:
     def log_probabilities(self, parameters: Parameters) -> Any:
         """log P(outcome | input), with the parses of an outcome added."""
         rows = self.rows
-        if parameters.by_learner:
-            assert rows.learner is not None
-            penalty = contribution(parameters.weights, rows.learner, self.candidates.violations)
-        else:
-            penalty = self.candidates.penalties(parameters.weights)
+        penalty = self.candidates.penalties(parameters.weights)
         if parameters.slopes is not None:
             penalty = penalty + rows.covariates @ parameters.slopes
         for deviations, level in zip(parameters.deviations, rows.levels, strict=False):
             penalty = penalty + self._deviation(deviations, level)
         if parameters.item_effects is not None:
             penalty = penalty - parameters.item_effects[rows.item_candidate]
-        parses = self.family.log_probabilities(self.candidates, -penalty)
+        return self.from_harmonies(-penalty)
+
+    def from_harmonies(self, harmony: Any) -> Any:
+        """The same, from each row's harmony."""
+        parses = self.family.log_probabilities(self.candidates, harmony)
         return self.candidates.outcomes.logsumexp(parses)
+
+    def bare(self) -> "Design":
+        """Only what `from_harmonies` needs."""
+        rows = Rows(self.rows.covariates[:0], profile=None, levels=(), item_candidate=None)
+        return replace(self, rows=rows, profiles=None)
 
     def _deviation(self, deviations: Any, level: np.ndarray) -> Any:
         """What one grouping's deviations add to each row's penalty."""
@@ -103,7 +101,7 @@ class Design:
         That way many draws fit in memory.
         """
         cells_a_row = parameters.weights.shape[-1]
-        if parameters.deviations or self.rows.learner is not None:
+        if parameters.deviations:
             cells_a_row *= self.candidates.violations.shape[1]
         rows_a_piece = max(_CELLS // cells_a_row, 1)
         starts = self.candidates.tableaux.starts

@@ -40,7 +40,6 @@ class Layout:
         tableaux: Tableaux,
         variation: Variation = POOLED,
         family: Family = MAXENT,
-        learner: np.ndarray | None = None,
     ) -> None:
         self.tableaux = tableaux
         self.variation = variation
@@ -53,7 +52,8 @@ class Layout:
         self._moved = [tableaux.constraints.index(slope.constraint) for slope in variation.slopes]
 
         labels = [self._covariates, *levels]
-        labels += [one for one in (item_candidate, learner) if one is not None]
+        if item_candidate is not None:
+            labels.append(item_candidate)
         candidates, kept, self.position = pack(tableaux, np.column_stack(labels))
         slope_terms = self._covariates[kept] * candidates.violations[:, self._moved]
         most_levels = max(map(len, self.levels), default=0)
@@ -63,7 +63,6 @@ class Layout:
             profile=profile,
             levels=tuple(level[kept] for level in levels),
             item_candidate=None if item_candidate is None else item_candidate[kept],
-            learner=None if learner is None else learner[kept],
         )
         self.design = Design(family.prepared(candidates), rows, profiles, family)
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import jax
 import numpy as np
+import numpyro
 from jax.tree_util import Partial
 
 from bayesphon.effects import SPREAD_PRIOR
@@ -17,7 +18,7 @@ from bayesphon.model import Model
 from bayesphon.priors import Prior, WeightPrior, bind
 from bayesphon.priors.binding import Independent
 from bayesphon.tableaux.blocks import Blocks
-from bayesphon.tableaux.counts import DirichletMultinomial, Multinomial
+from bayesphon.tableaux.counts import Counts
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.design import Design, Parameters
 from bayesphon.tableaux.escaping import escaping_terms
@@ -35,7 +36,7 @@ HIDDEN_STARTS = 40  # of the search for modes, since hidden structure can make s
 
 
 class Weights(Protocol):
-    """An account of where the population's weights come from: a prior, a learner or a grammar."""
+    """An account of where the population's weights come from: a prior, or another grammar."""
 
     def sample(self) -> jax.Array:
         """Inside a NumPyro model: the weights."""
@@ -44,21 +45,16 @@ class Weights(Protocol):
         """The model, with the labels of this account's own sites added."""
 
 
-class Responses(Protocol):
-    """An account of how the observations scatter around a grammar's probabilities."""
-
-    def observe(self, log_p: jax.Array) -> None:
-        """Inside a NumPyro model: add the likelihood, given each outcome's log probability."""
-
-
 class _Whole(NamedTuple):
     """The data in one piece, where `Blocks` has them in many."""
 
     design: Design
-    responses: Responses
+    responses: Counts
 
     def observe(self, parameters: Parameters) -> None:
-        self.responses.observe(self.design.log_probabilities(parameters))
+        log_p = self.design.log_probabilities(parameters)
+        answers = self.responses.distribution(log_p, self.responses.sample_noise())
+        numpyro.factor("frequencies", answers.log_prob(self.responses.counts))
 
 
 class GrammarModel:
@@ -93,8 +89,8 @@ class GrammarModel:
         read = read_observations(tableaux, responses, columns, by, covariates)
         self.tableaux = with_observations(read, observations)
         require_frequencies(self.tableaux)
-        self.prior = bind_to(self.tableaux, prior)
         self.family = as_family(family)
+        self.prior = bind_to(self.tableaux, prior, self.family)
         pooled = pooled or self.prior.flat
         if pooled and by:
             raise InputError(
@@ -186,21 +182,13 @@ class GrammarModel:
         else:
             speakers = Speakers.of(layout, counts, flat=self.prior.flat)
         weights = weights or self.prior.joint
-        model = assemble(layout, weights, speakers, self._responses(counts), used)
+        responses = Counts.of(layout.design.outcome_tableau, counts, self.variation, layout.counts)
+        model = _assemble(layout, weights, speakers, responses, used)
         # In the plainest models, a linear program can tell whether the optimum is finite.
         plain = self.variation.pooled and not self.tableaux.has_hidden
         if plain and isinstance(weights, Independent):
             return replace(model, escaping=partial(self._escaping, weights, counts, used))
         return model
-
-    def _responses(self, counts: np.ndarray) -> Responses:
-        if not self.variation.dirichlet:
-            return Multinomial(counts)
-        layout = self.layout
-        totals = np.bincount(layout.design.outcome_tableau, counts)
-        # The data's own counts are looked at too, so that refits to fewer have the same cells.
-        single = np.isin(layout.counts, (0, 1)) & np.isin(counts, (0, 1))
-        return DirichletMultinomial(counts, totals, cells=np.flatnonzero(~single))
 
     def _escaping(
         self, prior: Independent, counts: np.ndarray, used: np.ndarray | None
@@ -220,18 +208,14 @@ class GrammarModel:
         return names[escaping].tolist()
 
 
-def assemble(
-    layout: Layout,
-    weights: Weights,
-    speakers: Speakers,
-    responses: Responses,
-    used: np.ndarray | None = None,
+def _assemble(
+    layout: Layout, weights: Weights, speakers: Speakers, responses: Counts, used: np.ndarray | None
 ) -> Model:
     """A labelled NumPyro model from its parts."""
     tableaux = layout.tableaux
     used = np.ones(len(tableaux.constraints)) if used is None else used
     data: _Whole | Blocks = _Whole(layout.design, responses)
-    if isinstance(responses, Multinomial) and Blocks.suit(layout.design):
+    if Blocks.suit(layout.design):
         data = Blocks.of(layout.design, responses)
     function = Partial(_grammar_and_speakers, weights, used, speakers, data)
     starts = HIDDEN_STARTS if tableaux.has_hidden else 1
@@ -288,9 +272,15 @@ def read_answers(
     return read_observations(test, responses, columns, by, covariates)
 
 
-def bind_to(tableaux: Tableaux, prior: Prior) -> WeightPrior:
+def bind_to(tableaux: Tableaux, prior: Prior, family: Family) -> WeightPrior:
     """Match a prior to the tableaux' constraints, by name or abbreviation."""
-    return bind(prior, tableaux.constraints, sigma=DEFAULT_SIGMA, lookup=tableaux.position)
+    return bind(
+        prior,
+        tableaux.constraints,
+        sigma=DEFAULT_SIGMA,
+        lookup=tableaux.position,
+        family=family.name,
+    )
 
 
 def require_frequencies(tableaux: Tableaux) -> None:

@@ -46,8 +46,6 @@ class Pilot:
         observed = (counts / parses)[outcome]
         self._totals = np.bincount(self._tableau, observed)
         trials = self._totals[self._tableau]
-        learner = design.rows.learner
-        self._learner = np.zeros(len(trials), int) if learner is None else learner
 
         blocks = self._blocks(scale)
         matrix = sparse.hstack(blocks, format="csr")
@@ -94,7 +92,7 @@ class Pilot:
         return ItemGuess(sparse.csr_array(information), score, drift)
 
     def population(self, groupings: int) -> np.ndarray:
-        """Each learner's weights and slopes, end to end.
+        """The weights and slopes.
 
         They include the mean deviations of the first few groupings.
         """
@@ -107,15 +105,14 @@ class Pilot:
         """[row, coordinate]: what coordinates with standard normal priors add to harmonies."""
         rows = self._design.rows
         blocks = [_by_level(level, _GROUP_SD * scale * self._terms) for level in rows.levels]
-        blocks.append(_by_level(self._learner, _POPULATION_SD * scale * self._terms))
+        blocks.append(sparse.csr_array(_POPULATION_SD * scale * self._terms))
         if rows.item_candidate is not None:
             blocks.append(_by_level(rows.item_candidate, _ITEM_SD * self._row_sharpness))
         return blocks
 
     def _drift(self) -> np.ndarray:
         """[row, source]: how each row's surplus falls as the population's parameters rise."""
-        centred = self._centred(_by_level(self._learner, self._terms).toarray())
-        return self._expected[:, None] * centred
+        return self._expected[:, None] * self._centred(self._terms)
 
     def _without(self, block: int) -> np.ndarray:
         """Each row's surplus of observations, to first order, if one block's effects were 0."""

@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.results.result import PREDICTION_DRAWS
-from bayesphon.tableaux.counts import log_dirichlet_rates
+from bayesphon.tableaux.counts import Counts
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.design import Design, Parameters
 from bayesphon.tableaux.family import MAXENT, Family
@@ -72,8 +72,8 @@ class Fitted:
             return None
 
         def adjust(piece: Design, log_p: np.ndarray) -> np.ndarray:
-            spread = self.values["item_spread"]
-            return log_dirichlet_rates(log_p, piece.outcome_tableau, spread, rng)
+            unanswered = Counts.of(piece.outcome_tableau, np.zeros(len(log_p)), self.variation)
+            return unanswered.distribution(log_p.T, self.values).own_log_p(rng).T
 
         return adjust
 

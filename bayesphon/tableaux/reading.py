@@ -21,7 +21,7 @@ from bayesphon.files.grid import HEADER_ROWS, ROW_NUMBERS, counts_rows
 from bayesphon.files.headers import PARTICIPANT, numbered_names
 from bayesphon.files.reading import as_grid, read_source
 from bayesphon.tableaux import praat
-from bayesphon.tableaux.data import LABELS, TABLEAU, Tableaux, label_name
+from bayesphon.tableaux.data import EXPERIMENT, LABELS, TABLEAU, Tableaux, label_name
 from bayesphon.tableaux.indexing import first_of_each
 from bayesphon.tableaux.numbering import Labels, number_outcomes, number_tableaux, read_labels
 from bayesphon.tableaux.proportions import are_proportions
@@ -67,7 +67,8 @@ def read_tableaux(
 
     Args:
         source: A CSV, TSV or Excel file, Praat's OTGrammar, or a DataFrame.
-        labels: Columns of labels, not violations, besides `condition`, `participant` and `item`.
+        labels: Columns of labels, not violations, besides `condition`, `participant`, `item` and
+            `experiment`.
         covariates: Likewise, but kept as numbers if they are numeric.
         columns: The headers that play the standard roles, as in `{"participant": "Speaker"}`.
         optional: Whether the labels and covariates may be absent.
@@ -102,7 +103,7 @@ def read_tableaux(
 
     labels = as_list(labels)
     covariates = as_list(covariates)
-    extra = _apart_from_roles([*labels, *covariates])
+    extra = _apart_from_roles([EXPERIMENT, *labels, *covariates])
     table, abbreviations = _table(with_roles(grid, columns, ROLES), extra, from_praat)
     if optional:
         covariates = present_columns(table, covariates)
@@ -138,8 +139,16 @@ def read_tableaux(
         abbreviations=tuple(map(constraint_name, short_headers)),
         source=grid.name,
         constant=found.constant,
+        condition_places=condition_places(table),
     )
     return _described(tableaux, found, read)
+
+
+def condition_places(table: Table) -> dict[str, str]:
+    if "condition" not in table:
+        return {}
+    firsts = pd.Series(table.text("condition")).drop_duplicates()
+    return {name: table.place(row, "condition") for row, name in firsts.items()}
 
 
 def _without_footers(grid: Grid) -> Grid:

@@ -1,11 +1,12 @@
 """Named sets of a grammar's constraints: rival grammars, or groups."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
-from bayesphon.errors import InputError, counted, suggestion
+from bayesphon.errors import InputError, counted, listing, suggestion
 from bayesphon.files import Source, read_grid
 from bayesphon.tableaux.data import Tableaux
 
@@ -26,6 +27,32 @@ def read_constraint_sets(
         chosen = tableaux.select([members] if isinstance(members, str) else members)
         masks[name] = np.isin(tableaux.constraints, chosen.constraints)
     return masks
+
+
+def read_constraint_groups(source: ConstraintSets, tableaux: Tableaux) -> dict[str, np.ndarray]:
+    """The same for groups, of which a constraint may be in only one."""
+    return checked_groups(
+        read_constraint_sets(source, tableaux, "group"), tableaux.constraints, source
+    )
+
+
+def checked_groups(
+    groups: dict[str, np.ndarray], constraints: Sequence[str], source: object
+) -> dict[str, np.ndarray]:
+    where = f"{source}: " if isinstance(source, str | os.PathLike) else ""
+    if not groups:
+        raise InputError(
+            f"{where}The groups name no constraint. List each group's, with its name in the column "
+            "'group'."
+        )
+    shared = np.flatnonzero(sum(groups.values()) > 1)
+    if len(shared):
+        both = listing(name for name, members in groups.items() if members[shared[0]])
+        raise InputError(
+            f"{where}The constraint '{constraints[shared[0]]}' is in two groups: {both}. Put it in "
+            "one."
+        )
+    return groups
 
 
 def _read_members(source: Source, tableaux: Tableaux, column: str) -> dict[str, list[str]]:

@@ -96,15 +96,13 @@ class Speakers:
         if self.slope_prior is not None:
             slopes = numpyro.sample("slope", self.slope_prior.to_event(1), infer={"effects": False})
         # Each kind of effect is sampled around what those before it have left to explain.
-        population = jnp.atleast_2d(weights)
-        if slopes is not None:
-            population = jnp.hstack([population, slopes[None]])
+        population = weights if slopes is None else jnp.append(weights, slopes)
         deviations = []
         for number, group in enumerate(self.groups):
-            own = _deviations(group, number, weights, slopes, population.ravel())
+            own = _deviations(group, number, weights, slopes, population)
             deviations.append(own)
             population = population + own.mean(axis=0)
-        item_effects = None if self.items is None else self.items.sample(population.ravel())
+        item_effects = None if self.items is None else self.items.sample(population)
         return Parameters(weights, slopes, tuple(deviations), item_effects)
 
 
@@ -113,13 +111,10 @@ def _deviations(
 ) -> jax.Array:
     """Sample one grouping's [level, term] deviations, and report its sites."""
     spread, values = group.effects.sample(population)
-    constraints = weights.shape[-1]
+    constraints = len(weights)
     numpyro.deterministic(numbered("spread", number), spread[:constraints])
     on_weights = values[:, :constraints]
-    if weights.ndim == 1:
-        report(numbered("group_weight", number), weights + on_weights)
-    else:  # each learner has weights of its own
-        report(numbered("weight_deviation", number), on_weights)
+    report(numbered("group_weight", number), weights + on_weights)
     if slopes is None:
         return on_weights
     # [varying slope, slope]: it leaves 0 for the slopes that do not vary in this grouping.
@@ -146,7 +141,6 @@ def site_labels(layout: Layout) -> tuple[dict[str, list[str]], dict[str, Any]]:
         axes = {
             "spread": ["constraint"],
             "group_weight": [group, "constraint"],
-            "weight_deviation": [group, "constraint"],
             "slope_spread": [varying],
             "slope_deviation": [group, varying],
         }
@@ -158,10 +152,7 @@ def parameters_from(layout: Layout, values: Mapping[str, np.ndarray]) -> Paramet
     """The draws of those sites, each [draw, ...], as a design takes them."""
     deviations = []
     for number, grouping in enumerate(layout.variation.groupings):
-        on_weights = values.get(numbered("weight_deviation", number))
-        if on_weights is None:
-            group_weights = values[numbered("group_weight", number)]
-            on_weights = group_weights - values["weight"][:, None]
+        on_weights = values[numbered("group_weight", number)] - values["weight"][:, None]
         draws, levels, _ = on_weights.shape
         on_slopes = np.zeros((draws, levels, len(layout.variation.slopes)))
         if grouping.slopes:

@@ -24,7 +24,7 @@ from bayesphon.files.reading import as_grid, read_source
 from bayesphon.tableaux import praat
 from bayesphon.tableaux.data import LABELS, MEASURES, Tableaux, label_name
 from bayesphon.tableaux.indexing import renumbered, rows_of_each
-from bayesphon.tableaux.reading import read_tableaux
+from bayesphon.tableaux.reading import condition_places, read_tableaux
 
 _ROLES: dict[str, list[str]] = {
     "input": [],
@@ -113,6 +113,7 @@ def read_trials(
         source=f"{table.grid.name} (with {tableaux.source})",
         missed=int((is_trial & ~answered).sum()),
         has_counts=True,
+        condition_places=tableaux.condition_places | condition_places(table),
         notes=(*tableaux.notes, *table.grid.origin.notes),
     )
 

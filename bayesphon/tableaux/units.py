@@ -10,10 +10,9 @@ from scipy.linalg import helmert, solve_triangular
 from bayesphon.errors import InputError
 from bayesphon.results.pointwise import Values
 from bayesphon.results.result import thin
-from bayesphon.tableaux.counts import concentration
+from bayesphon.tableaux.counts import Counts
 from bayesphon.tableaux.indexing import first_of_each, renumbered, rows_of_each
 from bayesphon.tableaux.layout import Layout, numbered
-from bayesphon.tableaux.pointwise import dirichlet_terms
 from bayesphon.tableaux.speakers import CANDIDATE_SHARE, parameters_from
 
 UNITS = ("token", "tableau", "item", "participant")
@@ -122,39 +121,15 @@ class Units:
         for piece, log_p in layout.design.pieces(parameters_from(layout, values)):
             span = slice(done, done + len(log_p))
             done = span.stop
-            if layout.variation.dirichlet:
-                whole = fitted[span] if self._tokens else layout.counts[span]
-                spread = values["item_spread"]
-                log_p = self._per_token(log_p, whole, piece.outcome_tableau, spread, own)
+            # A token is judged given the others in its tableau, and a larger unit by its share.
+            whole = fitted[span] if self._tokens else layout.counts[span]
+            observed = Counts.of(piece.outcome_tableau, whole, layout.variation)
+            answers = observed.distribution(log_p.T, values)
+            log_each = answers.log_next(whole, own) if self._tokens else answers.log_each(whole)
             part = counts[:, span].tocsr()
             touched = np.flatnonzero(np.diff(part.indptr))  # the units with counts in this piece
-            total[touched] += part[touched] @ log_p
+            total[touched] += part[touched] @ log_each.T
         return total
-
-    def _per_token(
-        self,
-        log_p: np.ndarray,
-        counts: np.ndarray,
-        tableau: np.ndarray,
-        spread: np.ndarray,
-        own: int,
-    ) -> np.ndarray:
-        """With Dirichlet rates: a token's log probability given the others in its tableau.
-
-        Where the units are larger, it is the token's share of its tableau's log probability.
-        """
-        totals = np.bincount(tableau, counts)[tableau]
-        if not self._tokens:
-            tokens = np.where(counts > 0, counts, 1)[:, None]
-            return dirichlet_terms(log_p, counts, totals, spread) / tokens
-        # The probability is (concentration · p + others alike) / (concentration + all others).
-        total = concentration(spread)
-        others_alike = np.maximum(counts - own, 0)[:, None]
-        all_others = np.maximum(totals - own, 0)[:, None]
-        with np.errstate(divide="ignore"):
-            log_alike = np.log(others_alike)
-        log_numerator = np.logaddexp(np.log(total) + log_p, log_alike)
-        return log_numerator - np.log(total + all_others)
 
     def _own_effects(self, values: Values) -> Iterator[tuple[int, np.ndarray]]:
         """For each level that only one unit has: that unit, and its effects over their spread.

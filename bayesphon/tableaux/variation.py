@@ -151,10 +151,27 @@ def with_items(
     return replace(variation, items=column, dirichlet=bool(dirichlet and suits_dirichlet))
 
 
+def data_facts(tableaux: Tableaux, variation: Variation) -> dict[str, Any]:
+    """How much was observed, and how many labels each source of variation has."""
+    columns = [grouping.column for grouping in variation.groupings]
+    if variation.items:
+        columns.append(variation.items)
+    return {
+        "n": float(tableaux.frequency.sum()),
+        "missed": tableaux.missed,
+        "levels": {column: int(tableaux.rows[column].nunique()) for column in columns},
+        "notes": list(tableaux.notes),
+    }
+
+
 def _has_repeats(tableaux: Tableaux, column: str) -> bool:
     """Whether a column has several labels, and enough of them have several observations."""
     level = tableaux.levels(column).codes[tableaux.first_rows]
-    totals = np.bincount(level, tableaux.observed)
+    return are_repeated(np.bincount(level, tableaux.observed))
+
+
+def are_repeated(totals: np.ndarray) -> bool:
+    """The same, from each label's number of observations."""
     several_labels = np.count_nonzero(totals) > 1
     repeated = totals[totals.round(6) >= 2].sum()
     return bool(several_labels and repeated >= _LEAST_REPEATED * totals.sum())

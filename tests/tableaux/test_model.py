@@ -13,7 +13,7 @@ from scipy.special import expit, gammaln, log_expit
 
 import bayesphon as bp
 from bayesphon.effects import Effects, Guess
-from bayesphon.tableaux.counts import log_rising
+from bayesphon.responses.gamma import log_rising
 from bayesphon.tableaux.family import MaxEnt
 from bayesphon.tableaux.identification import identify, spelled
 from tests.helpers import experiment, frame

@@ -1,0 +1,1 @@
+"""Learning experiments: learners are trained under a prior, and predict what people answered."""
