@@ -28,7 +28,8 @@ _WEAKNESSES = {
 def fits(result: Result) -> pd.DataFrame:
     """For each hypothesis, from the best: its learner's mean `miss`, its `p`, and if it is `poor`.
 
-    Where several sittings were checked, `p` is the least of theirs times their number.
+    Where several sittings were checked, `p` is the least of theirs times their number. A `p` of 0
+    means one below `least_p`.
     """
     cells = result.tables["cells"]
     checks = result.tables["check"].groupby("hypothesis")
@@ -41,6 +42,7 @@ def fits(result: Result) -> pd.DataFrame:
             "p": (checks["p"].min() * checks.size()).clip(upper=1),
         }
     )
+    table["least_p"] = checks.size() / checks["replications"].min()
     table["poor"] = (table["p"] < MISFIT) | (checks["beyond"].max() > FAR_BEYOND)
     return table.loc[result.tables["comparison"]["hypothesis"]]
 
@@ -94,12 +96,12 @@ def fit_sentences(result: Result) -> list[str]:
         check = checks[checks["hypothesis"] == name]
         if row["poor"]:
             if row["p"] < MISFIT:
-                figures += f" (predictive {_p(row['p'], check)})"
+                figures += f" (predictive {_p(row)})"
             said.append(f"'{name}' is a poor fit: its learner {figures}. {_worst(own)}")
         elif weakness := _WEAKNESSES.get(check["weak"].iloc[0]):
             said.append(f"The learner of '{name}' {figures}. {_worst(own)}")
         else:
-            said.append(f"'{name}' fits: its learner {figures} (predictive {_p(row['p'], check)}).")
+            said.append(f"'{name}' fits: its learner {figures} (predictive {_p(row)}).")
     how = f"That is for new people and new items, with answers pooled by {pooling(cells)}."
     if weakness := _WEAKNESSES.get(checks["weak"].iloc[0]):
         how += f" Only a gross miss is called poor here, since {weakness}."
@@ -240,19 +242,22 @@ def _lead(ranking: pd.DataFrame, one: str, other: str) -> float:
     return float(evidence[one] - evidence[other])
 
 
+def short_names(cells: pd.DataFrame) -> pd.Series:
+    """Of the cells. An answer that all of them count, such as "yes", goes without saying."""
+    return cell_names(cells.assign(output="") if cells["output"].nunique() == 1 else cells)
+
+
 def _worst(cells: pd.DataFrame) -> str:
     worst = (cells["observed"] - cells["learner"]).abs().round(9).idxmax()
-    name = cell_names(cells)[worst]
+    name = f"'{short_names(cells)[worst]}'"
     if cells["condition"].nunique() > 1:
         name += f" in the condition '{cells['condition'][worst]}'"
     row = cells.loc[worst]
     return f"The worst is {name}: observed {row['observed']:.2f}, predicted {row['learner']:.2f}."
 
 
-def _p(p: float, checks: pd.DataFrame) -> str:
-    if p > 0:
-        return p_value(p)
-    return f"p below {len(checks) / checks['replications'].min():.1g}"
+def _p(fit: pd.Series) -> str:
+    return p_value(fit["p"]) if fit["p"] > 0 else f"p below {fit['least_p']:.1g}"
 
 
 def is_rated(result: Result) -> bool:
@@ -266,4 +271,4 @@ def _measure(result: Result) -> str:
 def two_figures(value: float) -> str:
     """To two significant digits."""
     rounded = float(f"{value:.2g}")
-    return f"{rounded:,.10g}" if 1e-4 <= rounded < 1e7 else f"{rounded:.2g}"
+    return f"{rounded:,.9f}".rstrip("0").rstrip(".") if 1e-7 <= rounded < 1e9 else f"{rounded:.2g}"

@@ -19,12 +19,13 @@ _SQUARES = 20
 _STRAIGHT = Bends(np.zeros(0, int), np.zeros(0))
 _MOST_FITTED = 1500  # draws
 _ITERATIONS = 12
-_WIDENING = 1.08  # of each cluster, since too narrow a proposal costs more than too wide a one
+_WIDENING = 1.03  # of each cluster, since too narrow a proposal costs more than too wide a one
 _RIDGE = 1e-9
+_BLUR = 0.08  # the share of all the points' shape in each cluster's, which closes gaps between them
 _CHANCE = 2.0  # a squared correlation is shrunk by this many times what noise would give it
 # One more cluster is like all the points together, but wider. It bounds the importance ratios.
-_GUARD_SHARE = 0.1
-_GUARD_WIDENING = 1.5
+_GUARD_SHARE = 0.25
+_GUARD_WIDENING = 1.25
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,9 @@ class Clusters:
         common += np.diag(_RIDGE * (np.diag(common) + _RIDGE))
         borrowed = (size + 2) / effective
         covariances = (scatters + borrowed * common) / (shares + borrowed)[:, None, None]
+        mean = shares @ centres / shares.sum()
+        whole = common + (centres - mean).T * shares @ (centres - mean)
+        covariances += _BLUR * (whole - covariances)
         roots = np.linalg.cholesky(_without_noise(covariances, effective * shares + size))
         return replace(self, shares=shares / shares.sum(), centres=centres, roots=roots)
 

@@ -78,13 +78,8 @@ def _site_values(space: Space, xs: jax.Array) -> dict[str, jax.Array]:
 
 
 def _evaluate(space: Space, xs: np.ndarray) -> Evaluation:
-    function = _evaluate_loops if _has_long_loops(space) else _evaluate_quickly
+    function = _evaluate_loops if space.iterates else _evaluate_quickly
     return function(space, xs)
-
-
-def _has_long_loops(space: Space) -> bool:
-    """In a batch, every such loop would run as long as the slowest."""
-    return space.iterates and not space.light
 
 
 def _evaluation(space: Space, xs: jax.Array) -> Evaluation:
@@ -97,10 +92,10 @@ def _evaluation(space: Space, xs: jax.Array) -> Evaluation:
         return Evaluation(log_density, reported(trace))
 
     # Batches of factorisations wait on XLA's own threads, and two such calls at once can wait on
-    # each other for ever.
+    # each other for ever. And in a batch, every loop would run as long as the slowest.
     program = at_point.trace(xs[0]).jaxpr
     factorises = any(step.primitive.name in _FACTORISATIONS for step in steps_of(program))
-    if factorises or _has_long_loops(space):
+    if factorises or space.iterates:
         return jax.lax.map(at_point, xs)
     return jax.vmap(at_point)(xs)
 

@@ -50,6 +50,7 @@ _LEAST_DRAWS = 100
 _LENGTHENING = 3  # chains are this many times as long when run again for the evidence
 _PRIOR_DRAWS = 1000
 # Joined to the seed, so that these have random streams of their own.
+_TEMPERINGS = 2  # a second try costs far less than NUTS does on a rugged model
 _EVIDENCE_STREAM = 1
 _PRIOR_STREAM = 2
 
@@ -258,8 +259,10 @@ def sample(
     run = None
     if _may_temper(model, space, sampler):
         boxed = with_intervals(space)
-        if learned := learn_by_tempering(boxed, rng):
-            run = sample_from(model, boxed, *learned, length, rng)
+        for _ in range(_TEMPERINGS):
+            learned = learn_by_tempering(boxed, rng)
+            if learned is None or (run := sample_from(model, boxed, *learned, length, rng)):
+                break
     if run is None:
         run = _from_modes(model, space, length, sampler, rng)
     return Posterior(model, run.values, run.summary, run, seed, max_draws)

@@ -34,7 +34,7 @@ _FOR_EVIDENCE = 300
 _EVIDENCE_ROUND = 3  # times the draws of a round of learning
 _EVIDENCE_ERROR = 0.05  # in nats
 _LARGEST_ERROR = 0.2
-_EVIDENCE_ROUNDS = 10
+_EVIDENCE_ROUNDS = 5
 _RELIABLE_K = 0.7
 
 
@@ -123,10 +123,14 @@ def evidence_by_tempering(
             found = _importance_sampled(space, like, rng, rounds=2)
             if np.isfinite(found.error):
                 return found
-    learned = learn_by_tempering(space, rng, _FOR_EVIDENCE)
-    if learned is None:
-        return LogRatio.failed()
-    return _importance_sampled(space, learned.proposal, rng, _EVIDENCE_ROUNDS, _LARGEST_ERROR)
+    for enough in (_FOR_EVIDENCE, _FOR_CHAINS):
+        learned = learn_by_tempering(space, rng, enough)
+        if learned is None:
+            break
+        found = _importance_sampled(space, learned.proposal, rng, _EVIDENCE_ROUNDS, _LARGEST_ERROR)
+        if np.isfinite(found.error):
+            return found
+    return LogRatio.failed()
 
 
 def _importance_sampled(

@@ -65,6 +65,7 @@ class Sitting:
             sites["item_spread"] = sample_spreads_by_scores("item", 1)[0]
         return sites
 
+    @jax.jit  # so that it is traced once for all like sittings, under every hypothesis
     def integral(self, signal: jax.Array, sites: Sites) -> Integral:
         def answers(deviation: jax.Array) -> Responses:
             return self.task.distribution(self.task.predictor(signal, sites, deviation), sites)

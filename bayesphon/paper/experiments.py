@@ -176,10 +176,9 @@ def _variation(result: Result) -> list[str]:
 def _check(result: Result) -> list[str]:
     checks = result.tables["check"]
     table = fits(result)
-    floor = len(checks) / len(table) / checks["replications"].min()
     figures = [
-        f"{f'p = {p:.2g}' if p > 0 else f'p < {floor:.2g}'} for {label(name)}"
-        for name, p in table["p"].items()
+        f"{f'p = {p:.2g}' if p > 0 else f'p < {least:.2g}'} for {label(name)}"
+        for name, p, least in table[["p", "least_p"]].itertuples()
     ]
     new = " with new participants and items" if "spreads" in result.tables else ""
     cells = counted(checks["cells"].sum() // len(table), "cell")

@@ -19,6 +19,7 @@ DENSE = 300  # with more points than this, intervals would hide them
 _ALONE = Size(5.0, 4.7)
 _AMONG_OTHERS = Size(3.4, 3.4)
 _SHARES = (-0.03, 1.03)
+_MARGIN = 0.1
 
 
 @styled()
@@ -116,7 +117,11 @@ def _draw(ax: Axes, points: pd.DataFrame, unit: str) -> dict[str, object]:
     ax.axline((middle, middle), slope=1, color=GREY, linewidth=0.8, zorder=0)
     ax.set(xlabel=f"predicted {unit}", ylabel=f"observed {unit}")
     if unit == "share":
-        ax.set(xlim=_SHARES, ylim=_SHARES)
+        limits = _SHARES
+        if "learner" in points:  # an experiment's cells often lie close together
+            shares = points[["observed", "predicted"]].to_numpy()
+            limits = tuple(np.clip([shares.min() - _MARGIN, shares.max() + _MARGIN], *limits))
+        ax.set(xlim=limits, ylim=limits)
     miss = (points["observed"] - points["predicted"]).abs()
     worst_first = points.loc[miss.sort_values(ascending=False, kind="stable").index]
     ends = PREDICTIVE_RANGE if has_bars else ["predicted", "predicted"]

@@ -11,8 +11,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from scipy.special import ndtri
 
-from bayesphon.analyses.agreement import cell_names, is_experiment, of_hypothesis
-from bayesphon.analyses.experiment_findings import fits, is_rated
+from bayesphon.analyses.agreement import is_experiment, of_hypothesis
+from bayesphon.analyses.experiment_findings import fits, is_rated, short_names
 from bayesphon.errors import InputError
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.plot import shapes
@@ -139,9 +139,7 @@ def drawn_cells(result: Result) -> pd.DataFrame:
     """Every hypothesis' cells that say something of their own, each with a `name`."""
     each = result.tables["cells"].groupby("hypothesis", sort=False)
     cells = pd.concat(without_mirrors(own) for _, own in each)
-    names = cell_names(cells)
-    if cells["output"].nunique() == 1:  # the axis says it
-        names = names.str.replace(f" → {cells['output'].iloc[0]}", "", regex=False)
+    names = short_names(cells)
     if "word" in result.tables["predictions"]:  # trials come in any order, unlike tableaux
         condition, _ = pd.factorize(cells["condition"])
         cells = cells.iloc[np.lexsort((names.to_numpy(str), condition))]

@@ -51,7 +51,9 @@ def fit_sections(result: Result) -> list[Section]:
         "experiments, so a cell fits if it crosses."
     )
     table = fits(result).reset_index()
-    table = table.assign(fit=table.pop("poor").map({True: "poor", False: ""}))
+    p = table["p"].map("{:.3f}".format)
+    table["p"] = p.mask(table["p"] == 0, table.pop("least_p").map("< {:.1g}".format))
+    table["fit"] = table.pop("poor").map({True: "poor", False: ""})
     parts: list[Part] = [
         Picture(plot.conditions(result), caption, "conditions"),
         _CHECK,
