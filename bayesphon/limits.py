@@ -15,6 +15,7 @@ GENERATED = 10_000  # ways to change one input
 NOISY_RIVALS = 200  # candidates in one tableau, in Noisy Harmonic Grammar
 NOISY_TERMS = 100_000_000  # pairs of candidates that can win, times their points of integration
 INTEGRATED_TERMS = 20_000_000  # in a learning experiment: units × slots × terms, times the larger
+LEARNER_TERMS = 20_000_000  # a phonotactic learner's states × segments × length × constraints
 STIMULI = 100
 SIMULATIONS = 10_000
 PLANNED_ANSWERS = 200_000  # participants times test candidates, in one condition

@@ -17,7 +17,7 @@ def main() -> None:
     )
     start = time.perf_counter()
     priors = {"joint": joint(), "unbiased": wilson.unbiased()}
-    result = bp.compare(training, priors, responses=responses, exposure=EXPOSURE, sensitivity=False)
+    result = bp.compare(training, priors, responses=responses, exposure=EXPOSURE, apart="condition", sensitivity=False)
     print(f"The joint model against no bias, with evidence: {time.perf_counter() - start:.0f} s")
     print(result.tables["diagnostics"].to_string(index=False))
 

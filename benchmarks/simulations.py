@@ -13,13 +13,18 @@ from scipy.special import log_softmax, softmax
 import bayesphon as bp
 from bayesphon.analyses.predicting import as_fit, lexicon_of
 from bayesphon.behavior.departures import Departure
-from bayesphon.behavior.experiment import Experiment
 from bayesphon.behavior.penalties import Hobbled
 from bayesphon.behavior.rating_files import read_ratings
 from bayesphon.behavior.ratings import RatingsDesign
 from bayesphon.carrying import Carried
+from bayesphon.learning.choices import ChoiceAnswers
+from bayesphon.learning.experiment import Experiment, Learner, moves_of
+from bayesphon.learning.reading import matched_tableaux
+from bayesphon.learning.sharing import all_apart
+from bayesphon.learning.training import TableauTraining
+from bayesphon.model import float64
 from bayesphon.phonotactics.models import Likelihood
-from bayesphon.tableaux.model import bind_to
+from bayesphon.tableaux.layout import POOLED
 from bayesphon.tableaux.variation import Grouping, Variation
 
 SIGMA = 1.5
@@ -105,6 +110,7 @@ def wug_test(rng: np.random.Generator) -> Simulated:
     return Simulated(model, {"weight": weights, "temperature": temperature})
 
 
+@float64
 def learner(rng: np.random.Generator) -> Simulated:
     """The MAP learner, with an exposure between 1 and 1,000 and with lapses."""
     sigma = 0.1
@@ -117,10 +123,12 @@ def learner(rng: np.random.Generator) -> Simulated:
 
     weights = minimize(cost, np.zeros(len(NAMES)), bounds=[(0, None)] * len(NAMES), tol=1e-12).x
     counts = rng.multinomial(20, (1 - lapse) * softmax(-VIOLATIONS @ weights, axis=1) + lapse / 3)
-    training = bp.read_tableaux(_table(taught))
-    conditions = Experiment(training, bp.read_tableaux(_table(counts)), pooled=True).all_conditions
-    model = conditions.map_learner(bind_to(training, bp.normal(0, sigma)).joint, (1, 1000))
-    return Simulated(model, {"exposure": exposure, "lapse": lapse})
+    training = TableauTraining(bp.read_tableaux(_table(taught)))
+    responses = matched_tableaux(training, bp.read_tableaux(_table(counts)))
+    trained = Learner(training, training.conditions, training.bind(bp.normal(0, sigma)).joint, {})
+    experiment = Experiment(ChoiceAnswers(responses, training.family, POOLED), moves_of([trained]))
+    (block,) = experiment.map_blocks(trained, trained.path((1, 1000)), all_apart(training.conditions), (1, 1000))
+    return Simulated(block.model, {"exposure": exposure, "lapse": lapse})
 
 
 def phonotactics(rng: np.random.Generator) -> Simulated:

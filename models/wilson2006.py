@@ -35,6 +35,7 @@ MAPS = {
     f"*Map({velar}{vowel})": f"*Map({velar}, {AFFRICATE[velar]}) / _ {vowel}"
     for velar, vowel in product(AFFRICATE, "iea")
 }
+EXPERIMENTS = {"High": "1", "Mid": "1", "Voiceless": "2", "Voiced": "2"}
 PRACTICE_WEIGHT = 10  # a practice trial counts as this many of the others
 # The paper prints 10⁻² as the faithfulness sigma, but its results need that to be the variance.
 SIGMA = 0.1
@@ -58,6 +59,7 @@ def training() -> bp.TableauxResult:
     alike = trials.groupby(["condition", "input", "palatalized"], sort=False, as_index=False)
     heard = alike["frequency"].sum()
     palatalized = heard.pop("palatalized") == "yes"
+    heard.insert(0, "experiment", heard["condition"].map(EXPERIMENTS))
     return tableaux(heard, palatalized)
 
 

@@ -7,8 +7,8 @@ from tests.helpers import ROOT
 LAYERS = [
     "errors progress inputs interrupts model compiling",
     "limits distributions threads",
-    "files inference effects carrying integration responses",
-    "priors results",
+    "files inference effects carrying responses",
+    "priors results integration",
     "tableaux phonotactics perception",
     "behavior induction english forms nonce",
     "learning",

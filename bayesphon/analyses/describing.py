@@ -209,7 +209,7 @@ def _slope_sentence(row: pd.Series) -> str:
 
 
 def _source(column: str, count: int) -> str:
-    if column in ("participant", "item", "input"):
+    if column in ("participant", "item", "input", "word"):
         return counted(count, column)
     return f"{count} labels of '{column}'"
 

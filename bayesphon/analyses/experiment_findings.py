@@ -63,20 +63,18 @@ def bias_sentences(result: Result) -> list[str]:
     free = result.settings.get("free_bias")
     if free is None:
         return []
-    others = (
-        "the other constraints'" if free["baseline"] is None else f"that of '{free['baseline']}'"
-    )
+    others = "the others'" if free["baseline"] is None else f"that of '{free['baseline']}'"
     said = []
     for row in result.tables["bias"].itertuples():
         if row.group == free["baseline"]:
             continue
-        reading = "It is unclear whether it is learned more or less readily"
+        reading = f"It is unclear whether the constraints of '{row.group}' are learned more or less"
         if row.low > 1 or row.high < 1:
-            reading = f"So it is learned {'more' if row.low > 1 else 'less'} readily"
+            way = "more" if row.low > 1 else "less"
+            reading = f"The constraints of '{row.group}' are learned {way}"
         said.append(
-            f"Against {others}, the sigma of '{row.group}' is {two_figures(row.ratio)} times what "
-            f"'{free['of']}' gives it ({_interval(row.low, row.high)}). {reading} than that "
-            "hypothesis says."
+            f"{reading} readily than '{free['of']}' assumes: relative to {others}, their sigma is "
+            f"{two_figures(row.ratio)} times as wide ({_interval(row.low, row.high)})."
         )
     ranking = result.tables["comparison"]
     if set(ranking["hypothesis"][:2]) != {FREE_BIAS, free["of"]}:
@@ -98,8 +96,9 @@ def fit_sentences(result: Result) -> list[str]:
             if row["p"] < MISFIT:
                 figures += f" (predictive {_p(row)})"
             said.append(f"'{name}' is a poor fit: its learner {figures}. {_worst(own)}")
-        elif weakness := _WEAKNESSES.get(check["weak"].iloc[0]):
-            said.append(f"The learner of '{name}' {figures}. {_worst(own)}")
+        elif check["weak"].iloc[0] in _WEAKNESSES:
+            worst = "" if said else f" {_worst(own)}"  # for the best hypothesis
+            said.append(f"The learner of '{name}' {figures}.{worst}")
         else:
             said.append(f"'{name}' fits: its learner {figures} (predictive {_p(row)}).")
     how = f"That is for new people and new items, with answers pooled by {pooling(cells)}."

@@ -26,6 +26,7 @@ from bayesphon.results.result import thin
 RATIO_SD = 1.5
 MARGIN = 30.0  # a path goes this many times beyond the range of exposures, at each end
 _NODES = 512
+_COSTLY_NODES = 128
 _NORMAL_DRAWS = 400
 _STARTS = 8  # of a search for modes
 MU = "learner_mu"
@@ -46,15 +47,17 @@ class Path(NamedTuple):
         prior: Normals,
         exposure: tuple[float, float],
     ) -> "Path":
+        nodes = _COSTLY_NODES if training.is_costly else _NODES
         ends = np.log(exposure) + np.log([1 / MARGIN, MARGIN])
-        exposures = np.exp(np.linspace(ends[0], ends[1], _NODES))
+        exposures = np.exp(np.linspace(ends[0], ends[1], nodes))
         return cls(ends, weights_after(training, conditions, prior, exposures))
 
     def at(self, log_exposures: jax.Array) -> jax.Array:
         """The [condition, constraint] weights at each condition's log exposure."""
         first, last = self.ends
-        place = jnp.clip((log_exposures - first) / (last - first) * (_NODES - 1), 1, _NODES - 2)
-        node = jnp.minimum(place.astype(int), _NODES - 3)
+        nodes = self.weights.shape[1]
+        place = jnp.clip((log_exposures - first) / (last - first) * (nodes - 1), 1, nodes - 2)
+        node = jnp.minimum(place.astype(int), nodes - 3)
         t = (place - node)[:, None]
         conditions = np.arange(len(self.weights))
         a, b, c, d = (jnp.asarray(self.weights)[conditions, node + i] for i in (-1, 0, 1, 2))

@@ -116,7 +116,7 @@ def matched_tableaux(training: TableauTraining, read: Tableaux) -> Tableaux:
 
 def matched_judgements(training: Training, read: Judgements) -> Judgements:
     places = {}
-    if "condition" in read.trials:
+    if "condition" in read.table:
         firsts = read.trials["condition"].drop_duplicates()
         places = {name: read.place(trial, "condition") for trial, name in firsts.items()}
     return replace(read, trials=_with_conditions(training, read.trials, read.source, places))

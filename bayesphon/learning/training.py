@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from jax.tree_util import Partial
 
+from bayesphon import limits
 from bayesphon.errors import InputError, counted, suggestion
 from bayesphon.files import Source
 from bayesphon.files.columns import find_column, present_columns
@@ -29,6 +30,7 @@ from bayesphon.tableaux.layout import Layout
 from bayesphon.tableaux.model import bind_to, require_frequencies
 
 ONLY_CONDITION = "all"
+_CHEAP_TERMS = 200_000
 
 Place = Callable[[int], str]  # where in its file a word stands
 
@@ -54,6 +56,7 @@ class Training(ABC):
         labels: A table with the column `condition`, and any others that label the training.
         counts: For each condition, all that `log_likelihood` needs of what was heard.
         sizes: How many tokens each condition heard.
+        is_costly: Whether training a learner takes over a few milliseconds.
     """
 
     source: str
@@ -65,6 +68,7 @@ class Training(ABC):
     names_conditions: bool
     family: Family = MAXENT
     has_hidden = False
+    is_costly = False
 
     @property
     def conditions(self) -> list[str]:
@@ -181,6 +185,16 @@ class WordTraining(Training):
         self.source = words.source
         self.constraints = grammar.names
         automaton = build(grammar.chart, grammar.constraints).for_jax()
+        terms = automaton.start.size * len(grammar.chart.segments) * len(grammar)
+        terms *= int(words.lengths.max())
+        limits.check_limit(
+            grammar.source,
+            "automaton states × segments × longest training word × constraints, for a learner",
+            terms,
+            limits.LEARNER_TERMS,
+            "Keep the constraints and the segments that the experiment is about.",
+        )
+        self.is_costly = terms > _CHEAP_TERMS
         self.log_likelihood = Partial(_of_words, automaton)
 
         condition = self.numbers(self.labels["condition"])

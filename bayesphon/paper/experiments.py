@@ -25,7 +25,7 @@ def comparison(result: Result) -> list[str]:
         said[-1] = f"{said[-1][:-1]}; for {joined(f'the {name}' for name in medians)}, medians."
     said += evidence_sentences(result) + _check(result) + grammars.sensitivity(result)
     if "apart" in result.tables:
-        said.append("It was also run with each condition's parameters apart from the others'.")
+        said.append("Evidences were also computed with conditions that shared only the prior.")
     return said
 
 

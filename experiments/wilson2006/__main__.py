@@ -17,6 +17,7 @@ options = arguments.parse_args()
 def study() -> tuple[bp.Result, Page]:
     comparison = analysis.evidence(joint=options.joint, seed=options.seed)
     tables = {"results": analysis.results(comparison), **comparison.tables}
+    tables["sharing"] = analysis.sharing(comparison, seed=options.seed)
     if options.joint:
         tables |= analysis.perception(comparison, seed=options.seed)
     settings = comparison.settings | {"joint": options.joint}

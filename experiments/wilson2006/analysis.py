@@ -15,7 +15,10 @@ GRID = np.geomspace(*EXPOSURE, 2001)  # steps of half a percent
 
 
 def evidence(*, joint: bool, seed: int) -> bp.Comparison:
-    """Compare the hypotheses. With `joint`, one more infers its similarities from confusions."""
+    """Compare the hypotheses. With `joint`, one more infers its similarities from confusions.
+
+    Each condition has its own exposure, as in the paper.
+    """
     priors: dict[str, Any] = {
         "unbiased": wilson.unbiased(),
         "biased": wilson.biased(wilson.table3()),
@@ -31,11 +34,36 @@ def evidence(*, joint: bool, seed: int) -> bp.Comparison:
         priors,
         responses=wilson.responses().tableaux,
         exposure=EXPOSURE,
+        apart="condition",
         constraints=constraints,
         sensitivity=["biased", "unbiased"],
         draws=500,
         seed=seed,
     )
+
+
+def sharing(comparison: bp.Comparison, *, seed: int) -> pd.DataFrame:
+    """The log Bayes factor for his bias, by which conditions share an exposure and a tau."""
+    training = wilson.training().tableaux.select(wilson.WILSONS_CONSTRAINTS).to_frame()
+    responses = wilson.responses().tableaux.select(wilson.WILSONS_CONSTRAINTS)
+    results = {"each condition": comparison}
+    for shared, heard in (
+        ("each experiment", training),
+        ("all four conditions", training.drop(columns="experiment")),
+    ):
+        results[shared] = bp.compare(
+            heard, _his_priors(), responses=responses, sensitivity=False, seed=seed
+        )
+    evidences = {
+        shared: result.summary().set_index("hypothesis")["log_evidence"]
+        for shared, result in results.items()
+    }
+    leads = [(shared, own["biased"] - own["unbiased"]) for shared, own in evidences.items()]
+    return pd.DataFrame(leads, columns=["one_exposure_for", "log_bayes_factor"])
+
+
+def _his_priors() -> dict[str, Any]:
+    return {"biased": wilson.biased(wilson.table3()), "unbiased": wilson.unbiased()}
 
 
 def best_exposures(prior: dict) -> pd.DataFrame:
@@ -65,12 +93,11 @@ def best_exposures(prior: dict) -> pd.DataFrame:
 
 def results(comparison: bp.Comparison) -> pd.DataFrame:
     """Tables 8 and 11 beside ours, with each condition's evidence."""
-    priors = {"biased": wilson.biased(wilson.table3()), "unbiased": wilson.unbiased()}
-    ours = [best_exposures(prior).assign(hypothesis=name) for name, prior in priors.items()]
+    ours = [best_exposures(prior).assign(hypothesis=name) for name, prior in _his_priors().items()]
     published = pd.read_csv(wilson.DATA / "tables8_11_correlations.csv")
     keys = ["condition", "hypothesis"]
     table = published.merge(pd.concat(ours), on=keys, suffixes=("_published", ""))
-    table = table.merge(comparison.tables["conditions"], on=keys)
+    table = table.merge(comparison.tables["conditions"], on=keys, suffixes=("", "_median"))
     correlations = ["r_all", "r_all_published", "r_critical", "r_critical_published"]
     return table[[*keys, "exposure", *correlations, "log_evidence", "log_evidence_se"]]
 

@@ -18,6 +18,13 @@ HYPOTHESES = (
     "with his similarities in the opposite order. 'free strength' infers kappa in sigma = 0.1 · (s "
     "/ 0.1)^kappa. Each condition's exposure is log-uniform on 1 to 10,000."
 )
+SHARING = (
+    "Wilson fitted an exposure to each condition, and so does this page. Then only the pattern of "
+    "answers within a condition is evidence. Where conditions share an exposure, a hypothesis must "
+    "also predict how well each group learned. His bias does that less well: it needs several "
+    "times less exposure for Voiceless than for the others. So the more is shared, the less it "
+    "leads by. `compare` shares within each experiment, whose groups were run together."
+)
 CORRELATIONS = (
     "Ours are at the exposure that maximises a binomial likelihood, and are over the published "
     "cell means. The paper's appear to be over single items, whose rates are not published, which "
@@ -33,14 +40,15 @@ def page(comparison: bp.Comparison, tables: dict[str, pd.DataFrame]) -> Page:
     )
     sections = [
         Section("The hypotheses", [HYPOTHESES]),
-        standard.sections[0],
+        *standard.sections[:2],
+        Section("What the conditions share", [SHARING, Table(tables["sharing"])]),
         Section("Tables 8 and 11", [CORRELATIONS, Table(tables["results"])]),
         Section(
             "Figures 2 and 3",
             [plot(rates, f"{name}: {caption}", predictions, c) for name, c in FIGURES.items()],
         ),
         *perception(tables),
-        *standard.sections[1:-1],
+        *standard.sections[2:-1],
     ]
     return Page("Wilson (2006), replicated", [*findings(tables), *standard.findings], sections)
 
@@ -52,6 +60,11 @@ def findings(tables: dict[str, pd.DataFrame]) -> list[str]:
     gaps = evidence["biased"] - evidence["unbiased"]
     each = ", ".join(f"{condition} {gap:.2f}" for condition, gap in gaps.items())
     said = [f"The log Bayes factor for Wilson's bias against no bias is {gaps.sum():.2f} ({each})."]
+    _, within, across = tables["sharing"]["log_bayes_factor"]
+    said.append(
+        f"That is with an exposure for each condition, as in the paper. With one for each of his "
+        f"two experiments it is {within:.2f}, and with one for all four conditions {across:.2f}."
+    )
     for row in tables["parameters"].query("parameter == 'kappa'").itertuples():
         said.append(
             f"Under '{row.hypothesis}' the strength of the bias is {row.value:.2f} (95% interval "
