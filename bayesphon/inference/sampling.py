@@ -34,7 +34,12 @@ from bayesphon.inference.probing import (
 from bayesphon.inference.reweighting import evidence_ratio, marginal_density
 from bayesphon.inference.runs import Length, LogRatio, Run, random_keys
 from bayesphon.inference.space import Space
-from bayesphon.inference.tempering import MOST_PARAMETERS, evidence_by_tempering, learn_by_tempering
+from bayesphon.inference.tempering import (
+    FOR_CHAINS,
+    MOST_PARAMETERS,
+    evidence_by_tempering,
+    learn_by_tempering,
+)
 from bayesphon.model import Model, as_argument, as_model, float64
 
 if TYPE_CHECKING:
@@ -50,7 +55,6 @@ _LEAST_DRAWS = 100
 _LENGTHENING = 3  # chains are this many times as long when run again for the evidence
 _PRIOR_DRAWS = 1000
 # Joined to the seed, so that these have random streams of their own.
-_TEMPERINGS = 2  # a second try costs far less than NUTS does on a rugged model
 _EVIDENCE_STREAM = 1
 _PRIOR_STREAM = 2
 
@@ -259,8 +263,8 @@ def sample(
     run = None
     if _may_temper(model, space, sampler):
         boxed = with_intervals(space)
-        for _ in range(_TEMPERINGS):
-            learned = learn_by_tempering(boxed, rng)
+        for enough in FOR_CHAINS:
+            learned = learn_by_tempering(boxed, rng, enough)
             if learned is None or (run := sample_from(model, boxed, *learned, length, rng)):
                 break
     if run is None:

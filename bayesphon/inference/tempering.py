@@ -29,13 +29,16 @@ _TEACHING = 0.2  # the share of a round's draws that must count, once they are t
 _CLIPPED = 20  # so many of the largest weights are made equal (Koblents and Míguez 2015)
 _POWERS = 0.85 ** np.arange(140)  # of the way to the posterior; the largest that will do is used
 # Learning ends with so many effective draws behind the proposal.
-_FOR_CHAINS = 1000
-_FOR_EVIDENCE = 300
+# Each figure is for the next try. Any of them costs far less than NUTS does on a rugged model.
+FOR_CHAINS = (1000, 3000, 6000)
+_FOR_EVIDENCE = (300, 1000, 3000)
 _EVIDENCE_ROUND = 3  # times the draws of a round of learning
 _EVIDENCE_ERROR = 0.05  # in nats
 _LARGEST_ERROR = 0.2
 _EVIDENCE_ROUNDS = 5
 _RELIABLE_K = 0.7
+_MENDINGS = 2
+_MOST_NEGLECT = 10.0
 
 
 class Learned(NamedTuple):
@@ -78,11 +81,15 @@ class _Draws:
         weights = np.minimum(weights, positive[-_CLIPPED:][0])
         return weights / weights.sum()
 
+    def neglect(self, proposal: Clusters, weights: np.ndarray) -> np.ndarray:
+        """How many times too seldom a proposal offers each point, against a typical one."""
+        log_ratios = log_ratios_of(self.log_density, proposal.log_density(self.points))
+        typical = np.average(log_ratios[weights > 0], weights=weights[weights > 0])
+        return np.exp(log_ratios - typical).clip(1, _MOST_NEGLECT)
+
 
 @np.errstate(all="ignore")  # far in the proposal's tails, models overflow
-def learn_by_tempering(
-    space: Space, rng: np.random.Generator, enough: int = _FOR_CHAINS
-) -> Learned | None:
+def learn_by_tempering(space: Space, rng: np.random.Generator, enough: int) -> Learned | None:
     """A proposal for the posterior, or None if the way to it was not found."""
     proposal = _broad(space)
     count = _round(space)
@@ -101,6 +108,11 @@ def learn_by_tempering(
         else:
             return None
         proposal = proposal.refined(draws.points, weights)
+        # The error comes from where a proposal is too thin, such as the tips of a bent ridge.
+        for _ in range(_MENDINGS if power == 1 else 0):
+            weights = weights * draws.neglect(proposal, weights)
+            weights /= weights.sum()
+            proposal = proposal.refined(draws.points, weights)
         if power == 1 and effective >= enough:
             return Learned(proposal, max(efficiency, effective / len(weights)))
     return None
@@ -123,7 +135,7 @@ def evidence_by_tempering(
             found = _importance_sampled(space, like, rng, rounds=2)
             if np.isfinite(found.error):
                 return found
-    for enough in (_FOR_EVIDENCE, _FOR_CHAINS):
+    for enough in _FOR_EVIDENCE:
         learned = learn_by_tempering(space, rng, enough)
         if learned is None:
             break
