@@ -33,6 +33,23 @@ def frame(violations, frequency):
     return pd.DataFrame(labels | {f"C{k}": violations[..., k].ravel() for k in range(constraints)})
 
 
+def two_groups():
+    """Training, responses and priors. Two groups hear their patterns equally often, and learn them to 85% and 60%."""
+    conditions = np.repeat(["harmony", "disharmony"], 2)
+    training, responses = (
+        frame([[[0, 1], [1, 0]]] * 2, counts).assign(input="in0", condition=conditions)
+        for counts in ([32, 0, 0, 32], [850, 150, 400, 600])
+    )
+    priors = {"unbiased": bp.normal(0, 0.1), "natural": {"C0": bp.normal(0, 0.3), "C1": bp.normal(0, 0.1)}}
+    return training, responses, priors
+
+
+def lead(result, one, other, table="comparison"):
+    """The log Bayes factor for one hypothesis over another."""
+    evidence = result.tables[table].set_index("hypothesis")["log_evidence"]
+    return evidence[one] - evidence[other]
+
+
 def log_p(violations, weights):
     """[..., input, candidate] log probabilities for [..., constraint] weights."""
     harmony = -np.einsum("ick,...k->...ic", violations, weights)

@@ -33,7 +33,7 @@ CLAIMS = {
     "trials-to-table": trials_to_table,
     "words-to-stimuli": words_to_stimuli,
     "wug-test": lambda v: set(v["result"].summary()["verdict"]) == {"unclear"},
-    "learning-experiment": lambda v: abs(v["result"].summary()["log_bayes_factor"][1] + 10) < 0.5,
+    "learning-experiment": lambda v: abs(v["result"].summary()["log_bayes_factor"][1] + 8.03) < 0.3,
     "phonotactics-and-ratings": lambda v: v["ratings"].summary().eval("low < 0.3 < high")[0],
     "your-own-prior": lambda v: abs(v["posterior"].draws("rate").mean() - 15 / 22) < 0.01,
 }

@@ -208,23 +208,27 @@ def _held_sentences(result: Result) -> list[str]:
 
 
 def _apart(result: Result) -> str:
+    """Against the closest rival on which the verdict turns; or if there is none, the closest."""
     ranking = result.tables["comparison"]
-    best, second = ranking["hypothesis"][:2]
-    apart = result.tables.get("apart")
-    if apart is None or not {best, second} <= set(apart["hypothesis"]):
+    best, *rivals = ranking["hypothesis"]
+    apart = result.tables.get("apart", ranking[:0])
+    rivals = [name for name in rivals if {best, name} <= set(apart["hypothesis"])]
+    if not rivals:
         return (
             "The figure with every condition apart could not be had quickly: for that, run again "
             "with --apart condition."
         )
-    lead = _lead(ranking, best, second)
-    alone = _lead(apart, best, second)
+    leads = {name: (_lead(ranking, best, name), _lead(apart, best, name)) for name in rivals}
+    turned = [name for name, (lead, alone) in leads.items() if _verdict(lead) != _verdict(alone)]
+    rival = (turned or rivals)[0]
+    lead, alone = leads[rival]
     said = (
-        f"With every condition apart, the log Bayes factor for '{best}' over '{second}' is "
+        f"With every condition apart, the log Bayes factor for '{best}' over '{rival}' is "
         f"{alone:z.2f}."
     )
-    if _verdict(lead) == _verdict(alone) and apart["hypothesis"][0] in (best, second):
-        return f"{said} So the verdict does not turn on that."
-    said += " So the verdict turns on what they share."
+    if not turned:
+        return f"{said} So that verdict does not turn on what they share."
+    said += " So that verdict turns on what they share."
     if alone < lead:
         said += " It holds if the groups were drawn from the same people, and treated alike."
     return said

@@ -112,6 +112,25 @@ def test_a_learning_experiment(run, tmp_path):
     check(tmp_path / "p", plan="truth participants picked")
 
 
+def test_judgements_of_words_with_a_native_grammar_and_a_group(run, tmp_path):
+    words = {"pata": "0,0", "tapa": "0,0", "apta": "1,0", "paat": "0,1"}
+    for name, counts in (("native", [9, 9, 6, 3]), ("training", [4, 0, 0, 0])):
+        rows = [f"word,{word},{count},{words[word]}" for word, count in zip(words, counts, strict=True)]
+        (tmp_path / f"{name}.csv").write_text("\n".join(["input,output,frequency,*CC,*VV", *rows]))
+    trials = [
+        f"{word},{'yes' if trial < 30 - 8 * rank else 'no'},{word[0]}"
+        for rank, word in enumerate(words)
+        for trial in range(32)
+    ]
+    (tmp_path / "trials.csv").write_text("\n".join(["word,response,onset", *trials]))
+    (tmp_path / "groups.csv").write_text("group,constraint\nhiatus,*VV\n")
+    run("fit native.csv --method map --sigma 3 --no-report --out native")
+    line = "compare training.csv --responses trials.csv --priors native --sigma 1 --groups groups.csv --cells onset"
+    assert "learners start from the grammar fitted to native.csv" in run(f"{line} --pooled --out c")
+    check(tmp_path / "c", bias="group ratio low high", cells="observed learner", conditions="condition exposure")
+    assert set(pd.read_csv(tmp_path / "c/cells.csv")["label"]) == set("pta")
+
+
 def test_gcm_writes_priors_that_compare_reads(run, tmp_path):
     run(example(run, "confusions"))
     check(

@@ -40,7 +40,13 @@ def test_the_model_and_the_example_give_the_tableaux_that_were_counted_without_d
 def test_the_replication_matches_the_reference(shared):
     expected = json.loads((shared / "wilson/expected.json").read_text())
     comparison = bp.compare(
-        TRAINING, PRIORS, responses=RESPONSES, exposure=analysis.EXPOSURE, sensitivity=False, draws=500
+        TRAINING,
+        PRIORS,
+        responses=RESPONSES,
+        exposure=analysis.EXPOSURE,
+        apart="condition",
+        sensitivity=False,
+        draws=500,
     )
     results = analysis.results(comparison)
     assert len(results) == 8
@@ -51,7 +57,9 @@ def test_the_replication_matches_the_reference(shared):
         curve = bp.learning_curve(TRAINING, PRIORS[row.hypothesis], RESPONSES.subset(condition=row.condition), [100])
         ours = curve.dropna(subset="observed").set_index("input")["predicted"].to_dict()
         assert ours == pytest.approx(reference["p_palatalize_at_D100"], abs=1e-3)
-    assert "Figure 3" in report.page(comparison, {"results": results, **comparison.tables}).html()
+    sharing = analysis.sharing(comparison, seed=0)
+    assert sharing["log_bayes_factor"].tolist() == pytest.approx([10.13, 8.03, 3.50], abs=0.1)  # by quadrature
+    assert "Figure 3" in report.page(comparison, {"results": results, "sharing": sharing, **comparison.tables}).html()
 
 
 @pytest.mark.parametrize(("kappa", "true"), [(0.0, "unbiased"), (1.0, "biased")])

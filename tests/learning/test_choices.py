@@ -8,7 +8,6 @@ from scipy.optimize import brentq
 from scipy.special import expit, logsumexp
 
 import bayesphon as bp
-from bayesphon.behavior.forecasting import Study, exact_evidences
 from tests.helpers import frame
 
 TRAINING = frame([[[0], [1]]], [[4, 1]])
@@ -33,14 +32,12 @@ def evidences(**options):
     return result.summary().set_index("hypothesis")["log_evidence"]
 
 
-def test_an_inferred_exposure_agrees_with_quadrature_and_so_does_the_planner():
+def test_an_inferred_exposure_agrees_with_quadrature():
     ours = evidences(responses=RESPONSES, exposure=(0.5, 50))
     for name, sigma in (("loose", 1), ("tight", 0.2)):
         weights = [learned(exposure, sigma) for exposure in np.geomspace(0.5, 50, 401)[1::2]]
         exact = logsumexp(response_evidence(weights)) - np.log(len(weights))
         assert ours[name] == pytest.approx(exact, abs=0.05)
-        curve = expit(np.outer([1, -1, 2, -2], weights))
-        assert exact_evidences(np.array([[14], [6], [17], [3]]), curve, 0.5)[0] == pytest.approx(exact, abs=0.005)
 
 
 def test_the_posterior_learner_averages_over_what_training_left_open():
@@ -72,11 +69,10 @@ def test_data_inside_a_prior_are_given_and_not_explained():
     assert ours["tight"] == pytest.approx(response_evidence([learned(10, 0.2)])[0], abs=0.05)
 
 
-def test_both_candidates_rates_count_as_one_and_the_default_exposure_is_inferred():
+def test_both_candidates_rates_count_as_one_under_each_assumption():
     one = RESPONSES.drop(columns="frequency").assign(rate=[0.7, None, None, 0.1], se=[0.1, None, None, 0.05])
     both = one.assign(rate=[0.7, 0.3, 0.9, 0.1], se=[0.1, 0.1, 0.05, 0.05])
-    result = bp.compare(TRAINING, PRIORS, responses=both)
-    assert result.settings["exposure"] == [1, 10_000]
+    result = bp.compare(TRAINING, PRIORS, responses=both, exposure=(1, 1e4))
     ours = result.tables["sensitivity"].query("hypothesis == 'tight'").set_index("varied")["log_evidence"]
     tau = np.arange(5e-4, 1, 1e-3)[:, None]
     for varied, (low, high, scale) in {
@@ -96,44 +92,13 @@ def test_people_who_differ_are_no_evidence_for_a_bias():
     """The population is at a weight between the two learners', and a few prolific people happen to lie above it."""
     rng = np.random.default_rng(0)
     own = np.array([2.4, 1.9, -0.6, 1.5, 0.2, 2.2])
-    trials = pd.DataFrame(
-        {"participant": np.repeat(range(6), 80), "condition": np.repeat(["a", "b"], 240), "input": "in0"}
-    )
+    trials = pd.DataFrame({"participant": np.repeat(range(6), 80), "input": "in0"})
     trials["response"] = np.where(rng.logistic(np.repeat(own, 80)) > 0, "out0", "out1")
-    training = pd.concat([TRAINING.assign(condition=name) for name in "ab"])
     options = {"responses": trials, "test": TRAINING, "exposure": 10, "sensitivity": False, "draws": 400}
-    default, pooled = (bp.compare(training, PRIORS, pooled=flag, **options) for flag in (False, True))
+    default, pooled = (bp.compare(TRAINING, PRIORS, pooled=flag, **options) for flag in (False, True))
     assert -default.summary()["log_bayes_factor"][1] < 3 < 10 < -pooled.summary()["log_bayes_factor"][1]
     assert default.tables["spreads"]["low"].min() > 0.2
-    assert default.posterior["loose/a/log_likelihood"]["response"].sizes["trial"] == 240
-
-
-def test_planning_finds_more_participants_better_and_twins_a_coin_toss():
-    options = {"participants": [2, 400], "exposure": 3, "simulations": 200, "participant_sd": 0}
-    table = bp.plan(TRAINING, PRIORS, RESPONSES, item_sd=0, **options).summary()
-    # Two items that vary cannot tell the learners apart, however many people answer them.
-    assert bp.plan(TRAINING, PRIORS, RESPONSES, item_sd=1.5, **options).summary()["picked"].max() < 0.9
-    assert table.query("participants == 400")["picked"].min() > 0.95 > table.query("participants == 2")["picked"].max()
-    twins = bp.plan(TRAINING, dict.fromkeys("ab", PRIORS["loose"]), RESPONSES, simulations=20).summary()
-    assert set(twins["picked"]) == {0.5}
-
-
-def test_the_planners_evidence_with_variation_is_close_to_quadrature():
-    rng = np.random.default_rng(0)
-    study = Study(bp.read_tableaux(frame([[[0], [1]]] * 8, np.zeros((8, 2)))), [10], 2, 0.0, 0.8)
-    paths = [np.array([[weight]]) for weight in (1.2, 0.3)]
-    counts = np.stack([study.simulate(path, 200, rng) for path in paths])
-    ours = np.subtract(*(study.log_evidences(counts, path, rng) for path in paths)).ravel()
-    wins = counts.reshape(-1, 8, 2)[..., 0, None, None]
-    z, mass = np.polynomial.hermite_e.hermegauss(20)
-
-    def exact(weight):
-        p = (1 - LAPSES[::6, None]) * expit(weight + 0.8 * z) + LAPSES[::6, None] / 2
-        return np.log(((p**wins * (1 - p) ** (20 - wins)) @ mass).prod(axis=1).mean(axis=1))
-
-    theirs = exact(1.2) - exact(0.3)
-    assert np.mean(ours * theirs > 0) > 0.95
-    assert np.mean(np.abs(ours) > 3) == pytest.approx(np.mean(np.abs(theirs) > 3), abs=0.1)
+    assert default.posterior["loose/all/log_likelihood"]["response"].sizes["trial"] == 480
 
 
 @pytest.mark.parametrize(

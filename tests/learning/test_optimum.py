@@ -2,13 +2,12 @@ import jax
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
-from numpyro.handlers import substitute
 from scipy.optimize import minimize
 
 import bayesphon as bp
-from bayesphon.behavior.learner import MapLearners, Task, learn
-from bayesphon.priors import bind
-from bayesphon.tableaux.layout import Layout
+from bayesphon.learning.learners import Path
+from bayesphon.learning.optimum import Normals, Problem, learn
+from bayesphon.learning.training import TableauTraining
 from tests.helpers import frame, log_p
 
 solve = jax.jit(learn)
@@ -18,20 +17,20 @@ def problem(seed):
     rng = np.random.default_rng(seed)
     violations, counts = rng.integers(0, 3, (3, 3, 6)), rng.integers(0, 4, (3, 3)).astype(float)
     violations[:, 0, 0] = 3 + np.arange(3)
-    candidates = Layout(bp.read_tableaux(frame(violations, counts))).design
-    return violations, counts, candidates, rng.choice([0.0, 0.0, 5.0], 6), np.exp(rng.uniform(-4, 1, 6))
+    heard = TableauTraining(bp.read_tableaux(frame(violations, counts))).log_likelihood
+    return violations, counts, heard, rng.choice([0.0, 0.0, 5.0], 6), np.exp(rng.uniform(-4, 1, 6))
 
 
 @settings(max_examples=100)
 @given(st.integers(0, 10**6), st.sampled_from([0.01, 1, 100, 1e5]))
 def test_the_learner_finds_the_map_grammar(seed, exposure):
-    violations, counts, candidates, mu, sigma = problem(seed)
+    violations, counts, heard, mu, sigma = problem(seed)
 
     def cost(w):
         return np.sum(((w - mu) / sigma) ** 2) / 2 - exposure * np.sum(counts * log_p(violations, w))
 
     with jax.enable_x64(True):
-        ours = np.asarray(solve(Task(candidates, exposure * counts.ravel(), mu, sigma, np.zeros(6)), mu))
+        ours = np.asarray(solve(Problem(heard, exposure * counts.ravel(), mu, sigma, np.zeros(6)), mu))
     assert ours.min() >= 0
     polished = minimize(cost, ours, method="L-BFGS-B", bounds=[(0, None)] * 6, tol=1e-15)
     assert cost(ours) <= polished.fun + 1e-8 * (1 + polished.fun)
@@ -41,13 +40,13 @@ def test_gradients_agree_with_finite_differences_also_on_the_bound():
     on_bound = 0
 
     @jax.jit
-    def weights(theta, candidates, counts):
-        return learn(Task(candidates, theta[0] * counts, theta[1:7], theta[7:], np.zeros(6)), theta[1:7])
+    def weights(theta, heard, counts):
+        return learn(Problem(heard, theta[0] * counts, theta[1:7], theta[7:], np.zeros(6)), theta[1:7])
 
     jacobian = jax.jit(jax.jacrev(weights))
     for seed in range(8):
-        _, counts, candidates, mu, sigma = problem(seed)
-        theta, rest = np.concatenate([[20.0], mu, sigma]), (candidates, counts.ravel())
+        _, counts, heard, mu, sigma = problem(seed)
+        theta, rest = np.concatenate([[20.0], mu, sigma]), (heard, counts.ravel())
         with jax.enable_x64(True):
             steps = [(weights(theta + h, *rest) - weights(theta - h, *rest)) / 2e-6 for h in 1e-6 * np.eye(13)]
             assert np.asarray(jacobian(theta, *rest)) == pytest.approx(np.transpose(steps), rel=2e-3, abs=2e-4)
@@ -56,10 +55,10 @@ def test_gradients_agree_with_finite_differences_also_on_the_bound():
 
 
 def test_second_derivatives_agree_with_finite_differences():
-    _, counts, candidates, mu, sigma = problem(1)
+    _, counts, heard, mu, sigma = problem(1)
 
     def size(sigma):
-        weights = learn(Task(candidates, 20 * counts.ravel(), mu, sigma, np.zeros(6)), mu)
+        weights = learn(Problem(heard, 20 * counts.ravel(), mu, sigma, np.zeros(6)), mu)
         return weights @ weights
 
     @jax.jit
@@ -75,12 +74,13 @@ def test_second_derivatives_agree_with_finite_differences():
 
 
 def test_weights_between_the_solved_exposures_are_the_learners_own():
-    _, counts, design, mu, sigma = problem(1)
-    names = [f"C{k}" for k in range(6)]
-    prior = bind(dict(zip(names, map(bp.normal, mu, sigma), strict=True)), names, sigma=1.0).joint
+    violations, counts, heard, mu, sigma = problem(1)
+    training = TableauTraining(bp.read_tableaux(frame(violations, counts)))
     logs = np.random.default_rng(0).uniform(0, np.log(1e4), 50)
     with jax.enable_x64(True):
-        learners = MapLearners.of(prior, design, counts.reshape(1, -1), (1, 1e4))
-        looked_up = jax.vmap(lambda log: substitute(learners.sample, {"_log_exposure": log[None]})()[0])(logs)
-        solved = [solve(Task(design, counts.ravel() * np.exp(log), mu, sigma, np.zeros(6)), mu) for log in logs]
-    np.testing.assert_allclose(looked_up, solved, atol=1e-4)
+        path = Path.of(training, np.array([0]), Normals(mu, sigma, np.zeros(6)), (1, 1e4))
+        looked_up = jax.vmap(path.at)(logs[:, None])[:, 0]
+        solved = [solve(Problem(heard, counts.ravel() * np.exp(log), mu, sigma, np.zeros(6)), mu) for log in logs]
+    errors = np.abs(np.subtract(looked_up, solved))
+    assert np.quantile(errors, 0.95) < 1e-4
+    assert errors.max() < 0.01  # where a weight leaves its bound, the path has a corner
