@@ -98,7 +98,7 @@ def fit_sentences(result: Result) -> list[str]:
             said.append(f"'{name}' is a poor fit: its learner {figures}. {_worst(own)}")
         elif check["weak"].iloc[0] in _WEAKNESSES:
             worst = "" if said else f" {_worst(own)}"  # for the best hypothesis
-            said.append(f"The learner of '{name}' {figures}.{worst}")
+            said.append(f"The learner of '{name}' {figures}{_outside(own)}.{worst}")
         else:
             said.append(f"'{name}' fits: its learner {figures} (predictive {_p(row)}).")
     how = f"That is for new people and new items, with answers pooled by {pooling(cells)}."
@@ -248,6 +248,13 @@ def _lead(ranking: pd.DataFrame, one: str, other: str) -> float:
 def short_names(cells: pd.DataFrame) -> pd.Series:
     """Of the cells. An answer that all of them count, such as "yes", goes without saying."""
     return cell_names(cells.assign(output="") if cells["output"].nunique() == 1 else cells)
+
+
+def _outside(cells: pd.DataFrame) -> str:
+    """Among the cells that have an interval."""
+    cells = cells.query("observed_low < observed_high")
+    count = len(cells.query("learner < observed_low or learner > observed_high"))
+    return f", and lies outside {count} of their {len(cells)} intervals" if count else ""
 
 
 def _worst(cells: pd.DataFrame) -> str:

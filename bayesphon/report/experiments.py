@@ -11,7 +11,8 @@ from bayesphon.results import Result
 _CHECK = (
     "A learner's prediction is for new people and new items, since fitted ones would make up for "
     "whatever it gets wrong. The check simulates the experiment again many times, and p is the "
-    "share of those that lie as far out as the real one. Under .05, the hypothesis is a poor fit."
+    "share of those that lie as far out as the real one. A hypothesis is a poor fit if that is "
+    "under .05, or if its learner lies far outside the observed intervals."
 )
 _BIAS = (
     "A constraint with a wider sigma is learned more readily. A ratio of 1 is no bias beyond the "
@@ -53,7 +54,7 @@ def fit_sections(result: Result) -> list[Section]:
     table = fits(result).reset_index()
     p = table["p"].map("{:.3f}".format)
     table["p"] = p.mask(table["p"] == 0, table.pop("least_p").map("< {:.1g}".format))
-    table["fit"] = table.pop("poor").map({True: "poor", False: ""})
+    table["fit"] = table.pop("poor").map({True: "poor", False: "not shown to be poor"})
     parts: list[Part] = [
         Picture(plot.conditions(result), caption, "conditions"),
         _CHECK,
