@@ -25,17 +25,18 @@ class Job(NamedTuple):
     words: list[object]
     repeats: int = 1  # the median is taken
     seeds: int = 1  # the worst is taken
+    example: str = ""  # each version runs on its own files for it
 
 
 def jobs() -> dict[str, Job]:
-    def example(name: str) -> list[object]:
+    def example(name: str, repeats: int) -> Job:
         words = write_example(name, WORK / name)[1]
-        return list(words[: words.index("--out")])
+        return Job(list(words[: words.index("--out")]), repeats, example=name)
 
     quechua = ["--features", QUECHUA / "Features.txt", "--tiers", QUECHUA / "tiers.txt"]
     return {
-        "wug": Job(example("wug"), repeats=5),
-        "wilson": Job(example("wilson2006"), repeats=3),
+        "wug": example("wug", repeats=5),
+        "wilson": example("wilson2006", repeats=3),
         "2000": Job(["fit", WORK / "2000.csv", "--no-report"], repeats=3),
         "20000": Job(["fit", WORK / "20000.csv", "--no-report"]),
         "weigh": Job(["weigh", ENGLISH / "grammar.txt", ENGLISH / "lexicon.txt", *FEATURES]),
@@ -59,6 +60,11 @@ def beside(name: str, job: Job, release: Path) -> None:
     for seed in range(job.seeds):
         for _ in range(job.repeats):
             for version, folder in ((RELEASE, release), ("now", ROOT)):
+                if job.example:
+                    shutil.rmtree(WORK / job.example)
+                    command(
+                        f"writing the example, {version}", "example", job.example, WORK / job.example, folder=folder
+                    )
                 words = [*job.words, "--seed", seed, *out(f"{name} {version}")]
                 rows.append((version, seed, command(f"{name}, {version}, seed {seed}", *words, folder=folder)))
     times = pd.DataFrame(rows).groupby([0, 1])[2].agg(median).groupby(level=0).max()
