@@ -131,6 +131,9 @@ class MapLearners:
         return jax.lax.map(train, (self.counts, log_exposures, near))
 
     def label(self, model: Model) -> Model:
+        if not isinstance(self.prior, Independent) and self.prior.observes():
+            # Its own data pin its parameters down, and a broad start would not find where.
+            return self.prior.label(model)
         # With a plateau at each end of the exposure's range, a descent can stop anywhere.
         labelled = self.prior.label(replace(model, starts=_STARTS if self.inferred else 1))
         return replace(labelled, rugged=True)
