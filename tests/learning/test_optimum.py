@@ -17,7 +17,9 @@ def problem(seed):
     rng = np.random.default_rng(seed)
     violations, counts = rng.integers(0, 3, (3, 3, 6)), rng.integers(0, 4, (3, 3)).astype(float)
     violations[:, 0, 0] = 3 + np.arange(3)
-    heard = TableauTraining(bp.read_tableaux(frame(violations, counts))).log_likelihood
+    # By chance, a column may look like row numbers.
+    declared = frame(violations, counts).rename(columns={f"C{k}": f"C{k} (constraint)" for k in range(6)})
+    heard = TableauTraining(bp.read_tableaux(declared)).log_likelihood
     return violations, counts, heard, rng.choice([0.0, 0.0, 5.0], 6), np.exp(rng.uniform(-4, 1, 6))
 
 
