@@ -45,8 +45,8 @@ def checked_groups(
             f"{where}The groups name no constraint. List each group's, with its name in the column "
             "'group'."
         )
-    shared = np.flatnonzero(sum(groups.values()) > 1)
-    if len(shared):
+    shared = np.flatnonzero(sum(groups.values()) > 1).tolist()
+    if shared:
         both = listing(name for name, members in groups.items() if members[shared[0]])
         raise InputError(
             f"{where}The constraint '{constraints[shared[0]]}' is in two groups: {both}. Put it in "
