@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Unpack
 import pandas as pd
 
 from bayesphon.analyses import describing
-from bayesphon.analyses.estimation import Estimate, check_keywords, prior_data_model
+from bayesphon.analyses.estimation import Estimate, check_keywords
 from bayesphon.analyses.evidence_table import (
     Comparison,
     Description,
@@ -36,6 +36,7 @@ from bayesphon.inference import Evidence, Sampling
 from bayesphon.learning.exposure import HELD, Exposure
 from bayesphon.learning.training import TableauTraining
 from bayesphon.priors import Prior, WeightPrior
+from bayesphon.priors.binding import prior_data_model
 from bayesphon.tableaux import GrammarModel, Tableaux, read_tableaux
 from bayesphon.tableaux.family import MAXENT, Family, as_family
 from bayesphon.tableaux.model import bind_to, require_frequencies

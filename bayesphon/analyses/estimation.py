@@ -19,7 +19,7 @@ from bayesphon.errors import (
 from bayesphon.inference import Evidence, Mode, Posterior, Sampling, find_modes, sample
 from bayesphon.model import Model
 from bayesphon.priors import JointPrior, WeightPrior
-from bayesphon.priors.binding import Computed
+from bayesphon.priors.binding import prior_data_model
 from bayesphon.results.result import PREDICTION_DRAWS, thin
 
 if TYPE_CHECKING:
@@ -128,13 +128,6 @@ def _from_modes(model: Model, modes: list[Mode]) -> Estimate:
     values = {site: value[None] for site, value in best.values.items()}
     facts = {"undetermined": best.undetermined}
     return Estimate(values, table, facts, posterior=None, modes=modes)
-
-
-def prior_data_model(prior: JointPrior | None) -> Model | None:
-    """The model of any data inside a prior function. Those are given, not explained."""
-    if isinstance(prior, Computed) and prior.observes():
-        return prior.label(Model(prior.function))
-    return None
 
 
 def evidence_given(evidence: Evidence, given: Model | None, options: Sampling) -> Evidence:

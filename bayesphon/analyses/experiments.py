@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayesphon import progress
 from bayesphon.analyses import describing
-from bayesphon.analyses.estimation import evidence_facts, evidence_given, prior_data_model
+from bayesphon.analyses.estimation import evidence_facts, evidence_given
 from bayesphon.analyses.evidence_table import (
     AS_GIVEN,
     WIDTHS,
@@ -37,6 +37,7 @@ from bayesphon.learning.reading import Read, as_answers, read_responses, rows_of
 from bayesphon.learning.sharing import Sharing, all_apart, sharing_of
 from bayesphon.learning.training import Training
 from bayesphon.priors import Prior, WeightPrior
+from bayesphon.priors.binding import prior_data_model
 from bayesphon.tableaux import Tableaux
 from bayesphon.tableaux.data import label_name
 from bayesphon.tableaux.layout import POOLED

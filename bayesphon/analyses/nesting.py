@@ -8,20 +8,14 @@ import numpy as np
 import pandas as pd
 
 from bayesphon import progress
-from bayesphon.analyses.estimation import (
-    Estimate,
-    estimate,
-    evidence_given,
-    nearby_evidence,
-    prior_data_model,
-)
+from bayesphon.analyses.estimation import Estimate, estimate, evidence_given, nearby_evidence
 from bayesphon.analyses.evidence_table import AS_GIVEN, Variant, variant_table
 from bayesphon.distributions import WeightNormal
 from bayesphon.inference import Evidence, Sampling, rank, sample
 from bayesphon.inference.runs import LogRatio
 from bayesphon.model import float64
 from bayesphon.priors import JointPrior
-from bayesphon.priors.binding import Independent
+from bayesphon.priors.binding import Independent, prior_data_model
 from bayesphon.tableaux import GrammarModel
 
 NEEDED = "needed"

@@ -12,7 +12,6 @@ import pandas as pd
 from bayesphon import limits, progress
 from bayesphon.analyses.agreement import is_experiment
 from bayesphon.analyses.describing import item_scale
-from bayesphon.analyses.estimation import prior_data_model
 from bayesphon.analyses.evidence_table import check_hypotheses, prior_table
 from bayesphon.analyses.experiment_findings import STRONG, plan_sentences
 from bayesphon.analyses.experiments import (
@@ -36,6 +35,7 @@ from bayesphon.learning.sharing import sharing_of
 from bayesphon.learning.training import TableauTraining
 from bayesphon.model import float64
 from bayesphon.priors import Prior
+from bayesphon.priors.binding import prior_data_model
 from bayesphon.results import Result
 from bayesphon.tableaux import Tableaux, read_tableaux
 from bayesphon.tableaux.family import MAXENT, as_family

@@ -13,7 +13,6 @@ from bayesphon.analyses.estimation import (
     choose_method,
     estimate,
     information_criteria,
-    prior_data_model,
     try_evidence,
     with_sampler,
 )
@@ -54,6 +53,7 @@ from bayesphon.phonotactics.frequencies import read_counts_as
 from bayesphon.phonotactics.models import Likelihood
 from bayesphon.phonotactics.partition import expectations
 from bayesphon.priors import Prior, WeightPrior, normal
+from bayesphon.priors.binding import prior_data_model
 from bayesphon.results import Result
 from bayesphon.results.pointwise import add_pointwise
 from bayesphon.tableaux.data import EXPERIMENT

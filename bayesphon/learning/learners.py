@@ -19,7 +19,7 @@ from bayesphon.learning.optimum import LogLikelihood, Normals, Problem, learn
 from bayesphon.learning.training import Training
 from bayesphon.model import Model, float64, static
 from bayesphon.priors import JointPrior
-from bayesphon.priors.binding import Independent
+from bayesphon.priors.binding import Independent, prior_data_model
 from bayesphon.results.result import thin
 
 # The sd of a free bias's log ratio. It puts 95% of the prior between 1/19 and 19.
@@ -131,7 +131,7 @@ class MapLearners:
         return jax.lax.map(train, (self.counts, log_exposures, near))
 
     def label(self, model: Model) -> Model:
-        if not isinstance(self.prior, Independent) and self.prior.observes():
+        if prior_data_model(self.prior) is not None:
             # Its own data pin its parameters down, and a broad start would not find where.
             return self.prior.label(model)
         # With a plateau at each end of the exposure's range, a descent can stop anywhere.

@@ -200,6 +200,13 @@ class Computed:
 JointPrior = Independent | Computed
 
 
+def prior_data_model(prior: JointPrior | None) -> Model | None:
+    """The model of any data inside a prior function. Those are given, not explained."""
+    if isinstance(prior, Computed) and prior.observes():
+        return prior.label(Model(prior.function))
+    return None
+
+
 @dataclass(frozen=True)
 class WeightPrior:
     """A prior over a whole grammar, and a description of it for each constraint."""
