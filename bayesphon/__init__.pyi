@@ -1,36 +1,4 @@
 from . import plot as plot
-from .analyses.charting import ChartResult as ChartResult, make_chart as make_chart
-from .analyses.comparing import compare as compare
-from .analyses.evaluating import Evaluation as Evaluation, evaluate as evaluate
-from .analyses.evidence_table import Comparison as Comparison
-from .analyses.experiment_curves import learning_curve as learning_curve
-from .analyses.fitting import Fit as Fit, fit as fit
-from .analyses.learning import learn as learn
-from .analyses.native import native_prior as native_prior
-from .analyses.pairing import StimulusPairs as StimulusPairs, make_stimuli as make_stimuli
-from .analyses.perceiving import GCMFit as GCMFit, fit_gcm as fit_gcm
-from .analyses.planning import Plan as Plan, plan as plan
-from .analyses.predicting import (
-    Prediction as Prediction,
-    predict as predict,
-    simulate as simulate,
-)
-from .analyses.rating import RatingsFit as RatingsFit, fit_ratings as fit_ratings
-from .analyses.scoring import Scores as Scores, generate as generate, score as score
-from .analyses.selecting import Selection as Selection, compare_constraints as compare_constraints
-from .analyses.syllabifying import Syllables as Syllables, syllabify as syllabify
-from .analyses.tabulating import TableauxResult as TableauxResult, make_tableaux as make_tableaux
-from .analyses.validating import (
-    Validation as Validation,
-    cross_validate as cross_validate,
-    normal_grid as normal_grid,
-)
-from .analyses.weighing import (
-    PhonotacticFit as PhonotacticFit,
-    compare_phonotactics as compare_phonotactics,
-    weigh as weigh,
-)
-from .analyses.wugs import wug_test as wug_test
 from .errors import (
     BayesphonError as BayesphonError,
     ConvergenceError as ConvergenceError,
@@ -46,32 +14,69 @@ from .inference import (
     rank as rank,
     sample as sample,
 )
-from .model import Model as Model
+from .kit.model import Model as Model
+from .kit.priors import Priors as Priors, normal as normal, read_priors as read_priors
+from .learning.analyses.compare import compare as compare
+from .learning.analyses.curves import learning_curve as learning_curve
+from .learning.analyses.native import native_prior as native_prior
+from .learning.analyses.plan import Plan as Plan, plan as plan
 from .paper import export as export, methods as methods
-from .perception import (
-    GCM as GCM,
+from .perception.bias import (
     mean_bias as mean_bias,
     read_changes as read_changes,
-    read_confusions as read_confusions,
-    read_stimuli as read_stimuli,
     sigma_bias as sigma_bias,
 )
-from .phonotactics import (
-    Chart as Chart,
-    Constraint as Constraint,
-    Grammar as Grammar,
-    read_features as read_features,
+from .perception.gcm import GCMFit as GCMFit, fit_gcm as fit_gcm
+from .perception.model import GCM as GCM
+from .perception.read import read_confusions as read_confusions, read_stimuli as read_stimuli
+from .phonotactics.analyses.chart import ChartResult as ChartResult, make_chart as make_chart
+from .phonotactics.analyses.evaluate import Evaluation as Evaluation, evaluate as evaluate
+from .phonotactics.analyses.learn import learn as learn
+from .phonotactics.analyses.score import Scores as Scores, generate as generate, score as score
+from .phonotactics.analyses.stimuli import (
+    StimulusPairs as StimulusPairs,
+    make_stimuli as make_stimuli,
+)
+from .phonotactics.analyses.syllabify import Syllables as Syllables, syllabify as syllabify
+from .phonotactics.analyses.weigh import (
+    PhonotacticFit as PhonotacticFit,
+    compare_phonotactics as compare_phonotactics,
+    weigh as weigh,
+)
+from .phonotactics.chart import Chart as Chart
+from .phonotactics.grammar import Constraint as Constraint, Grammar as Grammar
+from .phonotactics.read.chart_files import read_features as read_features
+from .phonotactics.read.grammar_files import (
     read_grammar as read_grammar,
     read_groups as read_groups,
-    read_lexicon as read_lexicon,
 )
-from .priors import Priors as Priors, normal as normal, read_priors as read_priors
-from .progress import watch as watch
+from .phonotactics.words import read_lexicon as read_lexicon
+from .ratings.fit import RatingsFit as RatingsFit, fit_ratings as fit_ratings
 from .results import Result as Result
+from .results.comparison import Comparison as Comparison
+from .runtime.progress import watch as watch
 from .saving import check_folder as check_folder, load as load, save as save
-from .tableaux import (
-    GrammarModel as GrammarModel,
-    Tableaux as Tableaux,
-    read_tableaux as read_tableaux,
-    read_trials as read_trials,
+from .tableaux.analyses.constraints import (
+    Selection as Selection,
+    compare_constraints as compare_constraints,
 )
+from .tableaux.analyses.crossvalidate import (
+    Validation as Validation,
+    cross_validate as cross_validate,
+    normal_grid as normal_grid,
+)
+from .tableaux.analyses.fit import Fit as Fit, fit as fit
+from .tableaux.analyses.predict import (
+    Prediction as Prediction,
+    predict as predict,
+    simulate as simulate,
+)
+from .tableaux.analyses.tableaux import (
+    TableauxResult as TableauxResult,
+    make_tableaux as make_tableaux,
+)
+from .tableaux.analyses.wug import wug_test as wug_test
+from .tableaux.data import Tableaux as Tableaux
+from .tableaux.model.grammar import GrammarModel as GrammarModel
+from .tableaux.read.tables import read_tableaux as read_tableaux
+from .tableaux.read.trials import read_trials as read_trials

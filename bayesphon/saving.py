@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bayesphon
-from bayesphon import inputs, progress
 from bayesphon.errors import InputError
 from bayesphon.results import Result
 from bayesphon.results.contents import REPORT, SUMMARY, possible_files
@@ -16,6 +15,7 @@ from bayesphon.results.storage import (
     read_summary,
     write_result,
 )
+from bayesphon.runtime import inputs, progress
 
 if TYPE_CHECKING:
     from bayesphon.report import Page

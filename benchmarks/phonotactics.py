@@ -5,8 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import bayesphon as bp
-from bayesphon.phonotactics.automaton import build
-from bayesphon.phonotactics.partition import log_normaliser
+from bayesphon.phonotactics.automaton.partition import log_normaliser
+from bayesphon.phonotactics.automaton.states import build
 from benchmarks.measure import DATA, WORK, call, command, out
 
 FOLDER = DATA / "hayes_white"

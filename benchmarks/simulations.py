@@ -11,20 +11,20 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 import bayesphon as bp
-from bayesphon.analyses.predicting import as_fit, lexicon_of
-from bayesphon.behavior.departures import Departure
-from bayesphon.behavior.penalties import Hobbled
-from bayesphon.behavior.rating_files import read_ratings
-from bayesphon.behavior.ratings import RatingsDesign
-from bayesphon.carrying import Carried
-from bayesphon.learning.choices import ChoiceAnswers
+from bayesphon.kit.carried import Carried
+from bayesphon.kit.model import float64
+from bayesphon.learning.answers.choices import ChoiceAnswers
+from bayesphon.learning.answers.read import matched_tableaux
 from bayesphon.learning.experiment import Experiment, Learner, moves_of
-from bayesphon.learning.reading import matched_tableaux
 from bayesphon.learning.sharing import all_apart
 from bayesphon.learning.training import TableauTraining
-from bayesphon.model import float64
-from bayesphon.phonotactics.models import Likelihood
-from bayesphon.tableaux.layout import POOLED
+from bayesphon.phonotactics.likelihood import Likelihood
+from bayesphon.ratings.design import RatingsDesign
+from bayesphon.ratings.penalties import Hobbled
+from bayesphon.ratings.read import read_ratings
+from bayesphon.tableaux.analyses.predict import as_fit, lexicon_of
+from bayesphon.tableaux.model.departures import Departure
+from bayesphon.tableaux.model.layout import POOLED
 from bayesphon.tableaux.variation import Grouping, Variation
 
 SIGMA = 1.5

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from bayesphon.cli.terminal import progress_bar, run
-from bayesphon.interrupts import without_teardown
+from bayesphon.runtime.interrupts import without_teardown
 
 __all__ = ["main", "progress_bar", "run"]
 

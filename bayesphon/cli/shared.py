@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import bayesphon as bp
-from bayesphon import inputs
 from bayesphon.cli.terminal import printable, progress_bar
+from bayesphon.runtime import inputs
 
 if TYPE_CHECKING:
     from bayesphon.results import Result

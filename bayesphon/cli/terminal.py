@@ -7,9 +7,9 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from bayesphon import progress
 from bayesphon.errors import BayesphonError, InputError
-from bayesphon.interrupts import exit_on_interrupt
+from bayesphon.runtime import progress
+from bayesphon.runtime.interrupts import exit_on_interrupt
 
 _STDERR = 2
 _CLEAR_LINE_AND_SHOW_CURSOR = b"\r\x1b[2K\x1b[?25h"

@@ -5,7 +5,8 @@ from itertools import product
 import pandas as pd
 
 from bayesphon.errors import InputError
-from bayesphon.phonotactics import Chart, read_features
+from bayesphon.phonotactics.chart import Chart
+from bayesphon.phonotactics.read.chart_files import read_features
 from bayesphon.phonotactics.syllables import CODA, syllabify
 
 _STOPS = "P B T D CH JH K G"

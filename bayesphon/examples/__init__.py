@@ -57,8 +57,8 @@ def _files(name: str) -> dict[str, str]:
     if name == "ratings":  # these are ratings of the phonotactics example's language
         return _files("phonotactics") | files
     if name == "wilson2006":  # the tableaux are what `tableaux` makes of the forms
-        from bayesphon.analyses.tabulating import make_tableaux
         from bayesphon.files import to_csv
+        from bayesphon.tableaux.analyses.tableaux import make_tableaux
 
         lines = {file: text.splitlines() for file, text in files.items()}
         for made, forms in (

@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bayesphon import inputs
 from bayesphon.errors import InputError, listing
 from bayesphon.files.headers import header_key, is_marked_ignored, is_remark
 from bayesphon.files.numerals import MINUS, NUMBER, Notation
+from bayesphon.runtime import inputs
 
 MISSING = ("", "NA", "NaN", "nan", "N/A")  # a blank, and how R, pandas and people write one
 # Violations as a tableau draws them, where ! is the fatal one.

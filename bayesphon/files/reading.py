@@ -14,12 +14,13 @@ import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from bayesphon import inputs, limits
+from bayesphon import limits
 from bayesphon.errors import InputError
 from bayesphon.files.grid import Grid, Origin, empty_file
 from bayesphon.files.objects import Source, is_path, lines_or_frame
 from bayesphon.files.workbooks import Span, read_sheet
 from bayesphon.files.writing import unescape
+from bayesphon.runtime import inputs
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')

@@ -13,8 +13,8 @@ import pandas as pd
 from scipy import fft
 from scipy.special import ndtri
 
-from bayesphon.model import Model
-from bayesphon.threads import in_threads
+from bayesphon.kit.model import Model
+from bayesphon.runtime.threads import in_threads
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400

@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 
-from bayesphon.compiling import compiled, compiled_hastily, compiled_thoroughly
 from bayesphon.inference.space import Space, run_model
-from bayesphon.inference.tracing import StableNormals, reported, steps_of, tracing
-from bayesphon.model import running_forwards
-from bayesphon.threads import in_chunks
+from bayesphon.inference.trace import StableNormals, reported, steps_of, tracing
+from bayesphon.kit.model import running_forwards
+from bayesphon.runtime.compiling import compiled, compiled_hastily, compiled_thoroughly
+from bayesphon.runtime.threads import in_chunks
 
 _SITES_BATCH = 32
 _FACTORISATIONS = frozenset(  # the names of JAX's primitives

@@ -20,8 +20,7 @@ import numpy as np
 from jax.tree_util import register_dataclass, register_static
 from numpyro.distributions import biject_to
 
-from bayesphon.compiling import compiled, compiled_hastily
-from bayesphon.inference.tracing import (
+from bayesphon.inference.trace import (
     Message,
     StableNormals,
     Trace,
@@ -30,8 +29,9 @@ from bayesphon.inference.tracing import (
     trace_with,
     tracing,
 )
-from bayesphon.model import Model, static
-from bayesphon.threads import in_threads
+from bayesphon.kit.model import Model, static
+from bayesphon.runtime.compiling import compiled, compiled_hastily
+from bayesphon.runtime.threads import in_threads
 
 _LIGHT = 2000  # a model with no larger array costs more to compile than to run
 _CACHED_CELLS = 300_000  # draws times the largest array, for batches that stay in the CPU's cache

@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from jax.tree_util import Partial
 
-from bayesphon import progress
 from bayesphon.errors import InputError
 from bayesphon.inference import Sampling
-from bayesphon.learning.answers import Answers
+from bayesphon.kit.model import Model
+from bayesphon.kit.priors import JointPrior
+from bayesphon.kit.priors.binding import Independent
+from bayesphon.learning.answers.base import Answers
 from bayesphon.learning.exposure import Course, Range, course_of, range_of
 from bayesphon.learning.learners import (
     MU,
@@ -27,11 +29,9 @@ from bayesphon.learning.people import Moves, directions
 from bayesphon.learning.sharing import Sharing
 from bayesphon.learning.sitting import NOISE, Learners, Sitting, before_training, experiment_model
 from bayesphon.learning.training import Training
-from bayesphon.model import Model
-from bayesphon.priors import JointPrior
-from bayesphon.priors.binding import Independent
-from bayesphon.tableaux.layout import numbered
-from bayesphon.tableaux.model import HIDDEN_STARTS
+from bayesphon.runtime import progress
+from bayesphon.tableaux.model.grammar import HIDDEN_STARTS
+from bayesphon.tableaux.model.layout import numbered
 
 _EXAMPLES = 4  # draws of a prior's parameters, whose learners show what people may differ in
 _EXAMPLE_RATIO = 3.0

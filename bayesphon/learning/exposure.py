@@ -7,11 +7,11 @@ import jax
 import numpy as np
 from scipy.special import logit
 
-from bayesphon.compiling import compiled
 from bayesphon.errors import ConvergenceError, InputError
 from bayesphon.learning.optimum import LogLikelihood, Normals, Problem, learn
 from bayesphon.learning.training import Training
-from bayesphon.threads import in_threads
+from bayesphon.runtime.compiling import compiled
+from bayesphon.runtime.threads import in_threads
 
 Exposure = float | tuple[float, float]
 

@@ -11,14 +11,14 @@ import numpy as np
 import numpyro
 from jax.tree_util import register_dataclass
 
-from bayesphon.compiling import compiled, compiled_thoroughly
-from bayesphon.effects import sample_spreads_by_scores
-from bayesphon.integration import Effects, Grouping, Integral, integrate
-from bayesphon.learning.answers import Sites, Task
+from bayesphon.kit.effects import sample_spreads_by_scores
+from bayesphon.kit.integration import Effects, Grouping, Integral, integrate
+from bayesphon.kit.responses import Responses
+from bayesphon.learning.answers.base import Sites, Task
 from bayesphon.learning.learners import MapLearners, PosteriorLearners
-from bayesphon.responses import Responses
-from bayesphon.tableaux.layout import numbered
-from bayesphon.threads import in_chunks
+from bayesphon.runtime.compiling import compiled, compiled_thoroughly
+from bayesphon.runtime.threads import in_chunks
+from bayesphon.tableaux.model.layout import numbered
 
 SPREADS = ("spread", "item_spread")  # of the participants' terms, and of the items
 NOISE = ("lapse", "tau", "slope", "threshold", "cutpoint", "noise_sd")  # each is by condition

@@ -14,20 +14,20 @@ from bayesphon import limits
 from bayesphon.errors import InputError, counted, suggestion
 from bayesphon.files import Source
 from bayesphon.files.columns import find_column, present_columns
+from bayesphon.kit.priors import Prior, WeightPrior, bind
 from bayesphon.learning.optimum import LogLikelihood
-from bayesphon.phonotactics import Grammar, Words, read_lexicon
-from bayesphon.phonotactics.automaton import Automaton, build
-from bayesphon.phonotactics.counting import violations
-from bayesphon.phonotactics.models import DEFAULT_SIGMA
-from bayesphon.phonotactics.partition import log_normaliser
-from bayesphon.phonotactics.word_files import read_counts, word_table
-from bayesphon.phonotactics.words import encode
-from bayesphon.priors import Prior, WeightPrior, bind
-from bayesphon.tableaux import Tableaux
-from bayesphon.tableaux.design import Design, Parameters
-from bayesphon.tableaux.family import MAXENT, Family
-from bayesphon.tableaux.layout import Layout
-from bayesphon.tableaux.model import bind_to, require_frequencies
+from bayesphon.phonotactics.automaton.partition import log_normaliser
+from bayesphon.phonotactics.automaton.states import Automaton, build
+from bayesphon.phonotactics.grammar import Grammar
+from bayesphon.phonotactics.likelihood import DEFAULT_SIGMA
+from bayesphon.phonotactics.read.word_files import read_counts, word_table
+from bayesphon.phonotactics.violations import violations
+from bayesphon.phonotactics.words import Words, encode, read_lexicon
+from bayesphon.tableaux.data import Tableaux
+from bayesphon.tableaux.model.design import Design, Parameters
+from bayesphon.tableaux.model.family import MAXENT, Family
+from bayesphon.tableaux.model.grammar import bind_to, require_frequencies
+from bayesphon.tableaux.model.layout import Layout
 
 ONLY_CONDITION = "all"
 _CHEAP_TERMS = 200_000

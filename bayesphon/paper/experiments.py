@@ -1,13 +1,13 @@
 """Methods for learning experiments, from what their results record."""
 
-from bayesphon.analyses.agreement import pooling
-from bayesphon.analyses.experiment_findings import FREE_BIAS, fits, shared_parameters, two_figures
 from bayesphon.errors import counted
+from bayesphon.learning.analyses.findings import FREE_BIAS, fits, shared_parameters, two_figures
 from bayesphon.paper import grammars, words
 from bayesphon.paper.inference import estimation_sentences, evidence_sentences
 from bayesphon.paper.priors import prior_sentences
 from bayesphon.paper.wording import joined, label, labels
 from bayesphon.results import Result
+from bayesphon.tableaux.analyses.agreement import pooling
 
 
 def comparison(result: Result) -> list[str]:

@@ -6,7 +6,6 @@ import warnings
 from functools import partial
 from pathlib import Path
 
-from bayesphon import progress
 from bayesphon.errors import InputError
 from bayesphon.paper import excel, latex, word
 from bayesphon.paper.paragraph import methods
@@ -14,6 +13,7 @@ from bayesphon.paper.tables import paper_tables
 from bayesphon.report import Picture, page_for
 from bayesphon.results import Result
 from bayesphon.results.folder import check_unlocked, check_writable, visible_entries, write_folder
+from bayesphon.runtime import progress
 from bayesphon.saving import as_result
 
 _MANIFEST = "export.json"  # says which files a later export may replace

@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from bayesphon.analyses.describing import item_scale
-from bayesphon.analyses.evidence_table import AS_GIVEN, sensitivity_table
-from bayesphon.behavior.departures import SHIFT_SD
-from bayesphon.effects import SPREAD_PRIOR
 from bayesphon.errors import counted
-from bayesphon.inference.validation import RELIABLE_K
+from bayesphon.inference.loo import RELIABLE_K
+from bayesphon.kit.effects import SPREAD_PRIOR
+from bayesphon.kit.responses import VaryingChoices
 from bayesphon.paper.inference import (
     check_sentences,
     estimation_sentences,
@@ -16,9 +14,11 @@ from bayesphon.paper.inference import (
 )
 from bayesphon.paper.priors import is_flat, prior_sentences
 from bayesphon.paper.wording import joined, label, labels
-from bayesphon.responses import VaryingChoices
 from bayesphon.results import Result
-from bayesphon.tableaux.speakers import SLOPE_SD
+from bayesphon.results.comparison import AS_GIVEN, sensitivity_table
+from bayesphon.tableaux.analyses.description import item_scale
+from bayesphon.tableaux.model.departures import SHIFT_SD
+from bayesphon.tableaux.model.speakers import SLOPE_SD
 
 _FAMILIES = {
     "maxent": (

@@ -4,7 +4,6 @@ import math
 
 import pandas as pd
 
-from bayesphon.analyses.agreement import best_hypothesis, of_hypothesis, pooling
 from bayesphon.errors import counted
 from bayesphon.inference.diagnostics import MAX_R_HAT, MIN_ESS
 from bayesphon.paper.priors import is_flat
@@ -12,6 +11,7 @@ from bayesphon.paper.wording import joined, label
 from bayesphon.report.common import runs_of
 from bayesphon.results import Result
 from bayesphon.results.storage import versions_of
+from bayesphon.tableaux.analyses.agreement import best_hypothesis, of_hypothesis, pooling
 
 _SAMPLERS = {
     "independence": "Metropolis–Hastings with independent proposals (Tierney 1994)",

@@ -1,7 +1,7 @@
 """Methods for ratings and for confusions."""
 
-from bayesphon.effects import SPREAD_PRIOR
 from bayesphon.errors import counted
+from bayesphon.kit.effects import SPREAD_PRIOR
 from bayesphon.paper.inference import estimation_sentences, evidence_sentences, is_first_release
 from bayesphon.paper.wording import joined, label, labels
 from bayesphon.results import Result

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable
 
-from bayesphon.analyses.agreement import is_experiment
 from bayesphon.paper import experiments, grammars, judgements, words
 from bayesphon.paper.inference import software_sentence
 from bayesphon.paper.references import references
 from bayesphon.results import Result
 from bayesphon.saving import as_result
+from bayesphon.tableaux.analyses.agreement import is_experiment
 
 
 def _comparison(result: Result) -> list[str]:

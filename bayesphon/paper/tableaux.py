@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from bayesphon.analyses.agreement import is_experiment, pooled
-from bayesphon.analyses.cells import KEPT_TABLEAUX, violation_column
-from bayesphon.analyses.describing import family_of
-from bayesphon.analyses.fitting import Fit
 from bayesphon.paper.layout import PaperTable
 from bayesphon.report.forms import made_violations
 from bayesphon.results import Result
-from bayesphon.tableaux.family import MAXENT
+from bayesphon.tableaux.analyses.agreement import is_experiment, pooled
+from bayesphon.tableaux.analyses.cells import KEPT_TABLEAUX, violation_column
+from bayesphon.tableaux.analyses.description import family_of
+from bayesphon.tableaux.analyses.fit import Fit
+from bayesphon.tableaux.model.family import MAXENT
 
 _ALL_SHOWN = 12  # with more constraints, those that no candidate violates are left out
 _FIGURES = ["frequency", "observed", "predicted", "typical"]

@@ -2,16 +2,16 @@
 
 import pandas as pd
 
-from bayesphon.analyses.agreement import cell_names, pooling
-from bayesphon.analyses.charting import ChartResult
-from bayesphon.analyses.evidence_table import priors_side_by_side, sensitivity_grid
 from bayesphon.paper.layout import PaperTable
 from bayesphon.paper.tableaux import drawn_tableaux
+from bayesphon.phonotactics.analyses.chart import ChartResult
 from bayesphon.phonotactics.chart import DEFAULT_TIER
 from bayesphon.report.choices import EVIDENCE
 from bayesphon.report.forms import side_by_side
 from bayesphon.report.phonotactics import printed_chart
 from bayesphon.results import Result
+from bayesphon.results.comparison import priors_side_by_side, sensitivity_grid
+from bayesphon.tableaux.analyses.agreement import cell_names, pooling
 
 # A table that this module does not know is a user's own, and is shown under its name.
 _CAPTIONS = {

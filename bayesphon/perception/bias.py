@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesphon.errors import InputError, counted, suggestion
 from bayesphon.files import Source, read_grid
-from bayesphon.priors import Priors, normal
+from bayesphon.kit.priors import Priors, normal
 
 Change = tuple[str, str]
 Changes = Mapping[str, Sequence[Change]]

@@ -1,307 +1,223 @@
-"""The generalized context model (Nosofsky 1986), as in Wilson's (2006) equations 1 to 3."""
+"""Fitting the GCM to confusions."""
 
-from collections.abc import Callable, Iterator, Mapping
-from itertools import product
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Unpack
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-import numpyro
-import numpyro.distributions as dist
-from scipy.special import gammaln
+import pandas as pd
+from scipy.special import xlogy
 
-from bayesphon.errors import InputError, check_choice, listing
-from bayesphon.files import Source
-from bayesphon.model import Model, fingerprint
-from bayesphon.perception.matching import stimuli_for
-from bayesphon.perception.reading import Confusions, Stimuli, read_confusions
+from bayesphon.errors import InputError, check_choice, counted, listing
+from bayesphon.inference import Sampling
+from bayesphon.inference.diagnostics import INTERVAL
+from bayesphon.kit.priors import Priors
+from bayesphon.perception.bias import Change, Changes, least_similar, mean_bias, sigma_bias
+from bayesphon.perception.model import GCM
+from bayesphon.results import Result
+from bayesphon.results.estimate import Estimate, check_keywords, estimate
+from bayesphon.results.pointwise import Pointwise, Values, add_pointwise
+from bayesphon.tableaux.analyses.tableaux import TableauxResult
+from bayesphon.tableaux.forms.pmap import FORBIDS, FORCES, Matched, match_stimuli
 
-DECAYS = ("exponential", "gaussian")
-_CONCENTRATION = 2.0  # nearly flat on a simplex, but with its mode inside
-# A log-normal's parameters. At its median, sounds one standard deviation apart are confused a tenth
-# as often as they are recognised.
-_SCALE = (np.log(2.0), 1.0)
-_UNTESTED_BIAS_SD = 0.75  # the spread of the log of one element of the biases' Dirichlet
-_ROUNDING = 1e-4  # the tip of the distance is rounded off over this length, to give it a gradient
-_STARTS = 20  # positions can be ordered in many ways, and each may be a mode
-_NOT_ON_OFFER = -1e30  # a log similarity. It is finite, so that a count of 0 times it is 0
-_UNTESTED = -1  # the block of a sound that was neither a stimulus nor a response
+RULES: dict[str, Callable[..., Priors]] = {"sigma": sigma_bias, "mean": mean_bias}
+_PRINTED_PAIRS = 15
 
 
-class Similarities(Mapping[tuple[str, str], Any]):
-    """b·eta by (stimulus, response)."""
+class GCMFit(Result):
+    """A fitted GCM.
 
-    def __init__(self, matrix: jax.Array, items: list[str]) -> None:
-        self._matrix = matrix
-        self._index = {item: i for i, item in enumerate(items)}
-
-    def __getitem__(self, pair: tuple[str, str]) -> jax.Array:
-        return self._matrix[self._index[pair[0]], self._index[pair[1]]]
-
-    def __iter__(self) -> Iterator[tuple[str, str]]:
-        return product(self._index, self._index)
-
-    def __len__(self) -> int:
-        return len(self._index) ** 2
-
-
-class GCM:
-    """A model of a confusion matrix.
-
-        distance(i, j) = scale · (Σ attention · |x_i - x_j|^r)^(1/r)
-        eta(i, j) = exp(-distance), or exp(-distance²) with Gaussian decay
-        P(response j | stimulus i) ∝ bias_j · eta(i, j), among the responses on offer
-
-    Each dimension is standardised by its known values, so its unit does not matter.
-
-    Args:
-        confusions: A path, a DataFrame, or what `read_confusions` returned.
-        stimuli: Likewise for the dimensions. Blanks are estimated. Without it, all dimensions are
-            latent.
-        dimensions: How many latent dimensions there are without `stimuli`; by default 2.
-        r: 2 for Euclidean distance, 1 for city-block.
-        decay: "exponential" or "gaussian".
-        priors: Replacements for the distributions of `scale`, `attention`, `bias` and
-            (standardised) `position`. A wholly blank dimension's name may map to a NumPyro function
-            that returns each stimulus' position.
-
-    Attributes:
-        items: The labels of all the sounds.
-        responses: Those that were responses.
-        dimensions: The dimensions' names.
-        counts: The confusions as [item, item], with NaN for a response that was not on offer.
-        n_blocks: How many sets of sounds were only ever tested among themselves.
+    Its tables are `similarities`, `parameters` and, if changes were given, `priors`.
     """
 
-    def __init__(
-        self,
-        confusions: Source | Confusions,
-        stimuli: Source | Stimuli | None = None,
-        *,
-        dimensions: int | None = None,
-        r: int = 2,
-        decay: str = "exponential",
-        priors: Mapping[str, dist.Distribution | Callable[[], Mapping[str, Any]]] | None = None,
-    ) -> None:
-        check_choice("decay", decay, DECAYS)
-        if r not in (1, 2):
-            raise InputError(f"The Minkowski r is {r}. Give 1 (city-block) or 2 (Euclidean).")
-        self.r = r
-        self.decay = decay
-        self.confusions = read_confusions(confusions)
-        self.stimuli = stimuli_for(self.confusions, stimuli, dimensions)
+    kind = "gcm"
 
-        counts = self.confusions.counts
-        positions = self.stimuli.positions
-        self.items = positions.index.tolist()
-        self.dimensions = positions.columns.tolist()
-        self.responses = [item for item in self.items if item in counts.columns]
-        self.counts = counts.reindex(index=self.items, columns=self.items).to_numpy(float)
-        self.n_blocks, self._block = _blocks(~np.isnan(self.counts))
+    def similarities(self) -> dict[Change, float]:
+        """b·eta by (stimulus, response): the posterior mean, or the value at the mode."""
+        table = self.tables["similarities"]
+        pairs = zip(table["stimulus"], table["response"], strict=True)
+        return dict(zip(pairs, table["similarity"], strict=True))
 
-        # On a dimension without two known values, positions can shift or reflect unseen.
-        self._anchored = positions.nunique().to_numpy() > 1
-        self._centre = positions.mean().fillna(0).to_numpy()
-        self._spread = np.where(self._anchored, positions.std(ddof=0).to_numpy(), 1.0)
-        self._known = (positions.to_numpy(float) - self._centre) / self._spread  # [item, dimension]
+    def probability_nearer(self, first: Change, second: Change) -> float:
+        """The posterior probability that the first pair of sounds lies closer than the second."""
+        if self.posterior is None:
+            raise InputError("A MAP fit has no probabilities. Fit without the method 'map'.")
+        distance = self.posterior["posterior"]["distance"]
+        sounds = distance["stimulus"].values.tolist()
+        for label in (*first, *second):
+            check_choice("sound", label, sounds)
 
-        self.priors: dict[str, Any] = {
-            "scale": dist.LogNormal(*_SCALE),
-            "attention": dist.Dirichlet(np.full(len(self.dimensions), _CONCENTRATION)),
-            "bias": dist.Dirichlet(np.full(len(self.responses), _CONCENTRATION)),
-            "position": dist.Normal(0.0, 1.0),
-        }
-        self._functions: dict[str, Any] = {}  # by the latent dimension that each one places
-        latent = [name for name in self.dimensions if positions[name].isna().all()]
-        replacements = priors or {}
-        for name, prior in replacements.items():
-            self._replace_prior(name, prior, latent)
+        def between(stimulus: str, response: str) -> np.ndarray:
+            return distance.sel(stimulus=stimulus, response=response).to_numpy()
 
-        self._symmetric = "position" not in replacements
-        self._interchangeable = [
-            self.dimensions.index(name) for name in latent if name not in self._functions
+        return float(np.mean(between(*first) < between(*second)))
+
+    def printed(self) -> pd.DataFrame:
+        """The most similar pairs of different sounds."""
+        table = self.summary().query("stimulus != response").dropna(subset="predicted")
+        table = table.sort_values("similarity", ascending=False)
+        columns = ["stimulus", "response", "similarity", "low", "high", "observed", "predicted"]
+        return table.filter(columns).head(_PRINTED_PAIRS)
+
+    def findings(self) -> list[str]:
+        """Sentences on the most similar pair, the fit, and what the confusions cannot tell."""
+        facts = self.facts
+        tested = self.summary().query("stimulus != response").dropna(subset="observed")
+        top = tested.loc[tested["similarity"].idxmax()]
+        interval = f" (95% interval {top['low']:.3f} to {top['high']:.3f})" if "low" in top else ""
+        misses = (tested["observed"] - tested["predicted"]).abs()
+        said = [
+            f"The most similar tested pair is {top['stimulus']} → {top['response']}, at "
+            f"{top['similarity']:.3f}{interval}.",
+            "These predictions have a negative log-likelihood of "
+            f"{facts['negative_log_likelihood']:.2f}, multinomial coefficients included. They miss "
+            f"the observed confusion rates by {misses.mean():.3f} on average.",
         ]
-        placed = positions.columns.isin(self._functions)
-        self._blank = np.argwhere(np.isnan(self._known) & ~placed)  # (item, dimension) pairs
-
-    def _replace_prior(self, name: str, prior: Any, latent: list[str]) -> None:
-        """Take a distribution for a parameter, or a function for a latent dimension."""
-        check_choice("GCM prior", name, [*self.priors, *latent])
-        is_distribution = isinstance(prior, dist.Distribution)
-        if name in latent and not is_distribution:
-            self._functions[name] = prior
-            return
-        if name not in self.priors:
-            raise InputError(f"The GCM prior '{name}' must be a function.")
-        shape = self.priors[name].shape()
-        if not is_distribution or prior.shape() != shape:
-            raise InputError(f"The GCM prior '{name}' must be a distribution of shape {shape}.")
-        self.priors[name] = prior
-
-    def __repr__(self) -> str:
-        form = f"r = {self.r}, {self.decay} decay, on {', '.join(self.dimensions)}"
-        lines = [f"GCM of {self.confusions.source}: {form}"]
-        lines += [f"  {name}: {text}" for name, text in self.describe_priors().items()]
-        return "\n".join(lines)
-
-    def describe_priors(self) -> dict[str, str]:
-        """Each prior as a short text, such as "Normal(0, 1)", by its parameter or dimension."""
-        texts = {name: _describe(prior) for name, prior in self.priors.items()}
-        for name, function in self._functions.items():
-            texts[name] = f"from {getattr(function, '__name__', 'a function')}"
-        return texts
-
-    def model(self, fn: Callable[..., Any] | None = None) -> Model:
-        """The labelled `Model` of the confusions; or of `fn`, a prior that calls `similarities`."""
-        dims = {
-            "attention": ["dimension"],
-            "bias": ["offered"],
-            "position": ["blank"],
-            "similarity": ["stimulus", "response"],
-            "distance": ["stimulus", "response"],
-        }
-        blanks = [
-            f"{self.items[item]} {self.dimensions[dimension]}"
-            for item, dimension in self._blank
-            if self._anchored[dimension]
-        ]
-        coords = {
-            "dimension": self.dimensions,
-            "offered": self.responses,
-            "blank": blanks,
-            "stimulus": self.items,
-            "response": self.items,
-        }
-        starts = _STARTS if len(self._blank) else 1
-        observations = fingerprint(self.items, self.counts)
-        return Model(fn or self.similarities, dims, coords, starts, observations)
-
-    def similarities(self) -> Similarities:
-        """Inside a NumPyro model: sample the parameters, and observe the confusions.
-
-        Returns:
-            A mapping from (stimulus, response) to b·eta, for `sigma_bias` or `mean_bias`.
-        """
-        scale = numpyro.sample("scale", self.priors["scale"])
-        attention = self._attention()
-        log_bias = self._log_bias()
-        x = self._positions()
-
-        distance = scale * _minkowski(x, attention, self.r)
-        same = np.eye(len(x), dtype=bool)
-        distance = numpyro.deterministic("distance", jnp.where(same, 0.0, distance))
-        exponent = distance if self.decay == "exponential" else distance**2
-        log_similarity = log_bias - exponent  # [stimulus, response]
-
-        competing = jnp.where(self.offered(), log_similarity, _NOT_ON_OFFER)
-        log_p = jax.nn.log_softmax(competing, axis=1)
-        log_likelihood = jnp.vdot(np.nan_to_num(self.counts), log_p) + self.log_coefficient()
-        numpyro.factor("confusions", log_likelihood)
-        similarity = numpyro.deterministic("similarity", jnp.exp(log_similarity))
-        return Similarities(similarity, self.items)
-
-    def offered(self) -> np.ndarray:
-        """Which responses compete, as [stimulus, response]. For an untested stimulus, all do."""
-        offered = ~np.isnan(self.counts)
-        return offered | ~offered.any(axis=1, keepdims=True)
-
-    def log_coefficient(self) -> float:
-        """The log of the rows' multinomial coefficients."""
-        counts = np.nan_to_num(self.counts)
-        trials = counts.sum(axis=1)
-        return float(gammaln(trials + 1).sum() - gammaln(counts + 1).sum())
-
-    def _attention(self) -> jax.Array:
-        if len(self.dimensions) > 1:
-            attention = numpyro.sample("_attention", self.priors["attention"])
-        else:
-            attention = jnp.ones(1)
-        # Latent dimensions can trade places unseen, so they are reported from the most attended to
-        # the least.
-        swappable = np.array(self._interchangeable, int)
-        descending = -jnp.sort(-attention[swappable])
-        numpyro.deterministic("attention", attention.at[swappable].set(descending))
-        return attention
-
-    def _log_bias(self) -> jax.Array:
-        """For each item. One that was never a response takes another's, or else a typical one."""
-        bias_like = self.stimuli.bias_like
-        bias = numpyro.sample("bias", self.priors["bias"])
-        log_bias = dict(zip(self.responses, jnp.log(bias), strict=True))
-        others = [item for item in self.items if item not in log_bias and item not in bias_like]
-        if others:
-            typical = dist.Normal(-np.log(len(self.responses)), _UNTESTED_BIAS_SD)
-            drawn = numpyro.sample("_untested_bias", typical.expand([len(others)]).to_event(1))
-            log_bias.update(zip(others, drawn, strict=True))
-        return jnp.array([log_bias[bias_like.get(item, item)] for item in self.items])
-
-    def _positions(self) -> jax.Array:
-        """Standardised, as [item, dimension]."""
-        x = jnp.asarray(np.nan_to_num(self._known))
-        if len(self._blank):
-            x = self._with_blanks_filled(x)
-        if self.n_blocks > 1 and self._interchangeable and self._symmetric:
-            x = self._with_blocks_mirrored(x)
-        for name, function in self._functions.items():
-            placed = function()
-            missing = [item for item in self.items if item not in placed]
-            if missing:
-                raise InputError(
-                    f"The function for '{name}' gives no position for {listing(missing)}. "
-                    "Return all."
-                )
-            column = jnp.array([placed[item] for item in self.items])
-            x = x.at[:, self.dimensions.index(name)].set(column)
-        return x
-
-    def _with_blanks_filled(self, x: jax.Array) -> jax.Array:
-        """Sample the blank positions. Those on anchored dimensions are reported, in their units."""
-        rows, columns = self._blank.T
-        prior = self.priors["position"].expand([len(rows)]).to_event(1)
-        values = numpyro.sample("_position", prior)
-        x = x.at[rows, columns].set(values)
-        shown = self._anchored[columns]
-        if shown.any():
-            unstandardised = self._centre[columns] + self._spread[columns] * values
-            numpyro.deterministic("position", unstandardised[shown])
-        return x
-
-    def _with_blocks_mirrored(self, x: jax.Array) -> jax.Array:
-        """Each block can be mirrored on a latent dimension without changing what was observed.
-
-        Chains cannot cross between mirror images, so a coin that is free to flip chooses one.
-        """
-        coins = dist.Normal().expand([self.n_blocks, len(self._interchangeable)]).to_event(2)
-        block_signs = jnp.where(numpyro.sample("_mirror", coins) < 0, -1.0, 1.0)
-        untested = self._block[:, None] == _UNTESTED
-        signs = jnp.where(untested, 1.0, block_signs[self._block])
-        return x.at[:, self._interchangeable].multiply(signs)
+        if facts["response_blocks"] > 1:
+            said.append(
+                f"The responses fall into {facts['response_blocks']} sets that were never on offer "
+                "together. How response bias divides between the sets, and so the overall size of "
+                "each set's similarities, comes from the prior and not from the data."
+            )
+        if unheard := facts.get("unheard"):
+            said.append(
+                f"No two stimuli stand for {counted(len(unheard), 'change')} in the tableaux, so "
+                f"the priors take no account of {listing(unheard, 6)}. A sound that was not tested "
+                "can be added in --stimuli."
+            )
+        return said
 
 
-def _minkowski(x: jax.Array, attention: jax.Array, r: int) -> jax.Array:
-    """[item, item] distances between [item, dimension] positions, with their tips rounded off."""
-    gaps = x[:, None] - x[None]
-    if r == 1:
-        return (jnp.hypot(gaps, _ROUNDING) - _ROUNDING) @ attention
-    return jnp.sqrt(gaps**2 @ attention + _ROUNDING**2) - _ROUNDING
+def fit_gcm(
+    gcm: GCM,
+    *,
+    method: str | None = None,
+    changes: Changes | TableauxResult | None = None,
+    rule: str = "sigma",
+    **options: Unpack[Sampling],
+) -> GCMFit:
+    """Fit a `GCM`, and give the similarity b·eta of every ordered pair of sounds.
+
+    Args:
+        gcm: The model, with its confusions.
+        method: "auto" (the default), "nuts" or "map".
+        changes: Each constraint's changes, or a result of `make_tableaux` that they follow from.
+        rule: How priors are made from those: by `sigma_bias` ("sigma") or by `mean_bias` ("mean"),
+            with their defaults.
+        options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
+
+    Returns:
+        A `GCMFit`. Its table `similarities` has a row for each `stimulus` and `response`, with
+        their `similarity` and `distance`, and the `observed` and `predicted` rates of confusion.
+        `parameters` has the model's own. With `changes` there is also `priors`, which is a priors
+        file.
+
+    Example, after `bayesphon example confusions confusions`:
+        >>> confusions = bp.read_confusions("confusions/confusions.csv")
+        >>> stimuli = bp.read_stimuli("confusions/stimuli.csv")
+        >>> similarity = bp.fit_gcm(bp.GCM(confusions, stimuli), method="map").similarities()
+        >>> bool(similarity["θ", "s"] > similarity["θ", "ʃ"])
+        True
+    """
+    check_keywords(fit_gcm, options)
+    check_choice("rule", rule, RULES)
+    method = method or "auto"
+    pairs = pd.MultiIndex.from_product([gcm.items, gcm.items], names=["stimulus", "response"])
+    unheard: list[str] = []
+    if isinstance(changes, TableauxResult):
+        relation = FORCES if rule == "sigma" else FORBIDS
+        changes, unheard = _from_tableaux(changes, gcm, relation)
+    # Called for its checks: a misspelt sound should not wait for the fit.
+    least_similar(dict.fromkeys(pairs, 1.0), changes or {})
+
+    found = estimate(gcm.model(), method, options)
+    table = _similarities_table(gcm, pairs, found)
+    tables = {"similarities": table, "parameters": found.others("similarity", "distance")}
+    if changes:
+        similarities = dict(zip(pairs, table["similarity"], strict=True))
+        tables["priors"] = RULES[rule](similarities, changes).to_frame()
+
+    log_likelihood = float(np.nansum(xlogy(table["count"], table["predicted"])))
+    facts: dict[str, Any] = {
+        "log_likelihood": log_likelihood,
+        "negative_log_likelihood": -log_likelihood - gcm.log_coefficient(),
+        "response_blocks": gcm.n_blocks,
+    }
+    if unheard:
+        facts["unheard"] = unheard
+    facts |= found.facts
+    tree = found.tree()
+    if tree is not None:
+        add_pointwise(tree, _pointwise(gcm), options.get("seed", 0))
+    return GCMFit(_settings(gcm, method, options), facts, tables, tree)
 
 
-def _describe(prior: dist.Distribution) -> str:
-    """A distribution's name, and the distinct values of each of its parameters."""
-    parameters = []
-    for name in prior.arg_constraints:
-        distinct = np.unique(np.round(getattr(prior, name), 3))
-        parameters.append(" ".join(f"{value:g}" for value in distinct))
-    return f"{type(prior).__name__}({', '.join(parameters)})"
+def _from_tableaux(result: TableauxResult, gcm: GCM, relation: str) -> Matched:
+    matched = match_stimuli(result.tables["pmap"], gcm.items, relation)
+    if not matched.unheard and not matched.changes:
+        raise InputError(
+            f"In the tableaux no constraint {relation} any change, so this --rule gives no priors."
+        )
+    if not matched.changes:
+        raise InputError(
+            f"No two of the stimuli ({listing(gcm.items, 4)}) stand for a change in the tableaux, "
+            f"such as {listing(matched.unheard, 2)}. Label the stimuli with the segments that the "
+            "forms have."
+        )
+    return matched
 
 
-def _blocks(offered: np.ndarray) -> tuple[int, np.ndarray]:
-    """How many sets of sounds were only ever tested among themselves, and each sound's set."""
-    from scipy.sparse.csgraph import connected_components  # slow to import
+def _similarities_table(gcm: GCM, pairs: pd.MultiIndex, found: Estimate) -> pd.DataFrame:
+    estimates = found.site("similarity", "similarity").filter(["similarity", "low", "high"])
+    table = pairs.to_frame(index=False).join(estimates)
 
-    tested = offered.any(axis=0) | offered.any(axis=1)
-    among_tested = offered[np.ix_(tested, tested)]
-    block = np.full(len(offered), _UNTESTED)
-    count, block[tested] = connected_components(among_tested, directed=False)
-    return int(count), block
+    offered = gcm.offered()
+    rates = np.where(offered, _choice_rates(found.values["similarity"], offered), np.nan)
+    predicted = rates.reshape(len(rates), -1)  # [draw, pair]
+    table["predicted"] = predicted.mean(axis=0)
+    if len(predicted) > 1:
+        table["predicted_low"], table["predicted_high"] = np.quantile(predicted, INTERVAL, axis=0)
+
+    trials = np.nansum(gcm.counts, axis=1, keepdims=True)
+    observed = gcm.counts / np.maximum(trials, 1)
+    table["count"] = gcm.counts.ravel()
+    table["observed"] = observed.ravel()
+    table["distance"] = found.site("distance", "distance")["distance"]
+    return table
+
+
+def _choice_rates(similarity: np.ndarray, offered: np.ndarray) -> np.ndarray:
+    """Each response's share of the similarities on offer, as [draw, stimulus, response]."""
+    rates = similarity * offered
+    rates /= rates.sum(axis=2, keepdims=True)
+    return rates
+
+
+def _settings(gcm: GCM, method: str, options: Sampling) -> dict[str, Any]:
+    priors = {f"prior on {name}": text for name, text in gcm.describe_priors().items()}
+    return {
+        "confusions": gcm.confusions.source,
+        "stimuli": gcm.stimuli.source or None,
+        "r": gcm.r,
+        "decay": gcm.decay,
+        "method": method,
+        **options,
+        **priors,
+    }
+
+
+def _pointwise(gcm: GCM) -> Pointwise:
+    """Each stimulus' log-likelihood, and replications of its confusions."""
+    counts = np.nan_to_num(gcm.counts)
+    trials = counts.sum(axis=1).round().astype(int)
+    stimulus, response = np.nonzero(~np.isnan(gcm.counts))  # of each cell that has a count
+    tested = np.unique(stimulus)
+
+    def evaluate(values: Values, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        rates = _choice_rates(values["similarity"], gcm.offered())
+        replicated = rng.multinomial(trials, rates)
+        log_likelihood = xlogy(counts, rates).sum(axis=2)  # [draw, stimulus]
+        return log_likelihood[:, tested].T, replicated[:, stimulus, response].T
+
+    items = np.array(gcm.items)
+    labels = {"heard": items[stimulus], "answered": items[response]}
+    return Pointwise("count", "confusion", counts[stimulus, response], labels, "tested", evaluate)

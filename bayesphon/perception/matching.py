@@ -5,7 +5,7 @@ import pandas as pd
 
 from bayesphon.errors import InputError, suggestion
 from bayesphon.files import Source
-from bayesphon.perception.reading import Confusions, Stimuli, read_stimuli
+from bayesphon.perception.read import Confusions, Stimuli, read_stimuli
 
 
 def stimuli_for(

@@ -11,13 +11,13 @@ import pandas as pd
 from bayesphon import limits
 from bayesphon.errors import InputError, counted
 from bayesphon.files import Source, Table
-from bayesphon.model import fingerprint
+from bayesphon.kit.model import fingerprint
 from bayesphon.phonotactics.chart import Chart, check_chart
 from bayesphon.phonotactics.ipa import sounds
 from bayesphon.phonotactics.ipa.checks import Entries
 from bayesphon.phonotactics.ipa.inventory import Inventory, take_inventory
-from bayesphon.phonotactics.unknown_segments import refuse_unknown
-from bayesphon.phonotactics.word_files import read_counts, segmenter, word_table
+from bayesphon.phonotactics.read.unknown_segments import refuse_unknown
+from bayesphon.phonotactics.read.word_files import read_counts, segmenter, word_table
 
 
 @dataclass(frozen=True, eq=False)

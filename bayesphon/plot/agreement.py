@@ -5,15 +5,20 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesphon.analyses.agreement import PREDICTIVE_RANGE, cell_names, cells_of, is_experiment
-from bayesphon.analyses.experiment_findings import is_rated
 from bayesphon.errors import InputError
+from bayesphon.learning.analyses.findings import is_rated
 from bayesphon.plot import shapes
 from bayesphon.plot.grammars import chosen_hypothesis
 from bayesphon.plot.labelling import label_points
 from bayesphon.plot.shapes import Size, table_of
 from bayesphon.plot.style import GREY, LOOKS, look, short, styled
 from bayesphon.results import Result
+from bayesphon.tableaux.analyses.agreement import (
+    PREDICTIVE_RANGE,
+    cell_names,
+    cells_of,
+    is_experiment,
+)
 
 DENSE = 300  # with more points than this, intervals would hide them
 _ALONE = Size(5.0, 4.7)

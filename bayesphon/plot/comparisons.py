@@ -4,12 +4,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesphon.analyses.evidence_table import sensitivity_grid
 from bayesphon.errors import InputError
 from bayesphon.plot import shapes
 from bayesphon.plot.shapes import table_of
 from bayesphon.plot.style import GREY, GRID, PAGE_WIDTH, look, short, styled
 from bayesphon.results import Result
+from bayesphon.results.comparison import sensitivity_grid
 
 _USUAL_POWER = 0.8
 _OUTCOMES = {"picked": "the truth has the most evidence", "strong": "the truth leads by over 3"}

@@ -11,16 +11,16 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from scipy.special import ndtri
 
-from bayesphon.analyses.agreement import is_experiment, of_hypothesis
-from bayesphon.analyses.experiment_findings import fits, is_rated, short_names
 from bayesphon.errors import InputError
 from bayesphon.inference.diagnostics import INTERVAL
+from bayesphon.learning.analyses.findings import fits, is_rated, short_names
 from bayesphon.plot import shapes
 from bayesphon.plot.agreement import without_mirrors
 from bayesphon.plot.grammars import chosen_hypothesis
 from bayesphon.plot.shapes import Size, table_of
 from bayesphon.plot.style import GREY, GRID, LOOKS, PAGE_WIDTH, look, short, styled
 from bayesphon.results import Result
+from bayesphon.tableaux.analyses.agreement import is_experiment, of_hypothesis
 
 MOST_KINDS = 24
 _MOST_PANELS = 12

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesphon.analyses.evaluation_findings import GRAMMAR
+from bayesphon.phonotactics.analyses.evaluation_findings import GRAMMAR
 from bayesphon.plot import shapes
 from bayesphon.plot.shapes import Size, table_of
 from bayesphon.plot.style import GREY, GRID, PAGE_WIDTH, look, short, styled

@@ -1,7 +1,7 @@
 """Reports that help to choose: constraints, priors, and the size of an experiment."""
 
 from bayesphon import plot
-from bayesphon.inference.validation import RELIABLE_K
+from bayesphon.inference.loo import RELIABLE_K
 from bayesphon.report.common import READING, agreement_sections, variation_sections, weights_picture
 from bayesphon.report.comparisons import sensitivity_sections
 from bayesphon.report.page import Part, Section, Table

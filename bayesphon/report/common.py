@@ -3,7 +3,6 @@
 import pandas as pd
 
 from bayesphon import plot
-from bayesphon.analyses.agreement import best_hypothesis, cells_of, pooling
 from bayesphon.inference.diagnostics import MAX_R_HAT, MIN_ESS
 from bayesphon.plot.agreement import DENSE
 from bayesphon.plot.grammars import UNIDENTIFIED
@@ -11,6 +10,7 @@ from bayesphon.plot.shapes import MOST_ROWS
 from bayesphon.report.page import Part, Section, Table
 from bayesphon.report.pictures import Picture
 from bayesphon.results import Result
+from bayesphon.tableaux.analyses.agreement import best_hypothesis, cells_of, pooling
 
 INTERVALS = "Markers are means; thick and thin lines are central 50% and 95% intervals."
 OFF_THE_EDGE = "A wide prior runs off the edge."

@@ -1,8 +1,6 @@
 """The report on rival hypotheses."""
 
 from bayesphon import plot
-from bayesphon.analyses.agreement import is_experiment
-from bayesphon.analyses.evidence_table import Comparison, sensitivity_grid, sensitivity_table
 from bayesphon.report import experiments
 from bayesphon.report.common import (
     INTERVALS,
@@ -17,6 +15,8 @@ from bayesphon.report.common import (
 from bayesphon.report.page import Part, Section, Table
 from bayesphon.report.pictures import Picture
 from bayesphon.results import Result
+from bayesphon.results.comparison import Comparison, sensitivity_grid, sensitivity_table
+from bayesphon.tableaux.analyses.agreement import is_experiment
 
 
 def sections(result: Comparison) -> list[Section]:

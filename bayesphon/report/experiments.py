@@ -1,12 +1,12 @@
 """The sections of a learning experiment's report."""
 
 from bayesphon import plot
-from bayesphon.analyses.agreement import best_hypothesis, pooling
-from bayesphon.analyses.experiment_findings import fits, is_rated
+from bayesphon.learning.analyses.findings import fits, is_rated
 from bayesphon.plot.experiments import MOST_KINDS, drawn_cells
 from bayesphon.report.page import Part, Section, Table
 from bayesphon.report.pictures import Picture
 from bayesphon.results import Result
+from bayesphon.tableaux.analyses.agreement import best_hypothesis, pooling
 
 _CHECK = (
     "A learner's prediction is for new people and new items, since fitted ones would make up for "

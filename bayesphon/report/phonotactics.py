@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from bayesphon import plot
-from bayesphon.analyses.charting import ChartResult
-from bayesphon.analyses.weighing import PhonotacticFit
-from bayesphon.phonotactics import Constraint
+from bayesphon.phonotactics.analyses.chart import ChartResult
+from bayesphon.phonotactics.analyses.weigh import PhonotacticFit
+from bayesphon.phonotactics.grammar import Constraint
 from bayesphon.report import evaluations
 from bayesphon.report.common import (
     diagnostics_section,

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bayesphon.errors import InputError
-from bayesphon.interrupts import uninterrupted
+from bayesphon.runtime.interrupts import uninterrupted
 
 _HIDDEN = ".bayesphon-"
 _LOCK = f"{_HIDDEN}lock"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from bayesphon.threads import in_threads
+from bayesphon.runtime.threads import in_threads
 
 if TYPE_CHECKING:
     from xarray import DataTree

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bayesphon.errors import InputError, counted, listing, suggestion
-from bayesphon.model import fingerprint
-from bayesphon.tableaux.column import Column
+from bayesphon.kit.model import fingerprint
 from bayesphon.tableaux.indexing import first_of_each, renumbered
-from bayesphon.tableaux.stray_columns import DECLARED, Inspection, is_negated
+from bayesphon.tableaux.slips.column import Column
+from bayesphon.tableaux.slips.stray_columns import DECLARED, Inspection, is_negated
 
 MEASURES = ("frequency", "rate", "se")
 LABELS = ("condition", "participant", "item")

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesphon.effects import varies_within
 from bayesphon.errors import InputError
 from bayesphon.files.columns import coded_labels
+from bayesphon.kit.effects import varies_within
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.identification import contrasts, rank
 

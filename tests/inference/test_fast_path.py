@@ -9,9 +9,9 @@ from scipy import stats
 from scipy.special import gammaln, logsumexp, softmax
 
 import bayesphon as bp
-from bayesphon.inference.flow import Flow
+from bayesphon.inference.evidence.proposal import Proposal
+from bayesphon.inference.mcmc.flow import Flow
 from bayesphon.inference.pareto import pareto_k, tail_of
-from bayesphon.inference.proposal import Proposal
 from tests.helpers import frame, log_half_normal, log_p
 
 APART = [[[0, 0], [1, 0]], [[0, 1], [1, 0]]]
@@ -51,7 +51,7 @@ def test_a_funnel_falls_back_to_nuts(monkeypatch):
         width = jnp.exp(numpyro.sample("v", dist.Normal(0.0, 3.0)) / 2)
         numpyro.sample("x", dist.Normal(0.0, width).expand([9]).to_event(1))
 
-    monkeypatch.setattr("bayesphon.inference.extending.MAX_RESTARTS", 0)
+    monkeypatch.setattr("bayesphon.inference.mcmc.hamiltonian.MAX_RESTARTS", 0)
     with pytest.raises(bp.ConvergenceError, match=r"diverges|not converged"):
         bp.sample(body, max_draws=1000)
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings, strategies as st
 from scipy.optimize import linprog, minimize
 
 import bayesphon as bp
-from bayesphon import compiling
+from bayesphon.runtime import compiling
 from tests.helpers import frame, log_p
 
 

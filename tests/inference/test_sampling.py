@@ -12,9 +12,9 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 import bayesphon as bp
-from bayesphon import compiling
-from bayesphon.inference import extending
 from bayesphon.inference.diagnostics import check
+from bayesphon.inference.mcmc import hamiltonian
+from bayesphon.runtime import compiling
 from tests.helpers import frame, grid, log_half_normal, log_p
 
 VIOLATIONS = np.array([[[0, 0], [1, 1]], [[1, 0], [0, 1]]])
@@ -160,7 +160,7 @@ def test_a_divergence_restarts_with_a_shorter_step_and_is_reported():
 
 
 def test_divergences_that_do_not_stop_are_an_error(monkeypatch):
-    monkeypatch.setattr(extending, "MAX_RESTARTS", 1)
+    monkeypatch.setattr(hamiltonian, "MAX_RESTARTS", 1)
     with pytest.raises(bp.ConvergenceError, match=r"still diverges.*top"):
         bp.sample(below_a_ceiling, sampler="nuts")
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import bayesphon as bp
-from bayesphon.inference.sampling import quick_evidence
+from bayesphon.inference.posterior import quick_evidence
 
 
 def likelihood(xp, x, y):

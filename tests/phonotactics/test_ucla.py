@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import bayesphon as bp
-from bayesphon.phonotactics import read_words
-from bayesphon.phonotactics.counting import violations
+from bayesphon.phonotactics.violations import violations
+from bayesphon.phonotactics.words import read_words
 
 RUNS = {
     "ucla/onsets": ("EnglishFeatures.txt", None, "EnglishLearningData.txt"),

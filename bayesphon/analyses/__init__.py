@@ -1,1 +1,0 @@
-"""The verbs that users call. Each builds a model, runs inference on it, and returns a `Result`."""

@@ -1,1 +1,0 @@
-"""Links from a grammar to what people did."""

@@ -1,0 +1,1 @@
+"""Model evidence, from a sampler's draws."""

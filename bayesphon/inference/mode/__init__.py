@@ -1,0 +1,1 @@
+"""Finding a posterior's modes."""

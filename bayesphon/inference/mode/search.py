@@ -1,0 +1,139 @@
+"""The posterior mode, in the parameters' own scale.
+
+`starts` chooses where to search from, `landing` goes from there to a checked optimum, and
+`infinity` tells whether a model with no prior has one.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+
+from bayesphon.errors import ConvergenceError, InputError, listing, parameter_name
+from bayesphon.inference.evaluation import evaluate_one
+from bayesphon.inference.mode.descent import Optimum, problem_of
+from bayesphon.inference.mode.starts import search, search_further
+from bayesphon.inference.probe import build_space
+from bayesphon.inference.quadratic import spectrum
+from bayesphon.inference.space import Space
+from bayesphon.kit.model import Model, as_model, float64
+
+_SAME_MODE = 1e-3  # optima closer than this in every reported value are one
+_TIE = 1e-6  # nats within which two optima fit equally well
+_PRESSING = 1e-6  # a smaller slope does not hold a coordinate against its bound
+_FLAT = 1e-10  # a smaller eigenvalue of the scaled Hessian counts as 0
+_TAKES_PART = 1e-4  # a coordinate's least share in the flat directions
+
+
+@dataclass(frozen=True)
+class Mode:
+    """A checked optimum.
+
+    Attributes:
+        values: Each reported site's value.
+        log_density: The log of prior times likelihood.
+        undetermined: Parameters that could take other values and fit just as well.
+    """
+
+    values: dict[str, np.ndarray]
+    log_density: float
+    undetermined: list[str]
+
+
+def find_mode(model: Model | Callable[[], Any], *, seed: int = 0) -> Mode:
+    """The highest mode of a NumPyro model's posterior, with exact values on any bound.
+
+    Args:
+        model: A NumPyro function of no arguments, or a `Model`.
+        seed: The same seed gives the same starting points.
+
+    Returns:
+        A `Mode`, with each site's `values`, the `log_density` there, and the names of any
+        parameters that are `undetermined`.
+
+    Raises:
+        InfiniteOptimumError: With no prior, the fit improves for ever as some parameters grow.
+        ConvergenceError: No point passed the optimality (KKT) check.
+
+    Example:
+        How often a coda is deleted, if it was in 7 tokens of 10:
+
+        >>> import numpyro
+        >>> import numpyro.distributions as dist
+        >>> def deletion():
+        ...     rate = numpyro.sample("rate", dist.Beta(2, 2))
+        ...     numpyro.sample("deleted", dist.Binomial(10, rate), obs=7)
+        >>> mode = bp.find_mode(deletion)
+        >>> round(float(mode.values["rate"]), 3)
+        0.667
+    """
+    return find_modes(model, seed=seed)[0]
+
+
+@float64
+def find_modes(model: Model | Callable[[], Any], *, seed: int = 0) -> list[Mode]:
+    """The distinct modes, from `model.starts` starting points, or from more if those disagree.
+
+    The arguments and errors are those of `find_mode`.
+
+    Returns:
+        A list of at least one `Mode`, highest first. Each has its sites' `values`, its
+        `log_density`, and the names of any parameters that are `undetermined`.
+    """
+    model = as_model(model)
+    space = build_space(model, for_sampling=False)
+    rng = np.random.default_rng(check_seed(seed))
+    optima = search(model, space, rng)
+    if space.proper:
+        optima = search_further(space, optima, rng)
+
+    labels = np.array(space.labels(model))
+    best = optima[0]
+    settled = [optimum for optimum in optima if not optimum.unsettled.any()]
+    if not settled or settled[0].energy > best.energy + _TIE:
+        moving = map(parameter_name, labels[best.unsettled])
+        raise ConvergenceError(
+            f"The search for the mode did not settle for {listing(moving)}. "
+            "Give these a tighter prior, or sample the posterior instead."
+        )
+
+    modes: list[Mode] = []
+    for optimum in settled:
+        values = jax.device_get(evaluate_one(space, optimum.x))
+        undetermined = labels[_undetermined(space, optimum)].tolist()
+        mode = Mode(values, -optimum.energy, undetermined)
+        if not any(_same(mode, other) for other in modes):
+            modes.append(mode)
+    return modes
+
+
+def check_seed(seed: int) -> int:
+    """The seed, if NumPy can use it."""
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
+    return seed
+
+
+def _undetermined(space: Space, optimum: Optimum) -> np.ndarray:
+    """Coordinates that take part in a direction along which nothing changes."""
+    at_bound = problem_of(space).binding(optimum.point)
+    pressed = np.abs(optimum.point.gradient) > _PRESSING
+    free = ~(at_bound & pressed)
+    _, values, vectors = spectrum(optimum.hessian[np.ix_(free, free)])
+    undetermined = np.zeros(space.size, bool)
+    if not space.proper:
+        flat_directions = vectors[:, np.abs(values) < _FLAT]
+        undetermined[free] = np.linalg.norm(flat_directions, axis=1) > _TAKES_PART
+    return undetermined
+
+
+def _same(one: Mode, other: Mode) -> bool:
+    """Whether two optima are the same point, or lie on the same flat ridge."""
+    if one.undetermined and abs(one.log_density - other.log_density) < _TIE:
+        return True
+    return all(
+        np.allclose(value, other.values[name], rtol=_SAME_MODE, atol=_SAME_MODE)
+        for name, value in one.values.items()
+    )

@@ -1,0 +1,174 @@
+"""Counts of each tableau's outcomes. A tableau is one observation, of answers in their order."""
+
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from scipy import sparse
+
+from bayesphon.kit.responses.base import Responses, for_each_answer, library_of
+from bayesphon.kit.responses.gamma import log_gamma_draws, log_rising, log_rising_from_second
+
+# It keeps the concentration where its log gamma is exact, however small the spread.
+_LEAST_VARIANCE = 1e-7
+
+
+class Menus(NamedTuple):
+    """Which outcomes compete, and how often each tableau was answered."""
+
+    tableau: Any  # [outcome], numbered from 0
+    totals: Any  # [tableau]
+
+    @classmethod
+    def of(cls, tableau: np.ndarray, counts: np.ndarray) -> "Menus":
+        return cls(tableau, np.bincount(tableau, counts))
+
+    @property
+    def answers(self) -> Any:
+        """For each outcome, its tableau's total."""
+        return self.totals[self.tableau]
+
+    def add_up(self, values: Any) -> Any:
+        """[..., tableau] sums of [..., outcome] values."""
+        if isinstance(values, jax.Array):
+            return jax.ops.segment_sum(values.T, self.tableau, len(self.totals)).T
+        size = len(self.tableau)
+        cells = (np.asarray(self.tableau), np.arange(size))
+        members = sparse.csr_array((np.ones(size), cells), (len(self.totals), size))
+        sums = members @ values.reshape(-1, size).T
+        return sums.T.reshape(*values.shape[:-1], -1)
+
+
+class Choices(Responses):
+    """Independent answers, from each outcome's log probability within its tableau."""
+
+    sentence = "Responses were multinomial."
+    pytree_data_fields: tuple[str, ...] = ("log_p", "menus")
+
+    def __init__(self, log_p: Any, menus: Menus) -> None:
+        self.log_p = log_p
+        self.menus = menus
+        super().__init__(log_p.shape)
+
+    @property
+    def shares(self) -> Any:
+        """Each outcome's expected share of its tableau's answers."""
+        return library_of(self.log_p).exp(self.log_p)
+
+    @property
+    def mean(self) -> Any:
+        return self.menus.answers * self.shares
+
+    def log_prob(self, value: Any) -> Any:
+        return self.log_p @ value
+
+    def pointwise(self, value: Any) -> Any:
+        return self.menus.add_up(value * self.log_each(value))
+
+    def log_each(self, value: Any) -> Any:
+        """What one answer of each outcome adds to its tableau's log probability."""
+        return self.log_p
+
+    def log_next(self, value: np.ndarray, without: int) -> Any:
+        """The log probability of one more answer of each outcome, after these less so many."""
+        return self.log_p
+
+    def own_log_p(self, rng: np.random.Generator) -> np.ndarray:
+        """The log probabilities that new tableaux would have."""
+        return self.log_p
+
+    def replicate(self, rng: np.random.Generator) -> np.ndarray:
+        p = np.exp(self.own_log_p(rng))
+        by_outcome = p.reshape(-1, p.shape[-1]).T
+        counts = draw_counts(self.menus.tableau, by_outcome, self.menus.answers, rng)
+        return counts.T.reshape(p.shape)
+
+    def steadied(self, value: Any) -> Any:
+        return self.mean
+
+
+class Guessing(Choices):
+    """A share of the answers are guesses among a tableau's `options`, given for each outcome."""
+
+    sentence = "Responses were multinomial, and a share of them were guesses."
+    pytree_data_fields = ("_shares",)
+
+    def __init__(self, log_p: Any, menus: Menus, options: Any, lapse: Any) -> None:
+        xp = library_of(log_p, lapse)
+        lapse = for_each_answer(lapse)
+        self._shares = (1 - lapse) * xp.exp(log_p) + lapse / options
+        super().__init__(xp.log(self._shares), menus)
+
+    @property
+    def shares(self) -> Any:
+        return self._shares
+
+
+class VaryingChoices(Choices):
+    """Each tableau's rates are Dirichlet, with the grammar's probabilities as their mean.
+
+    `spread` is about the sd of the log odds between two even candidates. `repeated`, if given,
+    lists all the outcomes whose counts can be other than 0 and 1, and only saves time.
+    """
+
+    sentence = (
+        "The counts for each were Dirichlet-multinomial, with a concentration of 4 over a squared "
+        "standard deviation."
+    )
+    pytree_data_fields = ("concentration", "repeated")
+
+    def __init__(self, log_p: Any, menus: Menus, spread: Any, repeated: Any = None) -> None:
+        self.concentration = 4 / (for_each_answer(spread) ** 2 + _LEAST_VARIANCE)
+        self.repeated = repeated
+        super().__init__(log_p, menus)
+
+    def log_prob(self, value: Any) -> Any:
+        log_total = library_of(self.concentration).log(self.concentration)
+        log_starts = log_total + self.log_p
+        repeated = slice(None) if self.repeated is None else self.repeated
+        # An outcome's first answer needs no gamma function.
+        first_answers = log_starts @ (1.0 * (value > 0))
+        later_answers = log_rising_from_second(log_starts[..., repeated], value[repeated])
+        normalisers = log_rising(log_total, self.menus.totals)
+        return first_answers + later_answers.sum(axis=-1) - normalisers.sum(axis=-1)
+
+    def log_each(self, value: Any) -> Any:
+        xp = library_of(self.log_p, self.concentration)
+        log_total = xp.log(self.concentration)
+        totals = self.menus.totals
+        normalisers = log_rising(log_total, totals) / xp.where(totals > 0, totals, 1)
+        own = log_rising(log_total + self.log_p, value) / xp.where(value > 0, value, 1)
+        return own - normalisers[..., self.menus.tableau]
+
+    def log_next(self, value: np.ndarray, without: int) -> np.ndarray:
+        """The probability is (concentration · p + others alike) / (concentration + all others)."""
+        with np.errstate(divide="ignore"):
+            log_alike = np.log(np.maximum(value - without, 0))
+        all_others = np.maximum(self.menus.answers - without, 0)
+        log_numerator = np.logaddexp(np.log(self.concentration) + self.log_p, log_alike)
+        return log_numerator - np.log(self.concentration + all_others)
+
+    def own_log_p(self, rng: np.random.Generator) -> np.ndarray:
+        logs = log_gamma_draws((self.concentration * self.shares).T, rng)  # [outcome, ...]
+        tableau = self.menus.tableau
+        order = np.argsort(tableau, kind="stable")
+        starts = np.searchsorted(tableau[order], np.arange(len(self.menus.totals)))
+        logs -= np.maximum.reduceat(logs[order], starts)[tableau]
+        return logs.T - np.log(self.menus.add_up(np.exp(logs.T)))[..., tableau]
+
+
+def draw_counts(
+    tableau: np.ndarray, p: np.ndarray, totals: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Multinomial counts as [outcome, draw], given each outcome's tableau and that one's total."""
+    counts = np.zeros(p.shape, np.int64)
+    order = np.argsort(tableau, kind="stable")
+    sizes = np.bincount(tableau)[tableau[order]]
+    for size in np.unique(sizes):  # tableaux of one size are drawn together
+        members = order[sizes == size].reshape(-1, size)  # [tableau, outcome]
+        shares = p[members].swapaxes(1, 2)  # [tableau, draw, outcome]
+        shares /= shares.sum(axis=2, keepdims=True)
+        firsts = members[:, :1]
+        responses = np.round(totals[firsts]).astype(np.int64)
+        counts[members] = rng.multinomial(responses, shares).swapaxes(1, 2)
+    return counts

@@ -1,0 +1,256 @@
+"""Weighing rival priors and families against tableaux, or against a learning experiment."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple, Unpack
+
+import pandas as pd
+
+from bayesphon.errors import check_choice
+from bayesphon.files import Source
+from bayesphon.files.columns import as_list
+from bayesphon.inference import Evidence, Sampling
+from bayesphon.kit.priors import Prior, WeightPrior
+from bayesphon.kit.priors.binding import prior_data_model
+from bayesphon.learning.analyses.findings import FREE_BIAS
+from bayesphon.learning.analyses.rivals import (
+    LEARNERS,
+    Asked,
+    Rival,
+    compare_learners,
+    named_priors,
+    refuse_unasked,
+    with_free_bias,
+)
+from bayesphon.learning.exposure import HELD, Exposure
+from bayesphon.learning.training import TableauTraining
+from bayesphon.results.comparison import (
+    Comparison,
+    Description,
+    Hypothesis,
+    Part,
+    Variant,
+    check_hypotheses,
+    weigh_hypotheses,
+)
+from bayesphon.results.estimate import Estimate, check_keywords
+from bayesphon.tableaux.analyses import description
+from bayesphon.tableaux.analyses.fit import check_cells, labels_to_read
+from bayesphon.tableaux.data import Tableaux
+from bayesphon.tableaux.model.family import MAXENT, Family, as_family
+from bayesphon.tableaux.model.grammar import GrammarModel, bind_to, require_frequencies
+from bayesphon.tableaux.read.proportions import require_counts, with_observations
+from bayesphon.tableaux.read.sets import ConstraintSets, read_constraint_groups
+from bayesphon.tableaux.read.tables import read_tableaux
+from bayesphon.tableaux.variation import choose_variation, data_facts
+
+
+class _Rival(NamedTuple):
+    """What sets one hypothesis apart."""
+
+    prior_name: str
+    family: Family
+
+
+class _Bound(NamedTuple):
+    """A hypothesis' prior, on the constraints that it uses."""
+
+    prior: WeightPrior
+    tableaux: Tableaux
+    family: Family
+
+    def among(self, whole: Tableaux, **held: float) -> WeightPrior:
+        """The prior as one on all the constraints, in which the others' weights are 0."""
+        if self.tableaux.constraints == whole.constraints:
+            return self.prior
+        positions = [whole.constraints.index(name) for name in self.tableaux.constraints]
+        joint = self.prior.joint.embedded(positions, len(whole.constraints), **held)
+        return replace(self.prior, joint=joint)
+
+
+def compare(
+    tableaux: Source | Tableaux,
+    priors: Mapping[str, Prior] | None = None,
+    *,
+    family: str | Sequence[str] = MAXENT.name,
+    responses: Source | Tableaux | None = None,
+    test: Source | Tableaux | None = None,
+    columns: Mapping[str, str] | None = None,
+    pooled: bool = False,
+    observations: float | None = None,
+    exposure: Exposure | None = None,
+    learner: str = "map",
+    apart: str | Sequence[str] = (),
+    groups: ConstraintSets | None = None,
+    cells: str | None = None,
+    constraints: Mapping[str, Sequence[str]] | None = None,
+    sensitivity: bool | Collection[str] = True,
+    **options: Unpack[Sampling],
+) -> Comparison:
+    """Rank priors or families by their evidence.
+
+    Args:
+        tableaux: The data; or, with `responses`, what the learners were trained on.
+        priors: Each hypothesis' name and prior, in any form that `fit` takes, or from
+            `native_prior`. Several families need none, and with `groups` one is enough.
+        family: As for `fit`; or several, each of which is tried with each prior.
+        responses: What people answered after training: tableaux; with `test`, a trial file; or
+            judgements of words, which are the candidates of the training's one tableau. The
+            evidence is then p(responses | training, prior).
+        test: The trials' tableaux.
+        columns: As for `fit`. They are columns of the responses, if there are any.
+        pooled: Do not allow for differences between participants and between items.
+        observations: As for `fit`, of the responses if there are any. Training may be proportions
+            as it stands.
+        exposure: What the training frequencies are multiplied by, or `(low, high)` for a
+            log-uniform prior. By default it ranges from where no learner has moved to where all
+            have finished; for the posterior learner, which cannot infer it, it is 1.
+        learner: "map" keeps only its best grammar, as Wilson's (2006) does. "posterior" keeps its
+            uncertainty.
+        apart: Conditions share their exposure and noise, unless they differ in the training's
+            `experiment` or in these columns. With "condition" they share nothing.
+        groups: Each group's constraints, or a table of `group` and `constraint`. Adds the
+            hypothesis "free bias": the first prior, with each group's sigmas times a ratio.
+        cells: As for `fit`.
+        constraints: For each hypothesis that uses only some of the constraints, which.
+            Participants' deviations on the others stay, and so does Noisy Harmonic Grammar's noise.
+        sensitivity: Also compare with every sigma halved and doubled or, if the exposure is
+            inferred, with its range and the response noise changed; or the names of the hypotheses
+            to do that for.
+        options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
+
+    Returns:
+        A `Comparison`. Its table `comparison` has the hypotheses from best to worst, each with its
+        `log_evidence`, its `log_bayes_factor` against the best, and its `probability` from even
+        odds. `weights` and `predictions` have each one's fit, and `sensitivity` the ranking under
+        the changed assumptions. In a learning experiment, `cells` has what each `learner` predicts
+        beside what was `observed`, and `bias` each group's `ratio`.
+
+    Example, after `bayesphon example wug wug`:
+        >>> priors = {"wide": bp.normal(0, 3), "narrow": bp.normal(0, 0.1)}
+        >>> result = bp.compare("wug/lexicon.csv", priors, pooled=True, sensitivity=False)
+        >>> result.summary()["hypothesis"].tolist()
+        ['wide', 'narrow']
+    """
+    check_keywords(compare, options)
+    apart = as_list(apart)
+    is_experiment = responses is not None
+    if not isinstance(tableaux, Tableaux) or (columns and not is_experiment):
+        labels = apart if is_experiment else labels_to_read((), (), cells)
+        own_columns = None if is_experiment else columns
+        tableaux = read_tableaux(
+            tableaux, labels=labels, columns=own_columns, optional=is_experiment
+        )
+    require_frequencies(tableaux)
+    family_names = as_list(family) or [MAXENT.name]
+    families = [as_family(name) for name in dict.fromkeys(family_names)]
+    priors = named_priors(priors, groups)
+    if groups is None and (len(families) == 1 or not (isinstance(priors, Mapping) and priors)):
+        check_hypotheses(priors)
+    rivals = _rivals(priors, families)
+    check_choice("learner", learner, LEARNERS)
+    constraints = constraints or {}
+    for name in constraints:
+        check_choice("hypothesis", name, priors)
+    if not isinstance(sensitivity, bool):
+        for name in sensitivity:
+            check_choice(
+                "hypothesis", str(name), [*rivals, *([] if groups is None else [FREE_BIAS])]
+            )
+    settings = {"tableaux": tableaux.source, **options, **_family_settings(families)}
+
+    bound = {}
+    for name, rival in rivals.items():
+        prior = priors[rival.prior_name]
+        used = tableaux.select(constraints.get(rival.prior_name, tableaux.constraints))
+        bound[name] = _Bound(bind_to(used, prior, rival.family), used, rival.family)
+    if responses is None:
+        refuse_unasked(exposure, test=test, groups=groups, apart=apart)
+        data = with_observations(tableaux, observations)
+        return _compare_priors(data, bound, pooled, cells, settings, sensitivity, options)
+
+    trainings = {one: TableauTraining(tableaux, one) for one in families}
+    # However great the exposure, a MAP learner must not move a weight that it lacks.
+    held = {"sigma": HELD} if learner == "map" else {}
+    learners = {
+        name: Rival(trainings[one.family], one.among(tableaux, **held))
+        for name, one in bound.items()
+    }
+    members = None if groups is None else read_constraint_groups(groups, tableaux)
+    learners, bias_settings = with_free_bias(learners, members)
+    asked = Asked(responses, test, columns, pooled, observations, exposure, learner, apart, cells)
+    return compare_learners(learners, asked, settings | bias_settings, sensitivity, options)
+
+
+def _compare_priors(
+    tableaux: Tableaux,
+    bound: Mapping[str, _Bound],
+    pooled: bool,
+    cells: str | None,
+    settings: dict[str, Any],
+    sensitivity: bool | Collection[str],
+    options: Sampling,
+) -> Comparison:
+    """By the evidence of the tableaux' own frequencies."""
+    require_counts(tableaux)
+    check_cells(tableaux, cells)
+    variation = choose_variation(tableaux, pooled=pooled)  # the same under every hypothesis
+    hypotheses = {}
+    for name, one in bound.items():
+        prior = one.prior
+        used = tableaux.select(one.tableaux.constraints)
+        weights_vary = variation.groupings or one.family != MAXENT
+        if weights_vary and len(used.constraints) < len(tableaux.constraints):
+            # A weight may vary although the population does without it, so it stays, around 0.
+            prior = one.among(tableaux)
+            used = tableaux
+        model = GrammarModel(used, family=one.family, variation=variation)
+        model.layout.checked()  # before any rival is sampled
+        parts = partial(_own_frequencies, model, prior, cells, options.get("seed", 0))
+        hypotheses[name] = Hypothesis(prior, parts)
+    return weigh_hypotheses(
+        hypotheses,
+        settings=settings | {"variation": variation.to_dict()},
+        facts={"observations": tableaux.observations, **data_facts(tableaux, variation)},
+        sensitivity=sensitivity,
+        options=options,
+    )
+
+
+def _rivals(priors: Mapping[str, Prior], families: Sequence[Family]) -> dict[str, _Rival]:
+    """The hypotheses, each named by whichever of its prior and its family differ from others'."""
+    if len(families) == 1:
+        return {str(name): _Rival(name, families[0]) for name in priors}
+    rivals = {}
+    for family in families:
+        for prior_name in priors:
+            name = f"{family.name}, {prior_name}" if len(priors) > 1 else family.name
+            rivals[name] = _Rival(prior_name, family)
+    return rivals
+
+
+def _family_settings(families: Sequence[Family]) -> dict[str, Any]:
+    if len(families) == 1:
+        return {"family": families[0].name}
+    return {"families": [family.name for family in families]}
+
+
+def _own_frequencies(
+    model: GrammarModel, bound: WeightPrior, cells: str | None, seed: int, variant: Variant
+) -> list[Part]:
+    """The one part of a hypothesis that is to explain the tableaux' own frequencies."""
+    prior = variant.changed(bound.joint)
+    if prior is None:
+        return []
+
+    def describe(found: Estimate, _: Evidence) -> Description:
+        names = pd.DataFrame({"constraint": model.tableaux.constraints})
+        weights = names.join(found.site("weight", "weight"))
+        weights["identified"] = model.identification.status
+        others = description.other_parameters(model.layout, found)
+        checked = description.checked_model_tables(model, found, seed, cells)
+        tables = {"weights": weights, **checked, "parameters": others}
+        return Description(tables, description.model_tree(model, found, seed))
+
+    return [Part("", model.to_numpyro(prior), prior_data_model(prior), describe)]

@@ -1,0 +1,1 @@
+"""What people answered after training, and its link to the learned weights."""

@@ -1,0 +1,1 @@
+"""A grammar as an automaton, which sums over all strings and draws them."""

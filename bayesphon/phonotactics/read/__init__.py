@@ -1,0 +1,1 @@
+"""The readers of charts, tiers, grammars and word lists."""

@@ -1,0 +1,1 @@
+"""Ratings of words, explained by a phonotactic grammar's penalties."""

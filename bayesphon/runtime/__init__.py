@@ -1,0 +1,1 @@
+"""How work runs: progress, files that are opened, Ctrl-C, compilation and threads."""

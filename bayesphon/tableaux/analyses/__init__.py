@@ -1,0 +1,1 @@
+"""The analyses of tableaux, each in a module with its command's name, and their results."""

@@ -1,0 +1,216 @@
+"""Wug tests: which constraints speakers weigh more, or less, than their lexicon does."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+import pandas as pd
+
+from bayesphon.files import Source
+from bayesphon.files.columns import as_list
+from bayesphon.inference import Evidence, Sampling, rank
+from bayesphon.inference.diagnostics import INTERVAL
+from bayesphon.results.estimate import Estimate, check_keywords, conditional, estimate
+from bayesphon.results.weights import combination_tables
+from bayesphon.runtime import progress
+from bayesphon.tableaux.analyses import description
+from bayesphon.tableaux.analyses.fit import Fit, check_cells, labels_to_read
+from bayesphon.tableaux.analyses.predict import GrammarSource, Prediction, as_fit, lexicon_of
+from bayesphon.tableaux.data import Tableaux
+from bayesphon.tableaux.identification import contrasts, identify
+from bayesphon.tableaux.model.departures import Departure
+from bayesphon.tableaux.model.grammar import GrammarModel, read_answers
+from bayesphon.tableaux.model.prediction import log_likelihood_at
+from bayesphon.tableaux.read.proportions import require_counts, with_observations
+from bayesphon.tableaux.read.sets import ConstraintSets, read_constraint_groups
+from bayesphon.tableaux.variation import data_facts
+
+AS_IS = "grammar as it is"
+TEMPERED = "temperature"
+SHIFTED = "temperature and shifts"
+GROUPED = "temperature and group shifts"
+_CLEAR_OF_ZERO = 2.0  # standard deviations; a lighter weight says nothing about a ratio
+_LEAST_RATIO = 0.01
+
+
+class _Shifts(NamedTuple):
+    """Draws of how speakers' weights depart from the grammar's."""
+
+    temperature: np.ndarray  # [draw]
+    shift: np.ndarray  # [draw, constraint]
+
+
+def wug_test(
+    grammar: GrammarSource,
+    responses: Source | Tableaux,
+    *,
+    test: Source | Tableaux | None = None,
+    groups: ConstraintSets | None = None,
+    columns: Mapping[str, str] | None = None,
+    by: str | Sequence[str] | None = None,
+    covariates: str | Sequence[str] = (),
+    pooled: bool = False,
+    observations: float | None = None,
+    cells: str | None = None,
+    family: str | None = None,
+    **options: Unpack[Sampling],
+) -> Prediction:
+    """Find which constraints speakers weigh more, or less, than a lexicon's grammar does.
+
+    A shift is measured from the grammar at the temperature that fits the median constraint. The
+    evidence compares the grammar as it is, with a LogNormal(0, 1) temperature, and with
+    Normal(0, 2) shifts as well.
+
+    Args:
+        grammar, family: As for `predict`.
+        responses: Tableaux with the frequencies of speakers' answers; or, with `test`, trials.
+        test: The trials' tableaux.
+        groups: Each group's constraints, or a table of `constraint` and `group`. Also gives each
+            group one shift.
+        columns, by, covariates, pooled, observations, cells: As for `fit`.
+        options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
+
+    Returns:
+        A `Prediction`, whose `summary()` has each constraint's `shift`, interval and `verdict`.
+    """
+    check_keywords(wug_test, options)
+    grammar = as_fit(grammar, family)
+    covariates = as_list(covariates)
+    labels = labels_to_read(as_list(by), covariates, cells)
+    answers = grammar.align(read_answers(responses, test, columns, labels, covariates))
+    answers = with_observations(answers, observations)
+    require_counts(answers)
+    check_cells(answers, cells)
+    model = GrammarModel(
+        answers, by=by, covariates=covariates, pooled=pooled, family=grammar.family
+    )
+    members = {} if groups is None else read_constraint_groups(groups, answers)
+    fits, evidences = _weigh_accounts(grammar, model, members, options)
+
+    found = fits[SHIFTED]
+    count = len(answers.constraints)
+    status = model.identification.status[:count]
+    alone = np.eye(count)[status == "yes"]
+    shifts = _anchored(found, np.vstack([alone, model.identification.combinations[:, :count]]))
+    own = _shift_table(shifts.shift, untested=status == "not tested").assign(identified=status)
+    seed = options.get("seed", 0)
+
+    tables = {"shifts": grammar.summary()[["constraint", "weight"]].join(own)}
+    tables |= combination_tables(identify(contrasts(answers)), answers.constraints, shifts.shift)
+    if members:
+        tables["group_shifts"] = _group_table(fits[GROUPED], members, model)
+    tables["comparison"] = rank(evidences)
+    tables |= description.checked_model_tables(model, found, seed, cells)
+    tables["weights"] = grammar.summary()
+    tables["parameters"] = _temperature_table(shifts, fits[TEMPERED])
+    facts = data_facts(answers, model.variation) | found.facts
+    tree = _with_shifts(description.model_tree(model, found, seed), shifts)
+    return Prediction({**model.settings(), **options}, facts, tables, tree)
+
+
+def _weigh_accounts(
+    grammar: Fit, model: GrammarModel, members: dict[str, np.ndarray], options: Sampling
+) -> tuple[dict[str, Estimate], dict[str, Evidence]]:
+    """Each account's fit, unless it has no parameter, and its evidence."""
+    count = len(model.tableaux.constraints)
+    lexicon = lexicon_of(grammar)
+    unshifted = np.zeros((count, count))  # every account has one shape, and so one compilation
+    accounts = {
+        AS_IS: Departure(lexicon, tempered=False, members=unshifted),
+        TEMPERED: Departure(lexicon, tempered=True, members=unshifted),
+        SHIFTED: Departure(lexicon, tempered=True, members=np.eye(count)),
+    }
+    if members:
+        by_group = np.vstack([*members.values(), unshifted[len(members) :]])
+        accounts[GROUPED] = Departure(lexicon, tempered=True, members=by_group)
+    nothing_varies = lexicon.fixed and model.variation.pooled and not model.variation.slopes
+    fits = {}
+    evidences = {}
+    for name, account in accounts.items():
+        if name == AS_IS and nothing_varies:
+            exact = log_likelihood_at(model.layout, {"weight": grammar.weight_draws()})
+            evidences[name] = Evidence(exact, 0.0, model.tableaux.observations)
+            continue
+        with progress.stage(name):
+            fits[name] = estimate(account.model(model), "auto", options)
+            evidences[name] = _given_lexicon(fits[name], account, grammar)
+    return fits, evidences
+
+
+def _temperature_table(shifts: _Shifts, tempered: Estimate) -> pd.DataFrame:
+    """That of the shifts; or, if they are measured from the grammar as it is, that without them."""
+    draws = shifts.temperature if np.ptp(shifts.temperature) else tempered.values["temperature"]
+    table = _summary(draws[:, None], "value")
+    table["value"] = np.median(draws)  # a ratio has a long tail
+    table.insert(0, "parameter", "temperature")
+    return table
+
+
+def _with_shifts(tree: Any, shifts: _Shifts) -> Any:
+    weights = tree["posterior/weight"]
+    tree["posterior/shift"] = weights.copy(data=shifts.shift.reshape(weights.shape))
+    scalar = weights.isel(constraint=0, drop=True)
+    tree["posterior/temperature"] = scalar.copy(data=shifts.temperature.reshape(scalar.shape))
+    return tree
+
+
+def _given_lexicon(found: Estimate, account: Departure, grammar: Fit) -> Evidence:
+    evidence = found.sampled.evidence()
+    if account.lexicon.refitted is None:
+        return evidence
+    facts = grammar.facts
+    alone = replace(evidence, log_evidence=facts["log_evidence"], se=facts["log_evidence_se"])
+    return conditional(evidence, alone)
+
+
+def _anchored(found: Estimate, anchors: np.ndarray) -> _Shifts:
+    """Split the speakers' weights into a temperature and shifts, so the median anchor has none.
+
+    An anchor is a set of constraints. Any temperature can be made up for by shifts. Left to their
+    priors, one badly learned constraint would raise the temperature, and make all the others look
+    over-learned.
+    """
+    grammar = found.sampled.draws("grammar_weight")
+    speakers = found.sampled.draws("weight")
+    sums = grammar @ anchors.T
+    usable = np.abs(sums.mean(axis=0)) > _CLEAR_OF_ZERO * sums.std(axis=0)
+    ratios = (speakers @ anchors.T)[:, usable] / sums[:, usable]
+    if usable.sum() < 2:
+        ratios = np.ones((len(grammar), 1))
+    elif usable.sum() % 2 == 0:  # of two middle ratios, the one nearer to 1 is taken
+        ratios = np.column_stack([ratios, np.ones(len(grammar))])
+    ratio = np.maximum(np.median(ratios, axis=1), _LEAST_RATIO)
+    return _Shifts(1 / ratio, speakers - ratio[:, None] * grammar)
+
+
+def _group_table(
+    found: Estimate, members: dict[str, np.ndarray], model: GrammarModel
+) -> pd.DataFrame:
+    """Each group's shift, from the constraints in no group or, failing those, the median group."""
+    count = len(model.tableaux.constraints)
+    tested = ~model.identification.untested[:count]
+    groups = np.array(list(members.values())) & tested
+    rest = tested & ~groups.any(axis=0)
+    sizes = groups.sum(axis=1)
+    # The rest have no shift. Given twice, they count as enough to measure a temperature by.
+    anchors = np.array([rest, rest]) if rest.any() else groups[sizes > 0]
+    means = _anchored(found, anchors).shift @ groups.T / np.maximum(sizes, 1)
+    violations = model.layout.design.candidates.violations @ groups.T.astype(float)
+    cancels = ~violations.any(axis=0)
+    table = pd.DataFrame({"group": list(members), "constraints": sizes})
+    return table.join(_shift_table(means, untested=cancels))
+
+
+def _shift_table(shifts: np.ndarray, *, untested: np.ndarray) -> pd.DataFrame:
+    shifts = shifts.round(9)  # the median constraint's shift is exactly 0
+    table = _summary(shifts, "shift")
+    table["p_over"] = (1 + np.sign(shifts).mean(axis=0)) / 2
+    cases = [untested, table["low"] > 0, table["high"] < 0]
+    verdicts = ["not tested", "over-learned", "under-learned"]
+    return table.assign(verdict=np.select(cases, verdicts, "unclear"))
+
+
+def _summary(draws: np.ndarray, name: str) -> pd.DataFrame:
+    low, high = np.quantile(draws, INTERVAL, axis=0)
+    return pd.DataFrame({name: draws.mean(axis=0), "low": low, "high": high})

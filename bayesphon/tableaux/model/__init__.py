@@ -1,0 +1,1 @@
+"""A grammar and its speakers: from weights to each candidate's probability."""

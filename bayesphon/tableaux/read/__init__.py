@@ -1,0 +1,1 @@
+"""The readers of tableaux, trials and sets of constraints."""

@@ -1,0 +1,1 @@
+"""Spreadsheet errors: rows that are no candidates, and columns that are no constraints."""
