@@ -45,11 +45,8 @@ from .phonotactics.analyses.weigh import (
 )
 from .phonotactics.chart import Chart as Chart
 from .phonotactics.grammar import Constraint as Constraint, Grammar as Grammar
-from .phonotactics.read.chart_files import read_features as read_features
-from .phonotactics.read.grammar_files import (
-    read_grammar as read_grammar,
-    read_groups as read_groups,
-)
+from .phonotactics.read.charts import read_features as read_features
+from .phonotactics.read.grammars import read_grammar as read_grammar, read_groups as read_groups
 from .phonotactics.words import read_lexicon as read_lexicon
 from .ratings.fit import RatingsFit as RatingsFit, fit_ratings as fit_ratings
 from .results import Result as Result

@@ -6,7 +6,7 @@ import pandas as pd
 
 from bayesphon.errors import InputError
 from bayesphon.phonotactics.chart import Chart
-from bayesphon.phonotactics.read.chart_files import read_features
+from bayesphon.phonotactics.read.charts import read_features
 from bayesphon.phonotactics.syllables import CODA, syllabify
 
 _STOPS = "P B T D CH JH K G"

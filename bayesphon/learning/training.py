@@ -20,7 +20,7 @@ from bayesphon.phonotactics.automaton.partition import log_normaliser
 from bayesphon.phonotactics.automaton.states import Automaton, build
 from bayesphon.phonotactics.grammar import Grammar
 from bayesphon.phonotactics.likelihood import DEFAULT_SIGMA
-from bayesphon.phonotactics.read.word_files import read_counts, word_table
+from bayesphon.phonotactics.read.word_lists import read_counts, word_table
 from bayesphon.phonotactics.violations import violations
 from bayesphon.phonotactics.words import Words, encode, read_lexicon
 from bayesphon.tableaux.data import Tableaux

@@ -14,8 +14,7 @@ from scipy.special import gammaln
 from bayesphon.errors import InputError, check_choice, listing
 from bayesphon.files import Source
 from bayesphon.kit.model import Model, fingerprint
-from bayesphon.perception.matching import stimuli_for
-from bayesphon.perception.read import Confusions, Stimuli, read_confusions
+from bayesphon.perception.read import Confusions, Stimuli, read_confusions, stimuli_for
 
 DECAYS = ("exponential", "gaussian")
 _CONCENTRATION = 2.0  # nearly flat on a simplex, but with its mode inside

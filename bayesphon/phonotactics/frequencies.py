@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bayesphon.errors import check_choice
-from bayesphon.phonotactics.ngram_models import kneser_ney
+from bayesphon.phonotactics.baselines import kneser_ney
 from bayesphon.phonotactics.words import Words
 
 READINGS = ("auto", "use", "ignore")

@@ -16,8 +16,12 @@ from bayesphon.phonotactics.chart import Chart, check_chart
 from bayesphon.phonotactics.ipa import sounds
 from bayesphon.phonotactics.ipa.checks import Entries
 from bayesphon.phonotactics.ipa.inventory import Inventory, take_inventory
-from bayesphon.phonotactics.read.unknown_segments import refuse_unknown
-from bayesphon.phonotactics.read.word_files import read_counts, segmenter, word_table
+from bayesphon.phonotactics.read.word_lists import (
+    read_counts,
+    refuse_unknown,
+    segmenter,
+    word_table,
+)
 
 
 @dataclass(frozen=True, eq=False)

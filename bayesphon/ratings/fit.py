@@ -21,7 +21,6 @@ from bayesphon.phonotactics.grammar import Grammar
 from bayesphon.phonotactics.likelihood import DEFAULT_SIGMA, Likelihood
 from bayesphon.phonotactics.violations import violations
 from bayesphon.phonotactics.words import encode, read_lexicon
-from bayesphon.ratings.checks import refuse_reversed
 from bayesphon.ratings.design import MANY, RatingsDesign
 from bayesphon.ratings.findings import (
     FREE,
@@ -31,7 +30,7 @@ from bayesphon.ratings.findings import (
     words_table,
 )
 from bayesphon.ratings.penalties import Hobbled, Penalties, biased_learner
-from bayesphon.ratings.read import Ratings, read_ratings
+from bayesphon.ratings.read import Ratings, read_ratings, refuse_reversed
 from bayesphon.results import Result
 from bayesphon.results.estimate import (
     Estimate,

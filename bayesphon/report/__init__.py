@@ -14,8 +14,7 @@ from bayesphon.report import (
     ratings,
 )
 from bayesphon.report.common import settings_section
-from bayesphon.report.page import Page, Section, Table
-from bayesphon.report.pictures import Picture, plot
+from bayesphon.report.page import Page, Picture, Section, Table, plot
 from bayesphon.results import Result
 
 __all__ = ["Page", "Picture", "Section", "Table", "page_for", "plot"]

@@ -4,8 +4,7 @@ from bayesphon import plot
 from bayesphon.inference.loo import RELIABLE_K
 from bayesphon.report.common import READING, agreement_sections, variation_sections, weights_picture
 from bayesphon.report.comparisons import sensitivity_sections
-from bayesphon.report.page import Part, Section, Table
-from bayesphon.report.pictures import Picture
+from bayesphon.report.page import Part, Picture, Section, Table
 from bayesphon.results import Result
 
 _NEEDED = (

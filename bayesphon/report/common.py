@@ -7,8 +7,7 @@ from bayesphon.inference.diagnostics import MAX_R_HAT, MIN_ESS
 from bayesphon.plot.agreement import DENSE
 from bayesphon.plot.grammars import UNIDENTIFIED
 from bayesphon.plot.shapes import MOST_ROWS
-from bayesphon.report.page import Part, Section, Table
-from bayesphon.report.pictures import Picture
+from bayesphon.report.page import Part, Picture, Section, Table
 from bayesphon.results import Result
 from bayesphon.tableaux.analyses.agreement import best_hypothesis, cells_of, pooling
 

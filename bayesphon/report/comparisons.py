@@ -12,8 +12,7 @@ from bayesphon.report.common import (
     parameters_sections,
     variation_sections,
 )
-from bayesphon.report.page import Part, Section, Table
-from bayesphon.report.pictures import Picture
+from bayesphon.report.page import Part, Picture, Section, Table
 from bayesphon.results import Result
 from bayesphon.results.comparison import Comparison, sensitivity_grid, sensitivity_table
 from bayesphon.tableaux.analyses.agreement import is_experiment

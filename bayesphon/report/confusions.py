@@ -2,8 +2,7 @@
 
 from bayesphon import plot
 from bayesphon.report.common import INTERVALS, diagnostics_section
-from bayesphon.report.page import Section, Table
-from bayesphon.report.pictures import Picture
+from bayesphon.report.page import Picture, Section, Table
 from bayesphon.results import Result
 
 _MEANING = (

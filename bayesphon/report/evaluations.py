@@ -2,8 +2,7 @@
 
 from bayesphon import plot
 from bayesphon.plot.phonotactics import baseline_figures
-from bayesphon.report.page import Part, Section, Table
-from bayesphon.report.pictures import Picture
+from bayesphon.report.page import Part, Picture, Section, Table
 from bayesphon.results import Result
 
 _MODELS = (

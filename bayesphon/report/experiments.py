@@ -3,8 +3,7 @@
 from bayesphon import plot
 from bayesphon.learning.analyses.findings import fits, is_rated
 from bayesphon.plot.experiments import MOST_KINDS, drawn_cells
-from bayesphon.report.page import Part, Section, Table
-from bayesphon.report.pictures import Picture
+from bayesphon.report.page import Part, Picture, Section, Table
 from bayesphon.results import Result
 from bayesphon.tableaux.analyses.agreement import best_hypothesis, pooling
 

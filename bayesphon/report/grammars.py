@@ -11,8 +11,7 @@ from bayesphon.report.common import (
     variation_sections,
     weights_picture,
 )
-from bayesphon.report.page import Part, Section, Table
-from bayesphon.report.pictures import Picture
+from bayesphon.report.page import Part, Picture, Section, Table
 from bayesphon.results import Result
 
 _SHIFTS = (

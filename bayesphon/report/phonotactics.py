@@ -16,8 +16,7 @@ from bayesphon.report.common import (
     parameters_sections,
     weights_picture,
 )
-from bayesphon.report.page import Section, Table
-from bayesphon.report.pictures import Picture
+from bayesphon.report.page import Picture, Section, Table
 from bayesphon.results import Result
 
 _COUNTS = (

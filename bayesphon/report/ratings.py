@@ -3,8 +3,7 @@
 from bayesphon import plot
 from bayesphon.plot.shapes import MOST_ROWS
 from bayesphon.report.common import READING, diagnostics_section
-from bayesphon.report.page import Part, Section, Table
-from bayesphon.report.pictures import Picture
+from bayesphon.report.page import Part, Picture, Section, Table
 from bayesphon.results import Result
 
 _FACTOR = "The factor's posterior, with its mean and central 95% interval. The prior is flat."

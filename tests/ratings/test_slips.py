@@ -3,8 +3,7 @@ import pandas as pd
 import pytest
 
 import bayesphon as bp
-from bayesphon.ratings.checks import refuse_reversed
-from bayesphon.ratings.read import read_ratings
+from bayesphon.ratings.read import read_ratings, refuse_reversed
 from tests.helpers import EXAMPLES
 
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import block_diag
 
-from bayesphon.inference.evidence.proposal import Proposal
-from bayesphon.inference.evidence.truncation import log_mass
+from bayesphon.inference.evidence.proposal import Proposal, log_mass
 from bayesphon.inference.mode.descent import Optimum
 from bayesphon.inference.quadratic import inverse_root, positive_definite
 from bayesphon.inference.space import Space

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from bayesphon.errors import ConvergenceError
 from bayesphon.inference.mode.descent import Optimum
-from bayesphon.inference.mode.starts import needs_more_starts, optimum_from, search
+from bayesphon.inference.mode.search import needs_more_starts, optimum_from, search
 from bayesphon.inference.quadratic import inverse_root
 from bayesphon.inference.space import Space, energy_and_gradient, rough_hessian
 from bayesphon.kit.model import Model

@@ -1,9 +1,8 @@
 """How answers scatter around what a grammar predicts, as NumPyro distributions."""
 
 from bayesphon.kit.responses.base import Responses
-from bayesphon.kit.responses.choices import Choices, Guessing, Menus, VaryingChoices
+from bayesphon.kit.responses.choices import Choices, Guessing, Menus, Rates, VaryingChoices
 from bayesphon.kit.responses.judgements import ChoiceOfTwo, ContinuousRatings, OrderedRatings, YesNo
-from bayesphon.kit.responses.rates import Rates
 
 __all__ = [
     "ChoiceOfTwo",

@@ -1,4 +1,7 @@
-"""Counts of each tableau's outcomes. A tableau is one observation, of answers in their order."""
+"""Counts of each tableau's outcomes, and published rates.
+
+A tableau is one observation, of answers in their order.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,11 +9,12 @@ import jax
 import numpy as np
 from scipy import sparse
 
-from bayesphon.kit.responses.base import Responses, for_each_answer, library_of
-from bayesphon.kit.responses.gamma import log_gamma_draws, log_rising, log_rising_from_second
+from bayesphon.kit.responses.base import Responses, for_each_answer, library_of, log_normal_density
 
 # It keeps the concentration where its log gamma is exact, however small the spread.
 _LEAST_VARIANCE = 1e-7
+
+_LEAST_SHAPE = 1e-300  # of a gamma distribution, whose shape cannot be 0
 
 
 class Menus(NamedTuple):
@@ -172,3 +176,84 @@ def draw_counts(
         responses = np.round(totals[firsts]).astype(np.int64)
         counts[members] = rng.multinomial(responses, shares).swapaxes(1, 2)
     return counts
+
+
+class Rates(Responses):
+    """Normal(p, sqrt(se² + tau²)), where tau is how far a grammar may miss.
+
+    `shares` says how much each rate counts: n rates that make up a tableau hold only n - 1 facts.
+    """
+
+    sentence = (
+        "Each reported rate was normal around its prediction, with its own standard error and a "
+        "further noise, tau."
+    )
+    pytree_data_fields = ("log_p", "se", "tau", "shares")
+
+    def __init__(self, log_p: Any, se: Any, tau: Any, shares: Any = 1.0) -> None:
+        self.log_p = log_p
+        self.se = se
+        self.tau = tau
+        self.shares = shares
+        super().__init__(np.broadcast_shapes(log_p.shape, (*np.shape(tau), 1)))
+
+    @property
+    def mean(self) -> Any:
+        return library_of(self.log_p).exp(self.log_p)
+
+    @property
+    def variance(self) -> Any:
+        return self.se**2 + for_each_answer(self.tau) ** 2
+
+    def pointwise(self, value: Any) -> Any:
+        return self.shares * log_normal_density(value, self.mean, self.variance**0.5)
+
+    def replicate(self, rng: np.random.Generator) -> np.ndarray:
+        return rng.normal(self.mean, self.variance**0.5)
+
+    def steadied(self, value: Any) -> Any:
+        return self.mean
+
+
+def log_rising(log_start: Any, count: Any) -> Any:
+    """log Γ(start + count) / Γ(start), finite however small the start is. For JAX or NumPy."""
+    return log_rising_from_second(log_start, count) + (count > 0) * log_start
+
+
+def log_rising_from_second(log_start: Any, count: Any) -> Any:
+    """The same without its first factor, which is the start. It is 0 for counts of 0 and 1."""
+    library = library_of(log_start)
+    second = library.exp(log_start) + 1
+    factors = library.where(count > 0, count - 1.0, 0.0)
+    return _log_gamma_ratio(second, factors, library)
+
+
+def _log_gamma_ratio(x: Any, gap: Any, library: Any) -> Any:
+    """log Γ(x + gap) / Γ(x) to about 1e-7, by Stirling's series.
+
+    JAX's own, with its gradient, is far slower. No two large terms cancel, so the curvature can be
+    had by differences however large x is.
+    """
+
+    def series(y: Any) -> Any:
+        inverse = 1 / y
+        return inverse * (1 / 12 - inverse**2 * (1 / 360 - inverse**2 / 1260))
+
+    def rising(y: Any) -> Any:
+        """Γ(y + 4) / Γ(y)."""
+        return y * (y + 1) * (y + 2) * (y + 3)
+
+    low = x + 4  # where the series is accurate
+    leading = (low + gap - 0.5) * library.log1p(gap / low)
+    leading += gap * (library.log(low) - 1)
+    log_ratio = leading + series(low + gap) - series(low)
+    log_ratio -= library.log(rising(x + gap) / rising(x))  # back from `low` to x
+    return log_ratio
+
+
+def log_gamma_draws(shape: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The logs of standard gamma variates."""
+    shape = np.maximum(shape, _LEAST_SHAPE)
+    # A gamma variate with a tiny shape underflows, so its log is drawn from one with the shape + 1.
+    logs = np.log(rng.standard_gamma(shape + 1))
+    return logs - rng.standard_exponential(shape.shape) / shape

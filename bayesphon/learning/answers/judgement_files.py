@@ -12,9 +12,15 @@ from bayesphon.files.columns import aliases_apart_from, find_column, present_col
 from bayesphon.files.grid import MISSING
 from bayesphon.files.headers import PARTICIPANT, numbered_names
 from bayesphon.files.reading import as_grid, read_source
-from bayesphon.phonotactics.read.word_files import WORD_COLUMN
-from bayesphon.ratings.checks import refuse_far_values, refuse_unnamed_raters
-from bayesphon.ratings.read import YES_OR_NO, choose_scale, label_column, rating_column
+from bayesphon.phonotactics.read.word_lists import WORD_COLUMN
+from bayesphon.ratings.read import (
+    YES_OR_NO,
+    choose_scale,
+    label_column,
+    rating_column,
+    refuse_far_values,
+    refuse_unnamed_raters,
+)
 from bayesphon.tableaux.data import label_name
 from bayesphon.tableaux.read import praat
 from bayesphon.tableaux.read.tables import ROLES as TABLEAU_ROLES

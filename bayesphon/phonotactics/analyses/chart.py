@@ -7,7 +7,7 @@ import pandas as pd
 from bayesphon.errors import counted
 from bayesphon.files import Source
 from bayesphon.phonotactics.chart import DEFAULT_TIER, Chart
-from bayesphon.phonotactics.read.chart_files import chart_from_texts, chart_texts
+from bayesphon.phonotactics.read.charts import chart_from_texts, chart_texts
 from bayesphon.phonotactics.words import Words, read_ipa_lexicon
 from bayesphon.results import Result
 

@@ -16,10 +16,9 @@ from bayesphon.phonotactics.analyses.evaluation_findings import GRAMMAR, evaluat
 from bayesphon.phonotactics.analyses.judgements import Statistic, read_judgements
 from bayesphon.phonotactics.analyses.score import baseline_lexicon, harmonies, unwrap_grammar
 from bayesphon.phonotactics.analyses.weigh import PhonotacticFit, WordSource
+from bayesphon.phonotactics.baselines import count_neighbours, kneser_ney
 from bayesphon.phonotactics.frequencies import baseline_sentences
 from bayesphon.phonotactics.grammar import Grammar
-from bayesphon.phonotactics.neighbours import count_neighbours
-from bayesphon.phonotactics.ngram_models import kneser_ney
 from bayesphon.phonotactics.words import Words, read_words
 from bayesphon.results import Result
 

@@ -29,8 +29,8 @@ from bayesphon.phonotactics.induction.learner import Learner, State, largest_gra
 from bayesphon.phonotactics.induction.spaces import TierSpace
 from bayesphon.phonotactics.induction.tiers import FoundTier, find_tiers
 from bayesphon.phonotactics.likelihood import Likelihood
-from bayesphon.phonotactics.read.chart_files import chart_texts
-from bayesphon.phonotactics.read.grammar_files import read_grammar, read_limitation
+from bayesphon.phonotactics.read.charts import chart_texts
+from bayesphon.phonotactics.read.grammars import read_grammar, read_limitation
 from bayesphon.phonotactics.words import Words, read_ipa_lexicon, read_lexicon
 from bayesphon.runtime import progress
 

@@ -17,11 +17,10 @@ from bayesphon.phonotactics.analyses.weigh import PhonotacticFit, WordSource, re
 from bayesphon.phonotactics.automaton.generation import draw_words
 from bayesphon.phonotactics.automaton.partition import log_partitions
 from bayesphon.phonotactics.automaton.states import build
+from bayesphon.phonotactics.baselines import count_neighbours, kneser_ney
 from bayesphon.phonotactics.chart import Chart
 from bayesphon.phonotactics.frequencies import baseline_sentences, read_counts_as
 from bayesphon.phonotactics.grammar import Grammar
-from bayesphon.phonotactics.neighbours import count_neighbours
-from bayesphon.phonotactics.ngram_models import kneser_ney
 from bayesphon.phonotactics.violations import violations
 from bayesphon.phonotactics.words import Words, read_lexicon, read_words
 from bayesphon.results import Result

@@ -13,9 +13,9 @@ from bayesphon.files.columns import as_list
 from bayesphon.inference.mode.search import check_seed
 from bayesphon.phonotactics.analyses.score import listed, unwrap_grammar
 from bayesphon.phonotactics.analyses.weigh import PhonotacticFit, WordSource
+from bayesphon.phonotactics.baselines import count_neighbours
 from bayesphon.phonotactics.chart import Chart
 from bayesphon.phonotactics.grammar import Grammar
-from bayesphon.phonotactics.neighbours import count_neighbours
 from bayesphon.phonotactics.nonce.search import Found, PairFinder
 from bayesphon.phonotactics.patterns import parse_places
 from bayesphon.phonotactics.violations import violations

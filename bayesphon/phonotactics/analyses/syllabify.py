@@ -17,9 +17,8 @@ from bayesphon.phonotactics.chart import Chart, check_chart
 from bayesphon.phonotactics.ipa.checks import Entries
 from bayesphon.phonotactics.ipa.features import MOST_CLASSES
 from bayesphon.phonotactics.ipa.inventory import take_inventory
-from bayesphon.phonotactics.read.chart_files import chart_from_texts, chart_texts
-from bayesphon.phonotactics.read.unknown_segments import refuse_unknown
-from bayesphon.phonotactics.read.word_files import segmenter, word_table
+from bayesphon.phonotactics.read.charts import chart_from_texts, chart_texts
+from bayesphon.phonotactics.read.word_lists import refuse_unknown, segmenter, word_table
 from bayesphon.phonotactics.syllables import (
     CODA,
     infer_onsets,

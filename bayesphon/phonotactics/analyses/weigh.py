@@ -35,8 +35,8 @@ from bayesphon.phonotactics.chart import Chart
 from bayesphon.phonotactics.frequencies import read_counts_as
 from bayesphon.phonotactics.grammar import Grammar
 from bayesphon.phonotactics.likelihood import Likelihood
-from bayesphon.phonotactics.read.chart_files import chart_from_texts, chart_texts
-from bayesphon.phonotactics.read.grammar_files import read_grammar, read_groups
+from bayesphon.phonotactics.read.charts import chart_from_texts, chart_texts
+from bayesphon.phonotactics.read.grammars import read_grammar, read_groups
 from bayesphon.phonotactics.words import Words, read_lexicon
 from bayesphon.results import Result
 from bayesphon.results.comparison import (

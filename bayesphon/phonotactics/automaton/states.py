@@ -24,8 +24,13 @@ from scipy import sparse
 
 from bayesphon import limits
 from bayesphon.errors import InputError, listing
-from bayesphon.phonotactics.automaton.machines import Machine, Pattern, explore
-from bayesphon.phonotactics.automaton.tiles import Tiling, cut_into_tiles
+from bayesphon.phonotactics.automaton.machines import (
+    Machine,
+    Pattern,
+    Tiling,
+    cut_into_tiles,
+    explore,
+)
 from bayesphon.phonotactics.chart import DEFAULT_TIER, Chart
 from bayesphon.phonotactics.grammar import Constraint, without_variables
 

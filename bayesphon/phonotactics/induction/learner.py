@@ -1,4 +1,9 @@
-"""The greedy loop: add the best candidate, refit every weight, and drop what is then redundant."""
+"""The greedy loop: add the best candidate, refit every weight, and drop what is then redundant.
+
+The finished grammar has a heavy-tailed prior, as a sigma for each weight. Most weights are small,
+and a few are all but infinite. Under one sigma the small ones, which were picked for looking large,
+come out too heavy, and the large ones too light.
+"""
 
 import functools
 import itertools
@@ -13,11 +18,10 @@ from bayesphon.errors import InputError
 from bayesphon.phonotactics.automaton.states import AutomatonLimitError, build
 from bayesphon.phonotactics.chart import DEFAULT_TIER
 from bayesphon.phonotactics.grammar import Constraint
-from bayesphon.phonotactics.induction import widths
+from bayesphon.phonotactics.induction import learner as widths
 from bayesphon.phonotactics.induction.criteria import Criterion, poisson_weight
 from bayesphon.phonotactics.induction.expected import Expectations
-from bayesphon.phonotactics.induction.race import Candidate
-from bayesphon.phonotactics.induction.search import Search
+from bayesphon.phonotactics.induction.search import Candidate, Search
 from bayesphon.phonotactics.induction.spaces import TierSpace
 from bayesphon.phonotactics.refit import Problem, Solution, refit
 from bayesphon.phonotactics.violations import violations
@@ -28,6 +32,12 @@ _STEP_TOLERANCE = 0.01  # nats left in the weights between searches: far below w
 _FINAL_TOLERANCE = 1e-10
 _CACHED_COSTS = 200_000
 _LARGE_BLOCK = 30_000_000  # bytes
+
+ROUNDS = 4  # of fitting the weights and then their sigmas; more change nothing that matters
+_DEGREES = 3  # of freedom
+_SCALE_ROUNDS = 30
+_GENERAL = 100.0  # expected violations; with fewer, a lack of exceptions is often an accident
+_INVIOLABLE_SIGMA = 30.0
 
 
 @dataclass(frozen=True)
@@ -256,3 +266,27 @@ def _checked_and_cached(
         return value
 
     return checked
+
+
+def is_inviolable(observed: np.ndarray, expected: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Whether each constraint has no exceptions, although many would be expected without it."""
+    return (observed == 0) & (expected * np.exp(weights) > _GENERAL)
+
+
+def heavy_tailed(weights: np.ndarray, inviolable: np.ndarray, guess: float) -> np.ndarray:
+    """The sigmas at which normal priors pull as Student's t would, at its best-fitting scale.
+
+    `guess` counts as one more weight of that size, which steadies the scale of a small grammar.
+    """
+    squares = weights[~inviolable] ** 2
+    scale = guess
+    for _ in range(_SCALE_ROUNDS):
+        shrunk = squares * scale**2 / _variances(squares, scale)
+        total = shrunk.sum() + guess**2
+        scale = np.sqrt(total / (len(squares) + 1))
+    sigmas = np.sqrt(_variances(weights**2, scale))
+    return np.where(inviolable, _INVIOLABLE_SIGMA, sigmas)
+
+
+def _variances(squares: np.ndarray, scale: float) -> np.ndarray:
+    return (_DEGREES * scale**2 + squares) / (_DEGREES + 1)

@@ -9,7 +9,9 @@ for rounding; whatever survives is scored in float64.
 """
 
 import functools
+import threading
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +20,10 @@ from scipy import sparse
 from bayesphon.phonotactics.grammar import Constraint
 from bayesphon.phonotactics.induction.criteria import Criterion, Setting
 from bayesphon.phonotactics.induction.expected import Grams
-from bayesphon.phonotactics.induction.race import Candidate, Precedence, Race
 from bayesphon.phonotactics.induction.spaces import TierSpace
 from bayesphon.runtime.threads import cores, side_by_side
+
+_TIE = 1e-7  # scores closer than this are equal, and precedence decides
 
 _MARGIN = 1 + 2e-5  # expected counts are raised by this before screening; float32 errs by far less
 _TINY = 1e-12  # and by this, because subnormal numbers are slow
@@ -29,6 +32,59 @@ _CACHE = 100_000  # numbers in an array that stays in the processor's cache
 _WORTH_THREADS = 1500  # pairs
 # A pair whose loose bound is this near the bar is worked out, so that it can rest for longer.
 _NEARLY = 0.7
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A constraint with its exact counts, and its score after all costs."""
+
+    constraint: Constraint
+    observed: float
+    expected: float
+    score: float
+
+
+class Precedence(NamedTuple):
+    """Of candidates with equal scores the greater wins, so numbers in a list are negated."""
+
+    generality: float
+    earlier_tier: int
+    earlier_classes: tuple[int, ...]
+
+
+class Race:
+    """The order in which candidates come makes no difference to the winner.
+
+    Attributes:
+        bar: A candidate that scores less cannot win.
+        lock: Threads hold it while they enter candidates.
+    """
+
+    def __init__(self, criterion: Criterion, penalty: Callable[[Constraint], float]) -> None:
+        self.criterion = criterion
+        self.winner: Candidate | None = None
+        self.bar = criterion.enough
+        self.lock = threading.Lock()
+        self._penalty = penalty
+        self._rank: tuple = ()
+
+    def enter(
+        self,
+        constraint: Constraint,
+        observed: float,
+        expected: float,
+        cost: float,
+        precedence: Precedence,
+    ) -> None:
+        """Score a candidate by its exact counts."""
+        counts = np.array([[observed], [expected]], float)
+        (merit,) = self.criterion.merit(*counts)
+        score = merit - cost - self._penalty(constraint)
+        rank = (np.round(score / _TIE), precedence)
+        if score > self.criterion.enough and rank > self._rank:
+            self.winner = Candidate(constraint, float(observed), float(expected), float(score))
+            self.bar = score - _TIE
+            self._rank = rank
 
 
 class _Memory(NamedTuple):

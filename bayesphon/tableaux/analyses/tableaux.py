@@ -13,7 +13,7 @@ from bayesphon.perception.bias import Change
 from bayesphon.phonotactics.chart import Chart
 from bayesphon.phonotactics.ipa.inventory import AFFRICATES, untied_sentences
 from bayesphon.phonotactics.patterns import splitter
-from bayesphon.phonotactics.read.chart_files import add_tiers, chart_texts, read_features
+from bayesphon.phonotactics.read.charts import add_tiers, chart_texts, read_features
 from bayesphon.results import Result
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.forms.bounds import COLLECTIVELY, UNBOUNDED, bounded_by

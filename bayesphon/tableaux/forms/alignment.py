@@ -11,9 +11,8 @@ import numpy as np
 
 from bayesphon import limits
 from bayesphon.phonotactics.chart import Chart
-from bayesphon.tableaux.forms.contexts import Context, pad
 from bayesphon.tableaux.forms.definitions import Case
-from bayesphon.tableaux.forms.steps import NOTHING, Alignment, Form, Step
+from bayesphon.tableaux.forms.steps import NOTHING, Alignment, Context, Form, Step, pad
 
 _MARK = np.dtype("<u2")  # one constraint's part of the marks
 _MARK_BITS = 8 * _MARK.itemsize

@@ -13,14 +13,20 @@ from bayesphon.files import Source, read_lines
 from bayesphon.files.headers import header_key
 from bayesphon.phonotactics.chart import DEFAULT_TIER, Chart
 from bayesphon.phonotactics.patterns import Binding, Place
-from bayesphon.tableaux.forms.contexts import (
+from bayesphon.tableaux.forms.steps import (
+    ARROW,
+    NOTHING,
+    NULL,
+    Alignment,
     Context,
+    Form,
+    Step,
+    output_of,
     pad,
     parse_contexts,
     parse_focus,
     split_context,
 )
-from bayesphon.tableaux.forms.steps import ARROW, NOTHING, NULL, Alignment, Form, Step, output_of
 
 _EXAMPLES = f"k > tʃ / _ [+syllabic], [-sonorant] > [-voice] / _ #, {NULL} > e / # _ or t > {NULL}"
 _HEADERS = ("change", "changes", "rule", "rules")

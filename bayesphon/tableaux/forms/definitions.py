@@ -16,14 +16,14 @@ from bayesphon.files.reading import Text, as_grid, read_source
 from bayesphon.phonotactics.chart import DEFAULT_TIER, MINUSES, Chart, Tier
 from bayesphon.phonotactics.grammar import TIER, Constraint, find_tier, parse_constraint
 from bayesphon.phonotactics.patterns import Binding, Place
-from bayesphon.tableaux.forms.contexts import (
+from bayesphon.tableaux.forms.steps import (
+    NOTHING,
     OUTSIDE_MATRICES,
     Context,
     parse_contexts,
     parse_focus,
     split_context,
 )
-from bayesphon.tableaux.forms.steps import NOTHING
 from bayesphon.tableaux.read.tables import ROLES
 
 Function: TypeAlias = Callable[[tuple[str, ...], tuple[str, ...]], float]

@@ -15,7 +15,7 @@ from bayesphon.files.grid import MISSING
 from bayesphon.phonotactics.chart import Chart
 from bayesphon.phonotactics.ipa.sounds import BREAKS
 from bayesphon.phonotactics.patterns import splitter
-from bayesphon.phonotactics.read.unknown_segments import refuse_unknown
+from bayesphon.phonotactics.read.word_lists import refuse_unknown
 from bayesphon.tableaux.data import LABELS, TABLEAU
 from bayesphon.tableaux.forms.steps import (
     NULL,

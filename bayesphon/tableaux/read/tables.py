@@ -25,8 +25,13 @@ from bayesphon.tableaux.indexing import first_of_each
 from bayesphon.tableaux.read import praat
 from bayesphon.tableaux.read.proportions import are_proportions
 from bayesphon.tableaux.read.violations import Columns, Violations, constraint_name
-from bayesphon.tableaux.slips.numbering import Labels, number_outcomes, number_tableaux, read_labels
-from bayesphon.tableaux.slips.split_tableaux import refuse_split_tableaux
+from bayesphon.tableaux.slips.numbering import (
+    Labels,
+    number_outcomes,
+    number_tableaux,
+    read_labels,
+    refuse_split_tableaux,
+)
 from bayesphon.tableaux.slips.stray_rows import refuse_summaries
 
 _FOOTERS = ("[end of tableaux]", "[minimal weight]")  # OT-Help's

@@ -10,8 +10,7 @@ from scipy.special import logsumexp
 
 import bayesphon as bp
 from bayesphon import limits
-from bayesphon.phonotactics.neighbours import count_neighbours
-from bayesphon.phonotactics.ngram_models import kneser_ney
+from bayesphon.phonotactics.baselines import count_neighbours, kneser_ney
 from bayesphon.phonotactics.words import read_words
 from tests.helpers import EXAMPLES, count_violations, enumerate_words, small_chart
 

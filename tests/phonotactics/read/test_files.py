@@ -2,7 +2,7 @@ import pytest
 
 import bayesphon as bp
 from bayesphon import english
-from bayesphon.phonotactics.read.chart_files import chart_texts
+from bayesphon.phonotactics.read.charts import chart_texts
 from tests.helpers import small_chart
 
 CHART = small_chart()

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import bayesphon as bp
-from bayesphon.phonotactics.read.chart_files import chart_texts
+from bayesphon.phonotactics.read.charts import chart_texts
 from bayesphon.phonotactics.violations import violations
 from tests.helpers import enumerate_words, small_chart
 

@@ -13,7 +13,7 @@ from scipy.special import expit, gammaln, log_expit
 
 import bayesphon as bp
 from bayesphon.kit.effects import Effects, Guess
-from bayesphon.kit.responses.gamma import log_rising
+from bayesphon.kit.responses.choices import log_rising
 from bayesphon.tableaux.identification import identify, spelled
 from bayesphon.tableaux.model.family import MaxEnt
 from tests.helpers import experiment, frame

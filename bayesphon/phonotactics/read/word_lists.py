@@ -1,7 +1,8 @@
-"""Finding the words, and their counts, in a file."""
+"""Finding the words and their counts in a file, and the segments that a chart lacks."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,11 +10,13 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_dict_like, is_list_like, is_number
 
-from bayesphon.errors import InputError, listing
+from bayesphon.errors import InputError, counted, listing
 from bayesphon.files import Grid, Source, Table, split_lines
 from bayesphon.files.grid import MISSING, counts_rows, counts_upwards
 from bayesphon.files.headers import header_key, is_index_name, is_marked_ignored
+from bayesphon.files.likeness import code_points, skeleton
 from bayesphon.files.reading import Text, read_source
+from bayesphon.phonotactics.chart import BOUNDARY
 from bayesphon.phonotactics.ipa.sounds import has_ipa_letters, reads_as_ipa
 
 WORD_COLUMN = {"word": ["words", "transcription", "form", "ipa", "segments", "pronunciation"]}
@@ -24,6 +27,9 @@ _IPA_HEADERS = ("ipa", "transcription", "pronunciation", "segments")
 # A column is plainly IPA if this share of its cells have symbols that spelling lacks.
 _SPECIAL = 0.1
 _SAMPLE = 200  # rows that show which column has the words
+
+_DETAILED = 40  # segments that get a line of their own
+_LISTED = 200  # and those after them that are only named
 
 
 class _SignsOfIpa(NamedTuple):
@@ -314,3 +320,59 @@ def _could_be_counts(table: Table, name: str) -> bool:
         return False
     lengths = (str(len(word.split())) for word in table.text("word"))
     return any(cell != length for cell, length in zip(cells, lengths, strict=True))
+
+
+def refuse_unknown(
+    words: Sequence[Sequence[str]],
+    known: Collection[str],
+    place: Callable[[int], str],
+    owner: str,
+    remedy: str = "Correct the word, or add the segment to the chart.",
+) -> None:
+    """Name each unknown segment with the first word that has it.
+
+    `place(i)` says where word i was found, and `owner` is what lacks the segments.
+    """
+    allowed = set(known)
+    first: dict[str, int] = {}  # the first word with each unknown segment
+    counts: Counter[str] = Counter()  # and how many words have it
+    for index, word in enumerate(words):
+        if not allowed.issuperset(word):
+            for segment in dict.fromkeys(segment for segment in word if segment not in allowed):
+                first.setdefault(segment, index)
+                counts[segment] += 1
+    if not first:
+        return
+
+    # Reversed, so that of two look-alikes the earlier is the one suggested.
+    by_skeleton = {skeleton(segment): segment for segment in reversed(list(known))}
+    unknown = list(first)
+    lines = []
+    if len(unknown) > 1:
+        lines.append(f"{len(unknown):,} segments are unknown.")
+    for segment in unknown[:_DETAILED]:
+        index = first[segment]
+        word = " ".join(words[index])
+        others = counts[segment] - 1
+        more = f", and in {counted(others, 'more word')}" if others else ""
+        alike = by_skeleton.get(skeleton(segment))
+        advice = _remedy(segment, alike, allowed) or remedy
+        shown = f"'{segment}' ({code_points(segment)})"
+        problem = f"in '{word}'{more}, {shown} is not a segment of {owner}."
+        lines.append(f"{place(index)}: {problem} {advice}")
+    if rest := unknown[_DETAILED:]:
+        lines.append(f"Also unknown: {listing(rest, _LISTED)}.")
+    raise InputError("\n".join(lines))
+
+
+def _remedy(segment: str, alike: str | None, known: Collection[str]) -> str:
+    if alike:
+        points = code_points(alike)
+        return f"That has the look-alike '{alike}' ({points}); use one of the two in both."
+    if segment == BOUNDARY:
+        return "Word boundaries are added for you; leave them out."
+    if len(segment) > 1 and all(character in known for character in segment):
+        return "Put spaces between segments."
+    if segment.isascii() and segment.isdigit():
+        return "If that is a count, put a tab or a comma before it."
+    return ""
