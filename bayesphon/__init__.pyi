@@ -17,9 +17,14 @@ from .inference import (
 from .kit.model import Model as Model
 from .kit.priors import Priors as Priors, normal as normal, read_priors as read_priors
 from .learning.analyses.compare import compare as compare
+from .learning.analyses.compare_words import (
+    PhonotacticComparison as PhonotacticComparison,
+    compare_phonotactics as compare_phonotactics,
+)
 from .learning.analyses.curves import learning_curve as learning_curve
 from .learning.analyses.native import native_prior as native_prior
 from .learning.analyses.plan import Plan as Plan, plan as plan
+from .learning.analyses.result import ExperimentComparison as ExperimentComparison
 from .paper import export as export, methods as methods
 from .perception.bias import (
     mean_bias as mean_bias,
@@ -32,48 +37,51 @@ from .perception.read import read_confusions as read_confusions, read_stimuli as
 from .phonotactics.analyses.chart import ChartResult as ChartResult, make_chart as make_chart
 from .phonotactics.analyses.evaluate import Evaluation as Evaluation, evaluate as evaluate
 from .phonotactics.analyses.learn import learn as learn
-from .phonotactics.analyses.score import Scores as Scores, generate as generate, score as score
+from .phonotactics.analyses.result import (
+    LearnedGrammar as LearnedGrammar,
+    PhonotacticFit as PhonotacticFit,
+)
+from .phonotactics.analyses.score import (
+    GeneratedWords as GeneratedWords,
+    Scores as Scores,
+    generate as generate,
+    score as score,
+)
 from .phonotactics.analyses.stimuli import (
     StimulusPairs as StimulusPairs,
     make_stimuli as make_stimuli,
 )
 from .phonotactics.analyses.syllabify import Syllables as Syllables, syllabify as syllabify
-from .phonotactics.analyses.weigh import (
-    PhonotacticFit as PhonotacticFit,
-    compare_phonotactics as compare_phonotactics,
-    weigh as weigh,
-)
+from .phonotactics.analyses.weigh import weigh as weigh
 from .phonotactics.chart import Chart as Chart
 from .phonotactics.grammar import Constraint as Constraint, Grammar as Grammar
 from .phonotactics.read.charts import read_features as read_features
 from .phonotactics.read.grammars import read_grammar as read_grammar, read_groups as read_groups
 from .phonotactics.words import read_lexicon as read_lexicon
-from .ratings.fit import RatingsFit as RatingsFit, fit_ratings as fit_ratings
+from .ratings.fit import fit_ratings as fit_ratings
+from .ratings.result import RatingsFit as RatingsFit
 from .results import Result as Result
 from .results.comparison import Comparison as Comparison
 from .runtime.progress import watch as watch
 from .saving import check_folder as check_folder, load as load, save as save
-from .tableaux.analyses.constraints import (
-    Selection as Selection,
-    compare_constraints as compare_constraints,
-)
+from .tableaux.analyses.compare import TableauxComparison as TableauxComparison
+from .tableaux.analyses.constraints import compare_constraints as compare_constraints
 from .tableaux.analyses.crossvalidate import (
     Validation as Validation,
     cross_validate as cross_validate,
     normal_grid as normal_grid,
 )
 from .tableaux.analyses.fit import Fit as Fit, fit as fit
-from .tableaux.analyses.predict import (
-    Prediction as Prediction,
-    predict as predict,
-    simulate as simulate,
-)
+from .tableaux.analyses.predict import Prediction as Prediction, predict as predict
+from .tableaux.analyses.selection import Selection as Selection
+from .tableaux.analyses.simulate import Simulation as Simulation, simulate as simulate
 from .tableaux.analyses.tableaux import (
     TableauxResult as TableauxResult,
     make_tableaux as make_tableaux,
 )
-from .tableaux.analyses.wug import wug_test as wug_test
+from .tableaux.analyses.wug import WugTest as WugTest, wug_test as wug_test
 from .tableaux.data import Tableaux as Tableaux
+from .tableaux.model.family import Family as Family
 from .tableaux.model.grammar import GrammarModel as GrammarModel
 from .tableaux.read.tables import read_tableaux as read_tableaux
 from .tableaux.read.trials import read_trials as read_trials

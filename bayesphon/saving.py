@@ -5,12 +5,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bayesphon
-from bayesphon.errors import InputError
+from bayesphon.errors import InputError, check_choice
 from bayesphon.results import Result
-from bayesphon.results.contents import REPORT, SUMMARY, possible_files
+from bayesphon.results.result import CLASSES
 from bayesphon.results.storage import (
+    REPORT,
+    SUMMARY,
     check_destination,
     check_not_replaced,
+    possible_files,
     read_fields,
     read_summary,
     write_result,
@@ -20,23 +23,10 @@ from bayesphon.runtime import inputs, progress
 if TYPE_CHECKING:
     from bayesphon.report import Page
 
-_KINDS = {
-    "result": "Result",
-    "fit": "Fit",
-    "prediction": "Prediction",
-    "comparison": "Comparison",
-    "gcm": "GCMFit",
-    "phonotactics": "PhonotacticFit",
-    "scores": "Scores",
-    "evaluation": "Evaluation",
-    "chart": "ChartResult",
-    "syllables": "Syllables",
-    "ratings": "RatingsFit",
-    "selection": "Selection",
-    "validation": "Validation",
-    "plan": "Plan",
-    "tableaux": "TableauxResult",
-    "stimuli": "StimulusPairs",
+_USUAL_INPUTS = {
+    *("priors.csv", "responses.csv", "words.csv", "heldout.csv", "segments.csv", "tiers.csv"),
+    *("violations.csv", "tableaux.csv", "candidates.csv", "stimuli.csv", "cells.csv"),
+    *("grammar.txt", "features.txt", "tiers.txt", "lexicon.txt", "onsets.txt"),
 }
 
 
@@ -47,12 +37,18 @@ def check_folder(
 
     Args:
         command: Such as "fit". It says which files the result may have. Without it, those of any
-            result are allowed for.
+            result are allowed for, but for names that people also give their inputs.
 
     Returns:
         Nothing, if the folder will do.
     """
-    check_destination(Path(folder), possible_files(command), overwrite=overwrite)
+    public = (getattr(bayesphon, name) for name in dir(bayesphon) if name[0].isupper())
+    kinds = [one for one in public if isinstance(one, type) and issubclass(one, Result)]
+    if command is not None:
+        check_choice("command", command, sorted({one.command for one in kinds} - {""}))
+    files = set().union(*(possible_files(one) for one in kinds if command in (None, one.command)))
+    files -= _USUAL_INPUTS if command is None else set()
+    check_destination(Path(folder), files, overwrite=overwrite)
 
 
 def save(
@@ -98,7 +94,8 @@ def load(folder: str | os.PathLike[str]) -> Any:
     """Open a folder that `save` or a command wrote.
 
     Returns:
-        The kind of `Result` that it holds, such as a `Fit`.
+        The kind of `Result` that it holds, such as a `Fit`. A class of your own must have been
+        imported.
 
     Example, after `bayesphon example wug wug`:
         >>> _ = bp.save(bp.fit("wug/lexicon.csv", method="map"), "wug/kept", report=False)
@@ -108,13 +105,30 @@ def load(folder: str | os.PathLike[str]) -> Any:
     inputs.opening(Path(folder) / SUMMARY)
     summary = read_summary(Path(folder))
     kind = summary["kind"]
-    if kind not in _KINDS:
-        raise InputError(
-            f"{folder}: holds a kind of result, '{kind}', that needs a newer bayesphon."
-        )
     fields = read_fields(Path(folder), summary)
+    name = summary.get("class")
+    if name is None:
+        from bayesphon.migration import lift
+
+        name = lift(summary["format_version"], kind, fields)
+    found = _class_of(kind, name)
+    if found is None:
+        raise InputError(
+            f"{folder}: holds a result of the class '{name}', which is not known here. If it is "
+            "your own, import its module before you load this in Python. Otherwise it needs a "
+            "newer bayesphon."
+        )
     inputs.announce(str(folder), f"a saved result of the kind '{kind}'")
-    return getattr(bayesphon, _KINDS[kind])(**fields)
+    return found(**fields)
+
+
+def _class_of(kind: str, name: str) -> type[Result] | None:
+    """A class is known once its module is imported. No file gets to name a module."""
+    if name in dir(bayesphon):
+        getattr(bayesphon, name)
+    elif (kind, name) not in CLASSES:
+        import bayesphon.migration as _  # noqa: F401  (for the models that are no longer built)
+    return CLASSES.get((kind, name))
 
 
 def as_result(result: Result | str | os.PathLike[str]) -> Result:

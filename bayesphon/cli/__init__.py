@@ -10,17 +10,7 @@ from bayesphon.runtime.interrupts import without_teardown
 __all__ = ["main", "progress_bar", "run"]
 
 # Importing a module registers its commands, and --help lists them in that order.
-_COMMANDS = (
-    "examples",
-    "forms",
-    "tableaux",
-    "wugs",
-    "choices",
-    "perception",
-    "phonotactics",
-    "ratings",
-    "paper",
-)
+_COMMANDS = ("examples", "tableaux", "learning", "perception", "phonotactics", "ratings", "paper")
 
 
 def main() -> None:
@@ -38,7 +28,7 @@ def dispatch() -> None:
 
 def application() -> Any:
     """Typer's application. Its commands are imported only here, once Ctrl-C is dealt with."""
-    from bayesphon.cli.shared import app
+    from bayesphon.cli.app import app
 
     for module in _COMMANDS:
         import_module(f"{__name__}.{module}")

@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from bayesphon.cli.shared import app, argument
+from bayesphon.cli.app import app
+from bayesphon.cli.options import argument
 from bayesphon.examples import COMMANDS, write_example
 
 

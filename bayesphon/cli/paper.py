@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 import bayesphon as bp
-from bayesphon.cli.shared import app, argument, option
+from bayesphon.cli.app import app
+from bayesphon.cli.options import argument, option
 from bayesphon.cli.terminal import printable, progress_bar
 
 

@@ -4,15 +4,16 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import bayesphon as bp
-from bayesphon.cli import shared
-from bayesphon.cli.shared import app, argument, deliver, option, sampling
+from bayesphon.cli.app import Run, analysis
+from bayesphon.cli.options import Chains, Method, argument, option
 
 
-@app.command()
+@analysis
 def gcm(
     confusions: Annotated[
         Path, argument("CONFUSIONS", "Counts, with stimuli in rows and responses in columns.")
     ],
+    *,
     stimuli: Annotated[
         Path | None, option("--stimuli", "FILE", "Each sound's place on each dimension.")
     ] = None,
@@ -44,28 +45,18 @@ def gcm(
             "Sigma is the least similarity s (Wilson's rule), or mu is -log s.",
         ),
     ] = "sigma",
-    method: shared.Method = None,
-    out: shared.Out = Path("gcm-result"),
-    seed: shared.Seed = 0,
-    draws: shared.Draws = None,
-    max_draws: shared.MaxDraws = None,
-    no_report: shared.NoReport = False,
-    overwrite: shared.Overwrite = False,
-) -> None:
+    method: Method = None,
+    chains: Chains,
+    run: Run,
+) -> "bp.GCMFit":
     """Estimate perceptual similarities from confusions.
 
     In the generalized context model, P(response j | stimulus i) is proportional to bias_j *
     exp(-distance_ij).
     """
-
-    def analysis() -> Any:
-        model = bp.GCM(confusions, stimuli, dimensions=dimensions, r=r, decay=decay)
-        wanted = _changes(changes, tableaux)
-        return bp.fit_gcm(
-            model, method=method, changes=wanted, rule=rule, **sampling(seed, draws, max_draws)
-        )
-
-    deliver("gcm", analysis, out, no_report, overwrite)
+    model = bp.GCM(confusions, stimuli, dimensions=dimensions, r=r, decay=decay)
+    wanted = _changes(changes, tableaux)
+    return bp.fit_gcm(model, method=method, changes=wanted, rule=rule, **chains.options(run.seed))
 
 
 def _changes(file: Path | None, folder: Path | None) -> Any:

@@ -1,41 +1,41 @@
-"""The phonotactic commands: `weigh`, `score`, `evaluate`, `generate`, `learn` and `chart`."""
+"""The commands that work on words and phonotactic grammars."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import bayesphon as bp
-from bayesphon.cli import shared
-from bayesphon.cli.grammars import (
-    SIGMA,
+from bayesphon.cli.app import Run, analysis
+from bayesphon.cli.options import (
+    PHONOTACTIC_SIGMA,
+    Chains,
+    Chart,
     FeaturesOrIPA,
     Lexicon,
-    MaybeFeatures,
+    Method,
+    Prior,
     TestWords,
     Tiers,
     Weighted,
-    open_grammar,
+    argument,
+    option,
 )
-from bayesphon.cli.shared import app, argument, deliver, option, prior_from, sampling
 from bayesphon.errors import InputError
 
 _READINGS = "auto|use|ignore"
 _COUNTS = "Use the counts as numbers of different words, or ignore them as token frequencies."
 
 
-@app.command()
+@analysis
 def weigh(
     grammar: Annotated[
         Path, argument("GRAMMAR", "Constraints, one a line; or a folder from `learn`.")
     ],
     lexicon: Lexicon,
-    features: MaybeFeatures = None,
-    tiers: Tiers = None,
-    method: shared.Method = None,
-    mu: shared.Mu = None,
-    sigma: shared.Sigma = None,
-    priors: shared.PriorsFile = None,
-    priors_format: shared.PriorsFormat = None,
-    allow_negative: shared.AllowNegative = False,
+    *,
+    chart: Chart,
+    method: Method = None,
+    prior: Prior,
     test: Annotated[
         list[str] | None,
         option("--test", "CONSTRAINT|all", "Give this constraint a likelihood-ratio test."),
@@ -43,114 +43,113 @@ def weigh(
     counts: Annotated[
         str | None, option("--counts", _READINGS, f"{_COUNTS}  [default: as learned, or use]")
     ] = None,
-    out: shared.Out = Path("weigh-result"),
-    seed: shared.Seed = 0,
-    draws: shared.Draws = None,
-    max_draws: shared.MaxDraws = None,
-    no_report: shared.NoReport = False,
-    overwrite: shared.Overwrite = False,
-) -> None:
+    chains: Chains,
+    run: Run,
+) -> "bp.PhonotacticFit":
     """Fit a phonotactic grammar's weights to a lexicon.
 
     P(word | its length) is proportional to exp(-sum(weight * violations)), normalised exactly over
     all strings.
     """
-
-    def analysis() -> Any:
-        opened = open_grammar(grammar, features, tiers)
-        asked = priors or allow_negative or mu is not None or sigma is not None
-        prior = (
-            prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative) if asked else None
-        )
-        tested = getattr(opened, "grammar", opened).names if test == ["all"] else test or ()
-        options = sampling(seed, draws, max_draws)
-        return bp.weigh(
-            opened, lexicon, prior, method=method, test=tested, counts=counts, **options
-        )
-
-    deliver("weigh", analysis, out, no_report, overwrite)
+    opened = chart.open(grammar)
+    is_default = replace(prior, priors_format=None) == Prior()
+    given = None if is_default else prior.prior(PHONOTACTIC_SIGMA)
+    tested = getattr(opened, "grammar", opened).names if test == ["all"] else test or ()
+    options = chains.options(run.seed)
+    return bp.weigh(opened, lexicon, given, method=method, test=tested, counts=counts, **options)
 
 
-@app.command()
+@analysis
 def score(
     grammar: Weighted,
     words: TestWords,
+    *,
     lexicon: Annotated[
         Path | None,
         option(
             "--lexicon", "FILE", "Add each word's neighbours in it, and its bigram log probability."
         ),
     ] = None,
-    features: MaybeFeatures = None,
-    tiers: Tiers = None,
-    out: shared.Out = Path("score-result"),
-    seed: shared.Seed = 0,
-    no_report: shared.NoReport = False,
-    overwrite: shared.Overwrite = False,
-) -> None:
+    chart: Chart,
+) -> "bp.Scores":
     """Give words their penalties, probabilities and violations."""
-
-    def analysis() -> Any:
-        return bp.score(open_grammar(grammar, features, tiers), words, lexicon=lexicon)
-
-    deliver("score", analysis, out, no_report, overwrite)
+    return bp.score(chart.open(grammar), words, lexicon=lexicon)
 
 
-@app.command()
+@analysis
 def evaluate(
     grammar: Weighted,
     words: TestWords,
+    *,
     lexicon: Annotated[
         Path, option("--lexicon", "FILE", "The words that the grammar was learned from.")
     ],
     legal: Annotated[
         str | None, option("--legal", "LABEL", "The label of legal words, if it is unusual.")
     ] = None,
-    features: MaybeFeatures = None,
-    tiers: Tiers = None,
-    out: shared.Out = Path("evaluate-result"),
-    seed: shared.Seed = 0,
-    no_report: shared.NoReport = False,
-    overwrite: shared.Overwrite = False,
-) -> None:
+    chart: Chart,
+    run: Run,
+) -> "bp.Evaluation":
     """Compare a grammar with n-grams and neighbourhood density.
 
     A column 'rating' in WORDS adds Spearman's correlation, and a column 'label' the AUC.
     """
-
-    def analysis() -> Any:
-        return bp.evaluate(
-            open_grammar(grammar, features, tiers), words, lexicon, legal=legal, seed=seed
-        )
-
-    deliver("evaluate", analysis, out, no_report, overwrite)
+    return bp.evaluate(chart.open(grammar), words, lexicon, legal=legal, seed=run.seed)
 
 
-@app.command()
+@analysis
 def generate(
     grammar: Weighted,
+    *,
     count: Annotated[int, option("--count", "N", "How many words.")] = 100,
     length: Annotated[
         int | None, option("--length", "N", "Their length.  [default: as in the lexicon]")
     ] = None,
-    features: MaybeFeatures = None,
-    tiers: Tiers = None,
-    out: shared.Out = Path("generate-result"),
-    seed: shared.Seed = 0,
-    no_report: shared.NoReport = False,
-    overwrite: shared.Overwrite = False,
-) -> None:
+    chart: Chart,
+    run: Run,
+) -> "bp.GeneratedWords":
     """Draw random words from a phonotactic grammar."""
-
-    def analysis() -> Any:
-        return bp.generate(open_grammar(grammar, features, tiers), count, length=length, seed=seed)
-
-    deliver("generate", analysis, out, no_report, overwrite)
+    return bp.generate(chart.open(grammar), count, length=length, seed=run.seed)
 
 
-@app.command()
+@analysis
+def stimuli(
+    grammar: Weighted,
+    *,
+    violate: Annotated[
+        list[str],
+        option("--violate", "CONSTRAINT", "The constraint to test. Repeat it for several."),
+    ],
+    pairs: Annotated[int, option("--pairs", "N", "How many pairs for each constraint.")] = 10,
+    template: Annotated[
+        str | None,
+        option(
+            "--template", "PATTERN", "A class or a segment for each place, as in '[-syllabic] a t'."
+        ),
+    ] = None,
+    lexicon: Annotated[
+        Path | None,
+        option(
+            "--lexicon", "FILE", "Real words: avoid them, and balance the neighbours among them."
+        ),
+    ] = None,
+    chart: Chart,
+    run: Run,
+) -> "bp.StimulusPairs":
+    """Make matched pairs of nonce words to test a constraint.
+
+    One word of each pair violates it. The other differs minimally, does not, and has the same other
+    violations.
+    """
+    return bp.make_stimuli(
+        chart.open(grammar), violate, pairs=pairs, template=template, lexicon=lexicon, seed=run.seed
+    )
+
+
+@analysis
 def learn(
     lexicon: Lexicon,
+    *,
     features: FeaturesOrIPA = None,
     tiers: Tiers = None,
     learn_tiers: Annotated[
@@ -192,43 +191,36 @@ def learn(
     resume: Annotated[
         bool, option("--resume", None, "Go on from where an interrupted run stopped.")
     ] = False,
-    out: shared.Out = Path("learn-result"),
-    seed: shared.Seed = 0,
-    no_report: shared.NoReport = False,
-    overwrite: shared.Overwrite = False,
-) -> None:
+    run: Run,
+) -> "bp.LearnedGrammar":
     """Learn phonotactic tiers and constraints from a lexicon.
 
     The search is exact and deterministic. Until it ends, its progress is kept in DIR.checkpoint.
     """
-    checkpoint = Path(f"{out.resolve()}.checkpoint")
-    if checkpoint.exists() and not (resume or overwrite):
+    checkpoint = Path(f"{run.out.resolve()}.checkpoint")
+    if checkpoint.exists() and not (resume or run.overwrite):
         raise InputError(
             f"{checkpoint}: holds an interrupted run. Go on with --resume, or start again with "
             "--overwrite."
         )
-
-    def analysis() -> Any:
-        return bp.learn(
-            lexicon,
-            _chart(lexicon, features, tiers, start),
-            learn_tiers=False if learn_tiers is None and tiers else learn_tiers,
-            counts=counts,
-            holdout=holdout,
-            criterion=criterion,
-            max_constraints=max_constraints,
-            max_size=max_size,
-            complements=complements,
-            start=start / "grammar.txt" if start and start.is_dir() else start,
-            limitation=limitation,
-            sigma=sigma,
-            seed=seed,
-            checkpoint=checkpoint,
-            resume=resume,
-        )
-
-    deliver("learn", analysis, out, no_report, overwrite)
-    checkpoint.unlink(missing_ok=True)
+    run.leftovers.append(checkpoint)
+    return bp.learn(
+        lexicon,
+        _chart(lexicon, features, tiers, start),
+        learn_tiers=False if learn_tiers is None and tiers else learn_tiers,
+        counts=counts,
+        holdout=holdout,
+        criterion=criterion,
+        max_constraints=max_constraints,
+        max_size=max_size,
+        complements=complements,
+        start=start / "grammar.txt" if start and start.is_dir() else start,
+        limitation=limitation,
+        sigma=sigma,
+        seed=run.seed,
+        checkpoint=checkpoint,
+        resume=resume,
+    )
 
 
 def _chart(lexicon: Path, features: Path | None, tiers: Path | None, start: Path | None) -> Any:
@@ -244,16 +236,37 @@ def _chart(lexicon: Path, features: Path | None, tiers: Path | None, start: Path
     return bp.read_features(features, tiers) if features else None
 
 
-@app.command()
+@analysis
 def chart(
     lexicon: Annotated[
         Path,
         argument("LEXICON", "Words in IPA, one a line, with spaces between segments or without."),
     ],
-    out: shared.Out = Path("chart-result"),
-    seed: shared.Seed = 0,
-    no_report: shared.NoReport = False,
-    overwrite: shared.Overwrite = False,
-) -> None:
+) -> "bp.ChartResult":
     """Build a feature chart for words in IPA, to edit and pass back to `learn`."""
-    deliver("chart", lambda: bp.make_chart(lexicon), out, no_report, overwrite)
+    return bp.make_chart(lexicon)
+
+
+@analysis
+def syllabify(
+    words: TestWords,
+    onsets: Annotated[
+        Path | None, option("--onsets", "FILE", "Onsets, one a line.  [default: inferred]")
+    ] = None,
+    vowels: Annotated[
+        str | None, option("--vowels", '"a e i"', "The nuclei.  [default: [+syllabic]]")
+    ] = None,
+    codas: Annotated[
+        str, option("--codas", '"ng x"', "With both of those, consonants in no onset.")
+    ] = "",
+    features: Annotated[
+        Path | None, option("--features", "FILE", "A chart, to be extended to the codas.")
+    ] = None,
+) -> "bp.Syllables":
+    """Mark codas by maximal onset.
+
+    Words in IPA get a chart with codas. English in plain ARPAbet comes out in the symbols of
+    `example english`.
+    """
+    chart = bp.read_features(features) if features else None
+    return bp.syllabify(words, onsets=onsets, vowels=vowels, codas=codas, chart=chart)

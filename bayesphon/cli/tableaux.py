@@ -1,82 +1,80 @@
-"""The commands that work on tableaux: `fit` and `compare`."""
+"""The commands that make tableaux, and those that fit or apply a grammar to them."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 import bayesphon as bp
-from bayesphon.cli import grammars, shared
-from bayesphon.cli.shared import (
-    app,
+from bayesphon.cli.app import Run, analysis
+from bayesphon.cli.options import (
+    TABLEAUX_SIGMA,
+    AllowNegative,
+    Answers,
+    Cells,
+    Chains,
+    Columns,
+    Family,
+    FeaturesOrIPA,
+    Method,
+    Normals,
+    OwnFamily,
+    Prior,
+    PriorsFormat,
+    Sampler,
+    Speakers,
+    TableauxFile,
+    Tiers,
     argument,
-    deliver,
+    numbers,
     option,
-    prior_from,
     roles,
-    sampling,
-    structure,
 )
 from bayesphon.errors import InputError
 
-SIGMA = 10.0
-TableauxFile = Annotated[
-    Path, argument("TABLEAUX", "Candidates with frequencies and violations: CSV, OTSoft or Excel.")
-]
-Hypotheses = Annotated[
-    list[Path] | None,
-    option(
-        "--priors",
-        "FILE|FOLDER",
-        "One hypothesis, named after its file. With a result of `fit`, learners start from that "
-        "grammar.",
-    ),
-]
-ExposureText = Annotated[
-    str | None,
-    option(
-        "--exposure",
-        "D|LOW:HIGH",
-        "Multiply the training by D, or give D a log-uniform prior.  [default: from no learning "
-        "to all]",
-    ),
-]
-Apart = Annotated[
-    list[str] | None,
-    option(
-        "--apart", "COLUMN", "Conditions that differ in it share no exposure, guessing or noise."
-    ),
-]
-Groups = Annotated[
-    Path | None,
-    option(
-        "--groups", "FILE", "Columns group and constraint. Infer the size of each group's bias."
-    ),
+Weights = Annotated[
+    Path, argument("RESULT", "A folder that `fit` wrote, or a table of constraint and weight.")
 ]
 
 
-@app.command()
+@analysis
+def tableaux(
+    forms: Annotated[
+        Path, argument("FORMS", "Columns input and output, and any labels and frequencies.")
+    ],
+    constraints: Annotated[
+        Path, option("--constraints", "FILE", "Columns constraint, definition and perhaps tier.")
+    ],
+    features: FeaturesOrIPA = None,
+    tiers: Tiers = None,
+    changes: Annotated[
+        Path | None,
+        option(
+            "--changes", "FILE", "Optional changes, such as k > tʃ / _ i, that generate candidates."
+        ),
+    ] = None,
+    column: Columns = None,
+) -> "bp.TableauxResult":
+    """Work out tableaux from forms and definitions.
+
+    Markedness is a star and a sequence: *[+dorsal][-back], *k i, *[-sonorant,+voice]# or
+    *[αback][-αback]. Faithfulness is Max, Dep, Ident(voice) or *Map(k, tʃ), perhaps with a context
+    in the input: Max[+nasal] / _ #.
+    """
+    files = {"features": features, "tiers": tiers, "changes": changes}
+    return bp.make_tableaux(forms, constraints, columns=roles(column), **files)
+
+
+@analysis
 def fit(
     tableaux: TableauxFile,
-    responses: shared.Trials = None,
-    column: shared.Columns = None,
-    by: shared.By = None,
-    covariate: shared.Covariates = None,
-    pooled: shared.Pooled = False,
-    observations: shared.Observations = None,
-    cells: shared.Cells = None,
-    family: shared.Family = "maxent",
-    method: shared.Method = None,
-    mu: shared.Mu = None,
-    sigma: shared.Sigma = None,
-    priors: shared.PriorsFile = None,
-    priors_format: shared.PriorsFormat = None,
-    allow_negative: shared.AllowNegative = False,
-    out: shared.Out = Path("fit-result"),
-    seed: shared.Seed = 0,
-    draws: shared.Draws = None,
-    max_draws: shared.MaxDraws = None,
-    no_report: shared.NoReport = False,
-    overwrite: shared.Overwrite = False,
-) -> None:
+    *,
+    speakers: Speakers,
+    cells: Cells = None,
+    family: Family = "maxent",
+    method: Method = None,
+    prior: Prior,
+    chains: Chains,
+    run: Run,
+) -> "bp.Fit":
     """Fit a grammar's weights to tableaux.
 
     In MaxEnt, P(output | input) is proportional to exp(-sum(weight * violations)). The log
@@ -84,125 +82,166 @@ def fit(
     least 0. Participants have their own weights, and items their own rates, wherever the data can
     show it.
     """
-    options = structure(column, by, covariate, pooled, observations, family)
-    options |= sampling(seed, draws, max_draws)
-
-    def analysis() -> Any:
-        prior = prior_from(priors, mu, sigma, SIGMA, priors_format, allow_negative)
-        return bp.fit(tableaux, prior, responses=responses, cells=cells, method=method, **options)
-
-    deliver("fit", analysis, out, no_report, overwrite)
+    options = speakers.options() | chains.options(run.seed)
+    options |= {"cells": cells, "family": family, "method": method}
+    return bp.fit(tableaux, prior.prior(TABLEAUX_SIGMA), **options)
 
 
-@app.command()
-def compare(
+@analysis
+def predict(
+    result: Weights,
     tableaux: TableauxFile,
-    priors: Hypotheses = None,
-    groups: Groups = None,
-    family: Annotated[
-        list[str] | None,
-        option(
-            "--family", "maxent|noisy-hg", "Give both to weigh the families.  [default: maxent]"
-        ),
-    ] = None,
-    responses: Annotated[
-        Path | None,
-        option(
-            "--responses",
-            "FILE",
-            "What people answered after training: choices, or judgements of words.",
-        ),
-    ] = None,
-    test: Annotated[
-        Path | None,
-        option("--test", "TABLEAUX", "The candidates, if the responses are a trial file."),
-    ] = None,
-    column: shared.Columns = None,
-    pooled: shared.Pooled = False,
-    observations: shared.Observations = None,
-    cells: shared.Cells = None,
-    exposure: ExposureText = None,
-    apart: Apart = None,
-    learner: Annotated[
-        str, option("--learner", "map|posterior", "Keep the best grammar, or all of them.")
-    ] = "map",
-    lexicon: Annotated[
-        Path | None,
-        option(
-            "--lexicon",
-            "FILE",
-            "A lexicon, or training words. TABLEAUX is then a phonotactic grammar.",
-        ),
-    ] = None,
-    features: grammars.MaybeFeatures = None,
-    tiers: grammars.Tiers = None,
-    mu: shared.Mu = None,
-    sigma: shared.Sigma = None,
-    priors_format: shared.PriorsFormat = None,
-    allow_negative: shared.AllowNegative = False,
-    method: shared.Sampler = None,
-    out: shared.Out = Path("compare-result"),
-    seed: shared.Seed = 0,
-    draws: shared.Draws = None,
-    max_draws: shared.MaxDraws = None,
-    no_report: shared.NoReport = False,
-    overwrite: shared.Overwrite = False,
-) -> None:
-    """Weigh rival priors, or families, by their evidence.
-
-    With --responses, a learner is trained on TABLEAUX under each prior, and the evidence is
-    p(responses | training, prior). Without, it is p(frequencies | prior). Give two priors, two
-    families, or one prior and --groups. The report says how far the ranking depends on the
-    assumptions.
-    """
-
-    def analysis() -> Any:
-        usual = grammars.SIGMA if lexicon else SIGMA
-        hypotheses = named_priors(priors or [], mu, sigma, usual, priors_format, allow_negative)
-        hypotheses = hypotheses or {"": prior_from(None, mu, sigma, usual, None, allow_negative)}
-        options: dict[str, Any] = {"sensitivity": not no_report}
-        options |= sampling(seed, draws, max_draws, method)
-        options |= {"responses": responses, "groups": groups, "columns": roles(column)}
-        options |= {"pooled": pooled, "learner": learner, "apart": apart or (), "cells": cells}
-        options |= exposure_option(exposure)
-        if lexicon is None and not (features or tiers):
-            tableau_options: dict[str, Any] = {
-                "test": test,
-                "observations": observations,
-                "family": family or "maxent",
-            }
-            return bp.compare(tableaux, hypotheses, **tableau_options, **options)
-        if lexicon is None or test or observations or family:
-            raise InputError(
-                "A phonotactic comparison takes --lexicon and --features, and no --test, "
-                "--observations or --family."
-            )
-        grammar = grammars.open_grammar(tableaux, features, tiers)
-        return bp.compare_phonotactics(grammar, lexicon, hypotheses, **options)
-
-    deliver("compare", analysis, out, no_report, overwrite)
-
-
-def named_priors(files: list[Path], *flags: Any) -> dict[str, Any]:
-    """A hypothesis for each file or folder, named after it. The flags are `prior_from`'s."""
-    named: dict[str, Path] = {}
-    for file in files:
-        name = file.resolve().name if file.is_dir() else file.stem
-        if name in named:
-            raise InputError(
-                f"{named[name]} and {file} would both be the hypothesis '{name}'. Rename one."
-            )
-        named[name] = file
-    return {name: prior_from(file, *flags) for name, file in named.items()}
-
-
-def exposure_option(text: str | None) -> Any:
-    if text is None:
-        return {}
+    *,
+    temperature: Annotated[
+        str, option("--temperature", "T|infer", "Divide every harmony by T, or fit T.")
+    ] = "1",
+    answers: Answers,
+    cells: Cells = None,
+    family: OwnFamily = None,
+    run: Run,
+) -> "bp.Prediction":
+    """Predict new tableaux from a grammar."""
     try:
-        low, colon, high = text.partition(":")
-        return {"exposure": (float(low), float(high)) if colon else float(low)}
+        chosen = temperature if temperature == "infer" else float(temperature)
     except ValueError:
         raise InputError(
-            f"--exposure is '{text}'. Give a number such as 100, or a range such as 1:10000."
+            f"--temperature is '{temperature}'. Give a number such as 1.5, or infer."
         ) from None
+    options = answers.options() | {"cells": cells, "family": family, "seed": run.seed}
+    return bp.predict(_opened(result), tableaux, temperature=chosen, **options)
+
+
+@analysis
+def wug(
+    result: Weights,
+    tableaux: Annotated[
+        Path, argument("TABLEAUX", "The wug words, with the frequencies of speakers' answers.")
+    ],
+    *,
+    groups: Annotated[
+        Path | None,
+        option(
+            "--groups", "FILE", "Columns constraint and group. Also gives each group one shift."
+        ),
+    ] = None,
+    speakers: Speakers,
+    cells: Cells = None,
+    family: OwnFamily = None,
+    method: Sampler = None,
+    chains: Chains,
+    run: Run,
+) -> "bp.WugTest":
+    """Find the constraints that speakers over- or under-learn."""
+    options = speakers.options() | chains.options(run.seed, method)
+    options["responses" if speakers.responses is None else "test"] = tableaux
+    return bp.wug_test(_opened(result), groups=groups, cells=cells, family=family, **options)
+
+
+@analysis
+def simulate(
+    result: Weights,
+    tableaux: TableauxFile,
+    *,
+    participants: Annotated[int, option("--participants", "N", "How many people answer.")] = 1,
+    trials: Annotated[int, option("--trials", "N", "How often each answers each tableau.")] = 1,
+    temperature: Annotated[float, option("--temperature", "T", "Divide every harmony by T.")] = 1.0,
+    participant_sd: Annotated[
+        float | None,
+        option("--participant-sd", "S", "How much people's weights differ.  [default: as fitted]"),
+    ] = None,
+    item_sd: Annotated[
+        float | None,
+        option("--item-sd", "S", "How much items' log odds differ.  [default: as fitted]"),
+    ] = None,
+    family: OwnFamily = None,
+    run: Run,
+) -> "bp.Simulation":
+    """Simulate responses from a grammar."""
+    return bp.simulate(
+        _opened(result),
+        tableaux,
+        participants=participants,
+        trials=trials,
+        temperature=temperature,
+        participant_sd=participant_sd,
+        item_sd=item_sd,
+        family=family,
+        seed=run.seed,
+    )
+
+
+@analysis
+def constraints(
+    tableaux: TableauxFile,
+    *,
+    grammars: Annotated[
+        Path | None,
+        option(
+            "--grammars", "FILE", "Columns grammar and constraint.  [default: leave each one out]"
+        ),
+    ] = None,
+    speakers: Speakers,
+    cells: Cells = None,
+    family: Family = "maxent",
+    method: Annotated[
+        str | None, option("--method", "auto|nuts|map", "map pools, and skips the evidence.")
+    ] = None,
+    prior: Prior,
+    chains: Chains,
+    run: Run,
+) -> "bp.Selection":
+    """Ask which constraints are needed.
+
+    Constraint sets are compared by evidence, AIC, AICc, BIC and likelihood ratio.
+    """
+    options = speakers.options() | chains.options(run.seed)
+    options |= {"cells": cells, "family": family, "method": method}
+    return bp.compare_constraints(tableaux, grammars, prior.prior(TABLEAUX_SIGMA), **options)
+
+
+@analysis
+def crossvalidate(
+    tableaux: TableauxFile,
+    *,
+    unit: Annotated[str, option("--unit", "token|tableau|item|participant", "What is held out.")],
+    folds: Annotated[
+        int | None, option("--folds", "K", "Use K folds.  [default: leave one out]")
+    ] = None,
+    speakers: Speakers,
+    family: Family = "maxent",
+    mu: Annotated[str, option("--mu", "M,M,...", "The means to try.")] = "0",
+    sigma: Annotated[
+        str, option("--sigma", "S,S,...", "The standard deviations to try with each.")
+    ] = f"{TABLEAUX_SIGMA:g}",
+    priors: Annotated[
+        list[Path] | None, option("--priors", "FILE", "A priors file to try, in place of the grid.")
+    ] = None,
+    priors_format: PriorsFormat = None,
+    allow_negative: AllowNegative = False,
+    method: Annotated[
+        str | None,
+        option(
+            "--method",
+            "auto|nuts|map",
+            "How each fold is fitted.  [default: map if nothing varies]",
+        ),
+    ] = None,
+    chains: Chains,
+    run: Run,
+) -> "bp.Validation":
+    """Rank priors by how well they predict held-out data."""
+    mus = numbers("--mu", mu, float)
+    sigmas = numbers("--sigma", sigma, float)
+    if priors and len(mus) * len(sigmas) > 1:
+        raise InputError(
+            "With --priors, give one --mu and one --sigma: they cover what the files leave out."
+        )
+    normals = Normals(mus[0], sigmas[0], priors_format, allow_negative)
+    tried = normals.named(priors or [], TABLEAUX_SIGMA)
+    tried = tried or bp.normal_grid(mus, sigmas, allow_negative=allow_negative)
+    options = speakers.options() | chains.options(run.seed) | {"family": family, "method": method}
+    return bp.cross_validate(tableaux, tried, unit=unit, folds=folds, **options)
+
+
+def _opened(path: Path) -> Any:
+    return bp.load(path) if path.is_dir() else path

@@ -107,9 +107,8 @@ class Posterior:
     def diagnostics(self) -> dict[str, Any]:
         """The sampler and its checks, as a dict.
 
-        It has `sampler`, `chains`, `draws` (of each), `max_r_hat`, `min_ess`, `divergences`,
-        `restarts`, and the sampler's own figures. No kept draw diverged: `restarts` counts the
-        runs discarded for that.
+        It has `sampler`, `chains`, `draws` (of each), `max_r_hat`, `min_ess`, `restarts`, and the
+        sampler's own figures. No kept draw diverged: `restarts` counts the runs discarded for that.
         """
         chains, draws = self._run.sample.log_density.shape
         return {
@@ -118,7 +117,6 @@ class Posterior:
             "draws": draws,
             "max_r_hat": float(self.summary["r_hat"].max()),
             "min_ess": float(self.summary["ess"].min()),
-            "divergences": 0,
             "restarts": 0,
             **self._run.figures,
         }

@@ -1,6 +1,6 @@
 """Wilson's (2006) learner: the MAP grammar, as a differentiable function of counts and prior.
 
-It runs inside the sampler, so unlike `inference.optimiser` it is written wholly in JAX.
+It runs inside the sampler, so unlike `inference.mode` it is written wholly in JAX.
 """
 
 from collections.abc import Callable

@@ -25,7 +25,7 @@ from bayesphon.phonotactics.violations import violations
 from bayesphon.phonotactics.words import Words, encode, read_lexicon
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.model.design import Design, Parameters
-from bayesphon.tableaux.model.family import MAXENT, Family
+from bayesphon.tableaux.model.family import MAXENT, Family, Harmonic
 from bayesphon.tableaux.model.grammar import bind_to, require_frequencies
 from bayesphon.tableaux.model.layout import Layout
 
@@ -95,6 +95,11 @@ class TableauTraining(Training):
 
     def __init__(self, tableaux: Tableaux, family: Family = MAXENT) -> None:
         require_frequencies(tableaux)
+        if not isinstance(family, Harmonic):
+            raise InputError(
+                f"A simulated learner needs MaxEnt or Noisy HG: in the family '{family.name}' its "
+                "best grammar may not be unique. Write the learner as a model for `infer`."
+            )
         self.names_conditions = "condition" in tableaux.rows
         if not self.names_conditions:
             tableaux = replace(tableaux, rows=tableaux.rows.assign(condition=ONLY_CONDITION))

@@ -12,7 +12,8 @@ from openpyxl.styles import Alignment, Border, Font, Side
 from openpyxl.utils import get_column_letter
 
 from bayesphon.errors import parameter_name
-from bayesphon.paper.layout import PaperTable, plain
+from bayesphon.results.display import plain
+from bayesphon.results.parts import PaperTable
 
 _MOST_ROWS = 100_000
 _NAME_LENGTH = 28  # Excel allows 31, and openpyxl adds a number to a repeated name

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from bayesphon.paper.layout import LINE, PADDING, Block, Column, PaperTable, blocks
+from bayesphon.paper.layout import LINE, PADDING, Block, Column, blocks
+from bayesphon.results.parts import PaperTable
 
 _PREAMBLE = r"""% Compile with XeLaTeX. For your own paper, copy a table and these packages.
 \documentclass{article}

@@ -1,15 +1,14 @@
 """A table for a paper, and how it is cut and wrapped to fit a page."""
 
 import math
-import unicodedata
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bayesphon.results.display import formatted, heading, number
+from bayesphon.results.display import formatted, number, plain
+from bayesphon.results.parts import PaperTable
 
 PLACES = 2
 LINE = 104  # letters of small type across a page, with the padding between columns
@@ -20,37 +19,6 @@ _UPRIGHT_WIDTH = 4  # of a column whose heading is turned on its side
 _MOST_PLACES = 8
 _ESTIMATES = ("weight", "value", "slope", "spread", "shift", "factor", "similarity", "difference")
 _SUFFIXES = ("low", "high")
-
-
-@dataclass(frozen=True)
-class PaperTable:
-    """Values, with what it takes to set them.
-
-    Attributes:
-        name: For a sheet, and for LaTeX's label.
-        labels: The columns that the user named, by position. Their headings stay as they are.
-        weights: For a tableau, the weight to write above a column, by position.
-        starts: For a tableau, the first row of each input.
-        keys: How many of the first columns to repeat, if the table is too wide for one page.
-    """
-
-    name: str
-    caption: str
-    values: pd.DataFrame
-    labels: Collection[int] = ()
-    weights: Mapping[int, float] = field(default_factory=dict)
-    starts: Collection[int] = ()
-    keys: int = 1
-
-    def headings(self) -> list[str]:
-        names = enumerate(map(str, self.values.columns))
-        return [plain(name if place in self.labels else heading(name)) for place, name in names]
-
-    def caption_for(self, rows: int) -> str:
-        """The caption, if only so many rows are shown."""
-        total = len(self.values)
-        cut = f" These are the first {rows:,} rows of {total:,}." if total > rows else ""
-        return plain(self.caption + cut)
 
 
 class Column(NamedTuple):
@@ -90,13 +58,6 @@ class Block(NamedTuple):
     @property
     def has_weights(self) -> bool:
         return any(column.above for column in self.columns)
-
-
-def plain(text: str) -> str:
-    """Without control characters, which neither XML nor TeX can hold."""
-    if text.isprintable():
-        return text
-    return "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in text)
 
 
 def blocks(table: PaperTable) -> list[Block]:

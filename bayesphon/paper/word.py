@@ -11,7 +11,8 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Inches, Pt, RGBColor
 
-from bayesphon.paper.layout import LINE, PADDING, Block, Column, PaperTable, blocks
+from bayesphon.paper.layout import LINE, PADDING, Block, Column, blocks
+from bayesphon.results.parts import PaperTable
 
 _FONT = "Times New Roman"  # it has the IPA, wherever Word runs
 _CELL_STYLE = "Table Text"

@@ -1,7 +1,7 @@
 """Fitting the GCM to confusions."""
 
-from collections.abc import Callable
-from typing import Any, Unpack
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,23 +13,45 @@ from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.kit.priors import Priors
 from bayesphon.perception.bias import Change, Changes, least_similar, mean_bias, sigma_bias
 from bayesphon.perception.model import GCM
-from bayesphon.results import Result
+from bayesphon.results.comparison import PRIORS
+from bayesphon.results.computation import (
+    PARAMETERS,
+    Inferred,
+    diagnostics_section,
+    estimation_sentences,
+)
 from bayesphon.results.estimate import Estimate, check_keywords, estimate
+from bayesphon.results.parts import INTERVALS, Drawing, Section, Table
 from bayesphon.results.pointwise import Pointwise, Values, add_pointwise
+from bayesphon.results.prose import joined, label
 from bayesphon.tableaux.analyses.tableaux import TableauxResult
 from bayesphon.tableaux.forms.pmap import FORBIDS, FORCES, Matched, match_stimuli
 
 RULES: dict[str, Callable[..., Priors]] = {"sigma": sigma_bias, "mean": mean_bias}
 _PRINTED_PAIRS = 15
+_METRICS = {1: "city-block", 2: "Euclidean"}
+_PRIOR_ON = "prior on "
+_MEANING = (
+    "The similarity of a stimulus to a response is the response's bias times their closeness "
+    "(b·eta). It need not be the same in both directions."
+)
+_SHARES = "The share of each response to each stimulus. Blank cells were not on offer."
 
 
-class GCMFit(Result):
+class GCMFit(Inferred):
     """A fitted GCM.
 
     Its tables are `similarities`, `parameters` and, if changes were given, `priors`.
     """
 
     kind = "gcm"
+    title = "Perceptual similarities"
+    command = "gcm"
+    captions: ClassVar[Mapping[str, str]] = {
+        "similarities": "Each stimulus's similarity to each response, and the response's share.",
+        "parameters": PARAMETERS,
+        "priors": PRIORS,
+    }
 
     def similarities(self) -> dict[Change, float]:
         """b·eta by (stimulus, response): the posterior mean, or the value at the mode."""
@@ -43,8 +65,8 @@ class GCMFit(Result):
             raise InputError("A MAP fit has no probabilities. Fit without the method 'map'.")
         distance = self.posterior["posterior"]["distance"]
         sounds = distance["stimulus"].values.tolist()
-        for label in (*first, *second):
-            check_choice("sound", label, sounds)
+        for sound in (*first, *second):
+            check_choice("sound", sound, sounds)
 
         def between(stimulus: str, response: str) -> np.ndarray:
             return distance.sel(stimulus=stimulus, response=response).to_numpy()
@@ -85,6 +107,43 @@ class GCMFit(Result):
                 "can be added in --stimuli."
             )
         return said
+
+    def methods(self) -> list[str]:
+        settings = self.settings
+        answers = counted(round(self.tables["similarities"]["count"].sum()), "response")
+        metric = _METRICS.get(settings["r"], f"Minkowski (r = {settings['r']:g})")
+        priors = [
+            f"{label(prior)} on {name.removeprefix(_PRIOR_ON)}"
+            for name, prior in settings.items()
+            if name.startswith(_PRIOR_ON)
+        ]
+        dimensions = "standardised" if settings["stimuli"] else "latent"
+        return [
+            f"We fitted the generalized context model (Nosofsky 1986) to a confusion matrix of "
+            f"{answers}, with {metric} distances on {dimensions} dimensions and "
+            f"{settings['decay']} decay.",
+            "A similarity is the response's bias times its closeness to the stimulus (Wilson "
+            "2006).",
+            f"The priors were {joined(priors)}.",
+            *estimation_sentences(self),
+        ]
+
+    def sections(self) -> list[Section]:
+        tables = self.tables
+        caption = "The most similar pairs."
+        if self.posterior is not None:
+            caption += f" {INTERVALS}"
+        nearest = Drawing("similarities", caption)
+        pairs = Table(tables["similarities"], "similarities", "Every pair")
+        found = [
+            Section("Similarities", [_MEANING, nearest, pairs]),
+            Section("Observed and predicted", [Drawing("confusions", _SHARES)]),
+            Section("Parameters", [Table(tables["parameters"], "parameters", folded=False)]),
+        ]
+        if "priors" in tables:
+            priors = Table(tables["priors"], "priors", "priors.csv, for 'compare' or 'fit'")
+            found.append(Section("Priors", [priors]))
+        return [*found, diagnostics_section(self)]
 
 
 def fit_gcm(
@@ -193,7 +252,7 @@ def _choice_rates(similarity: np.ndarray, offered: np.ndarray) -> np.ndarray:
 
 
 def _settings(gcm: GCM, method: str, options: Sampling) -> dict[str, Any]:
-    priors = {f"prior on {name}": text for name, text in gcm.describe_priors().items()}
+    priors = {_PRIOR_ON + name: text for name, text in gcm.describe_priors().items()}
     return {
         "confusions": gcm.confusions.source,
         "stimuli": gcm.stimuli.source or None,

@@ -14,11 +14,11 @@ import pandas as pd
 
 from bayesphon import limits
 from bayesphon.errors import InputError, suggestion
+from bayesphon.results.parts import DEFAULT_TIER
 
 BOUNDARY = "#"
 BOUNDARY_FEATURE = "word_boundary"
 BOUNDARY_FEATURES = (BOUNDARY_FEATURE, "wb")
-DEFAULT_TIER = "default"
 # What word processors turn a hyphen into.
 MINUSES = str.maketrans("\u2212\u2013\u2010\u2011", "----")
 

@@ -17,6 +17,11 @@ from bayesphon.results.pointwise import Pointwise, Values
 DEFAULT_SIGMA = 1.0
 _NUDGE = 1e-5  # balances the truncation and the rounding in a central difference
 _CONSTANT = 1e-7  # a count whose variance is less than this share of its mean does not vary
+GRAMMAR = "a maximum entropy phonotactic grammar (Hayes & Wilson 2008)"
+MODEL = (
+    "A word's probability among all strings of its length is proportional to the exponential of "
+    "minus its weighted violations, and was computed exactly."
+)
 
 
 class Likelihood:

@@ -11,20 +11,20 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from bayesphon.errors import InputError
-from bayesphon.learning.analyses.findings import is_rated
 from bayesphon.plot import shapes
 from bayesphon.plot.grammars import chosen_hypothesis
 from bayesphon.plot.shapes import Size, table_of
 from bayesphon.plot.style import GREY, LOOKS, look, short, styled
 from bayesphon.results import Result
+from bayesphon.results.comparison import Comparison
 from bayesphon.tableaux.analyses.agreement import (
+    DENSE,
     PREDICTIVE_RANGE,
     cell_names,
-    cells_of,
-    is_experiment,
+    without_mirrors,
 )
+from bayesphon.tableaux.analyses.result import TableauxAnalysis
 
-DENSE = 300  # with more points than this, intervals would hide them
 _ALONE = Size(5.0, 4.7)
 _AMONG_OTHERS = Size(3.4, 3.4)
 _SHARES = (-0.03, 1.03)
@@ -41,6 +41,7 @@ _LINE = 1.3 * _SIZE
 _DOT = 5
 _BESIDE = 8
 _LEADER = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 2}
+_MAKERS = "`fit`, `predict`, `wug_test`, `compare` or `infer`"
 
 
 @styled()
@@ -71,22 +72,24 @@ def observed_against_predicted(
         ax = shapes.panel(ax, _ALONE)
         _draw(ax, words.rename(columns=names), "rating")
         return shapes.figure_of(ax)
-    table_of(result, "predictions", "`fit`, `predict`, `wug_test` or `compare`")
-    is_comparison = result.kind == "comparison"
+    table_of(result, "predictions", _MAKERS)
+    if not isinstance(result, TableauxAnalysis):
+        raise InputError(f"This result has no cells of answers. Give one from {_MAKERS}.")
+    is_comparison = isinstance(result, Comparison)
     if is_comparison and hypothesis is None and ax is None:
         return _each_hypothesis(result, by)
     chosen = chosen_hypothesis(result, hypothesis) if is_comparison else None
     ax = shapes.panel(ax, _ALONE)
-    if conditions := _draw(ax, _points(result, chosen, by), _unit(result)):
+    if conditions := _draw(ax, _points(result, chosen, by), result.measure):
         shapes.legend(ax, list(conditions.values()), conditions)
     return shapes.figure_of(ax)
 
 
-def _each_hypothesis(result: Result, by: str | None) -> Figure:
+def _each_hypothesis(result: TableauxAnalysis, by: str | None) -> Figure:
     names = result.tables["comparison"]["hypothesis"]
     grid = shapes.panels(len(names), _AMONG_OTHERS)
     for ax, name, title in zip(grid, names, short(names), strict=True):
-        conditions = _draw(ax, _points(result, name, by), _unit(result))
+        conditions = _draw(ax, _points(result, name, by), result.measure)
         ax.set_title(title)
     figure = shapes.figure_of(grid[0])
     if conditions:
@@ -94,23 +97,11 @@ def _each_hypothesis(result: Result, by: str | None) -> Figure:
     return figure
 
 
-def _unit(result: Result) -> str:
-    return "rating" if is_experiment(result) and is_rated(result) else "share"
-
-
-def _points(result: Result, hypothesis: str | None, by: str | None) -> pd.DataFrame:
-    cells = cells_of(result, hypothesis, by)
+def _points(result: TableauxAnalysis, hypothesis: str | None, by: str | None) -> pd.DataFrame:
+    cells = result.cells(hypothesis, by)
     if cells.empty:
         raise InputError("These tableaux have no frequencies, so nothing was observed.")
     return without_mirrors(cells.assign(name=cell_names(cells)))
-
-
-def without_mirrors(cells: pd.DataFrame) -> pd.DataFrame:
-    """Of one hypothesis' two cells that make up a whole, the first."""
-    groups = cells.groupby(list(cells.filter(["condition", "group"])))
-    is_pair = groups["group"].transform("size") == 2
-    is_whole = np.isclose(groups["observed"].transform("sum"), 1)
-    return cells[~(is_pair & is_whole & (groups.cumcount() == 1))]
 
 
 def _draw(ax: Axes, points: pd.DataFrame, unit: str) -> dict[str, object]:

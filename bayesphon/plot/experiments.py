@@ -13,16 +13,15 @@ from scipy.special import ndtri
 
 from bayesphon.errors import InputError
 from bayesphon.inference.diagnostics import INTERVAL
-from bayesphon.learning.analyses.findings import fits, is_rated, short_names
+from bayesphon.learning.analyses.findings import fits, is_rated
+from bayesphon.learning.analyses.result import ExperimentComparison, drawn_cells
 from bayesphon.plot import shapes
-from bayesphon.plot.agreement import without_mirrors
 from bayesphon.plot.grammars import chosen_hypothesis
 from bayesphon.plot.shapes import Size, table_of
 from bayesphon.plot.style import GREY, GRID, LOOKS, PAGE_WIDTH, look, short, styled
 from bayesphon.results import Result
-from bayesphon.tableaux.analyses.agreement import is_experiment, of_hypothesis
+from bayesphon.tableaux.analyses.agreement import of_hypothesis
 
-MOST_KINDS = 24
 _MOST_PANELS = 12
 _MAKER = "`compare` with responses"
 _BAR = "#d5dae1"
@@ -43,11 +42,8 @@ def conditions(result: Result) -> Figure:
         The Figure.
     """
     table_of(result, "conditions", _MAKER)
-    if not is_experiment(result):
-        raise InputError(
-            "This result is from an earlier release, and has no such cells. Give one from "
-            "`compare` run again."
-        )
+    if not isinstance(result, ExperimentComparison):
+        raise InputError("This result has no learners' own predictions. Run `compare` again.")
     cells = drawn_cells(result)
     titles = {
         name: f"{name} (a poor fit)" if poor else name
@@ -133,18 +129,6 @@ def bias(result: Result, *, ax: Axes | None = None) -> Figure:
         minor_formatter=NullFormatter(),
     )
     return shapes.figure_of(ax)
-
-
-def drawn_cells(result: Result) -> pd.DataFrame:
-    """Every hypothesis' cells that say something of their own, each with a `name`."""
-    each = result.tables["cells"].groupby("hypothesis", sort=False)
-    cells = pd.concat(without_mirrors(own) for _, own in each)
-    names = short_names(cells)
-    if "word" in result.tables["predictions"]:  # trials come in any order, unlike tableaux
-        condition, _ = pd.factorize(cells["condition"])
-        cells = cells.iloc[np.lexsort((names.to_numpy(str), condition))]
-    cells = cells.assign(name=names)
-    return cells[cells["name"].isin(cells["name"].unique()[:MOST_KINDS])]
 
 
 def _across_conditions(cells: pd.DataFrame, titles: dict[str, str]) -> list[Axes]:

@@ -6,14 +6,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayesphon.errors import InputError, check_choice
-from bayesphon.phonotactics.chart import DEFAULT_TIER
 from bayesphon.plot import shapes
-from bayesphon.plot.shapes import MOST_DRAWS, MOST_ROWS, PRIOR, table_of
+from bayesphon.plot.shapes import MOST_DRAWS, PRIOR, table_of
 from bayesphon.plot.style import LOOKS, look, styled
 from bayesphon.results import Result
+from bayesphon.results.parts import MOST_ROWS
 from bayesphon.results.result import draws_in
-
-UNIDENTIFIED = "†"
+from bayesphon.results.weights import UNIDENTIFIED, full_names
+from bayesphon.tableaux.analyses.fit import groupings
 
 
 @styled()
@@ -101,12 +101,6 @@ def shifts(result: Result, *, ax: Axes | None = None) -> Figure:
     return shapes.intervals(ax, table["constraint"], table, "shift", "shift in weight")
 
 
-def groupings(result: Result) -> dict[str, str]:
-    """Each grouping's column, with the name of its table of weights."""
-    tables = result.tables
-    return {tables[name].columns[0]: name for name in tables if name.startswith("group_weights")}
-
-
 def chosen_hypothesis(result: Result, hypothesis: str | None) -> str:
     """The one that is named, or else the best."""
     ranked = result.tables["comparison"]["hypothesis"].tolist()
@@ -145,14 +139,6 @@ def _names(table: pd.DataFrame) -> list[str]:
     if "identified" in table:
         names = names.where(table["identified"] == "yes", f"{UNIDENTIFIED} " + names)
     return names.tolist()
-
-
-def full_names(table: pd.DataFrame) -> pd.Series:
-    """The constraints, each with its tier unless that is the default one."""
-    names = table["constraint"]
-    if "tier" not in table:
-        return names
-    return names.where(table["tier"] == DEFAULT_TIER, names + " (tier=" + table["tier"] + ")")
 
 
 def _heaviest(values: np.ndarray) -> np.ndarray:

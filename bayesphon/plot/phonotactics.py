@@ -1,10 +1,9 @@
 """A phonotactic grammar's fit, its growth, its scores and its baselines."""
 
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesphon.phonotactics.analyses.evaluation_findings import GRAMMAR
+from bayesphon.phonotactics.analyses.baselines import GRAMMAR, baseline_figures
 from bayesphon.plot import shapes
 from bayesphon.plot.shapes import Size, table_of
 from bayesphon.plot.style import GREY, GRID, PAGE_WIDTH, look, short, styled
@@ -75,6 +74,7 @@ def baselines(result: Result) -> Figure:
     Returns:
         The Figure, with a panel for each measure.
     """
+    table_of(result, "evaluation", "`evaluate`, or `learn` with a holdout")
     by_measure = baseline_figures(result).groupby("measure", sort=False)
     grid = shapes.panels(len(by_measure), Size(PAGE_WIDTH / 2, 1.9))
     for ax, (measure, rows) in zip(grid, by_measure, strict=True):
@@ -85,13 +85,3 @@ def baselines(result: Result) -> Figure:
         ax.scatter(rows["value"], range(len(rows)), 18, colours)
         ax.grid(axis="x", color=GRID)
     return shapes.figure_of(grid[0])
-
-
-def baseline_figures(result: Result) -> pd.DataFrame:
-    """A row for each `measure` and `model`, with `value`, `low` and `high`."""
-    table = table_of(result, "evaluation", "`evaluate`, or `learn` with a holdout")
-    parts = {}
-    for measure in result.tables["differences"]["measure"].unique():
-        own = table[["model", measure, f"{measure}_low", f"{measure}_high"]]
-        parts[measure] = own.set_axis(["model", "value", "low", "high"], axis=1)
-    return pd.concat(parts, names=["measure"]).reset_index(0).dropna(subset="value")

@@ -7,9 +7,10 @@ from matplotlib.figure import Figure
 
 from bayesphon.errors import InputError
 from bayesphon.plot import shapes
-from bayesphon.plot.shapes import MOST_ROWS, Size, table_of
+from bayesphon.plot.shapes import Size, table_of
 from bayesphon.plot.style import GREY, PAGE_WIDTH, Look, look, short, styled
 from bayesphon.results import Result
+from bayesphon.results.parts import MOST_ROWS
 
 _WITH_GRAMMAR = "`fit_ratings` with a grammar"
 

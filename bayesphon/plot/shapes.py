@@ -14,7 +14,6 @@ from bayesphon.errors import InputError
 from bayesphon.plot.style import GREY, GRID, PAGE_WIDTH, Look, StyledFigure, look, short
 from bayesphon.results import Result
 
-MOST_ROWS = 40  # a longer figure is unreadable and slow
 MOST_DRAWS = 2000
 PRIOR = "prior"
 _PRIOR_LOOK = Look(GREY, "|", "solid")

@@ -1,4 +1,4 @@
-"""Ratings laid out for `rating_model`, and what follows from its draws."""
+"""Ratings laid out for their model, and what follows from its draws."""
 
 from collections.abc import Mapping
 from itertools import pairwise

@@ -14,24 +14,19 @@ from bayesphon.files.columns import as_list
 from bayesphon.inference import Sampling
 from bayesphon.inference.evidence.ranking import rank
 from bayesphon.kit.carried import Carried
+from bayesphon.phonotactics.analyses.result import PhonotacticFit
 from bayesphon.phonotactics.analyses.score import unwrap_grammar
-from bayesphon.phonotactics.analyses.weigh import PhonotacticFit, WordSource, reading_of
+from bayesphon.phonotactics.analyses.weigh import WordSource, reading_of
 from bayesphon.phonotactics.frequencies import read_counts_as
 from bayesphon.phonotactics.grammar import Grammar
 from bayesphon.phonotactics.likelihood import DEFAULT_SIGMA, Likelihood
 from bayesphon.phonotactics.violations import violations
 from bayesphon.phonotactics.words import encode, read_lexicon
 from bayesphon.ratings.design import MANY, RatingsDesign
-from bayesphon.ratings.findings import (
-    FREE,
-    LEARNER,
-    constraints_table,
-    rating_sentences,
-    words_table,
-)
+from bayesphon.ratings.findings import FREE, LEARNER, constraints_table, words_table
 from bayesphon.ratings.penalties import Hobbled, Penalties, biased_learner
 from bayesphon.ratings.read import Ratings, read_ratings, refuse_reversed
-from bayesphon.results import Result
+from bayesphon.ratings.result import RatingsFit
 from bayesphon.results.estimate import (
     Estimate,
     check_keywords,
@@ -41,21 +36,6 @@ from bayesphon.results.estimate import (
 )
 from bayesphon.results.pointwise import add_pointwise
 from bayesphon.runtime import progress
-
-
-class RatingsFit(Result):
-    """Ratings explained by a grammar.
-
-    Its tables are `parameters`, `words` and `effects` (of participants and items); with
-    participants' slopes, `spreads`; with a grammar, `constraints`; with groups, `factors` and
-    `comparison`; and with a lexicon, `learner`.
-    """
-
-    kind = "ratings"
-
-    def findings(self) -> list[str]:
-        """Sentences on how much each group counts, and how well penalties explain the ratings."""
-        return rating_sentences(self)
 
 
 @dataclass(frozen=True)

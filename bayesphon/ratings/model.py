@@ -27,7 +27,7 @@ from bayesphon.runtime.compiling import compiled
 
 # A predictor's prior lets one sd of it move eta by this many units (Gelman, Jakulin, Pittau and
 # Su 2008).
-_WIDTH = 2.5
+WIDTH = 2.5
 
 
 @register_dataclass
@@ -54,7 +54,7 @@ class Trials:
 
 def ratings_model(trials: Trials, penalties: Penalties | None) -> None:
     """Sample the parameters, and observe the ratings."""
-    width = _WIDTH * trials.unit
+    width = WIDTH * trials.unit
     sites: dict[str, Any] = {}
     # `middle` is eta for an average trial, and `offset` how much higher it is where all the
     # predictors are 0.

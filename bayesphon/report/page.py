@@ -1,10 +1,11 @@
-"""The parts of a report, and their HTML."""
+"""A report: a result's sections with their figures drawn, and their HTML."""
 
 import base64
 import io
+import re
 import warnings
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,8 +13,12 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bayesphon import plot as figures
+from bayesphon.errors import check_choice
 from bayesphon.plot.style import styled
+from bayesphon.results import Result
 from bayesphon.results.display import formatted, heading
+from bayesphon.results.parts import Drawing, Section, Table
 
 _PAGE_DPI = 150
 # A file is the same whenever it is made.
@@ -76,40 +81,6 @@ class View(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
-    """A table, and the name of the CSV file that holds all of it."""
-
-    frame: pd.DataFrame
-    name: str = ""
-    caption: str = ""
-    folded: bool | None = None  # by default, if it is long
-    labels: Collection[str] = ()  # columns that the user named, whose headings stay as they are
-
-    def view(self) -> View:
-        shown = self.frame.head(_MOST_ROWS)
-        names = map(str, shown.columns)
-        is_long = len(shown) > _FOLDED_ROWS
-        return View(
-            header=[name if name in self.labels else heading(name) for name in names],
-            numeric=[dtype.kind in "fiu" for dtype in shown.dtypes],
-            rows=formatted(shown).to_numpy().tolist(),
-            total=len(self.frame),
-            folded=is_long if self.folded is None else self.folded,
-        )
-
-
-Part = str | Picture | Table
-
-
-@dataclass(frozen=True)
-class Section:
-    """A heading over paragraphs, pictures and tables."""
-
-    heading: str
-    parts: Sequence[Part]
-
-
-@dataclass(frozen=True)
 class Page:
     """A report: its title, a few sentences on what was found, and sections."""
 
@@ -132,4 +103,55 @@ class Page:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        return environment.get_template("page.html").render(page=self)
+        return environment.get_template("page.html").render(page=self, viewed=_view)
+
+
+def page_for(result: Result) -> Page:
+    """Lay out a result's standard report.
+
+    Returns:
+        A `Page`, whose `html()` is what `save` writes.
+    """
+    sections = []
+    for section in result.sections():
+        parts = [_drawn(one, result) if isinstance(one, Drawing) else one for one in section.parts]
+        sections.append(replace(section, parts=parts))
+    return Page(result.title, result.findings(), [*sections, _settings_section(result)])
+
+
+def _drawn(drawing: Drawing, result: Result) -> Picture:
+    draw: Any = drawing.draw
+    if isinstance(draw, str):
+        check_choice("figure", draw, figures.__all__)
+        draw = getattr(figures, draw)
+    picture = plot(draw, drawing.caption, result, *drawing.arguments)
+    words = re.findall(r"[^\W_]+", drawing.name or getattr(draw, "__name__", "figure"))
+    return replace(picture, name="-".join(words))
+
+
+def _view(table: Table) -> View:
+    shown = table.frame.head(_MOST_ROWS)
+    names = map(str, shown.columns)
+    is_long = len(shown) > _FOLDED_ROWS
+    return View(
+        header=[name if name in table.labels else heading(name) for name in names],
+        numeric=[dtype.kind in "fiu" for dtype in shown.dtypes],
+        rows=formatted(shown).to_numpy().tolist(),
+        total=len(table.frame),
+        folded=is_long if table.folded is None else table.folded,
+    )
+
+
+def _settings_section(result: Result) -> Section:
+    rows = []
+    for name, value in result.settings.items():
+        if isinstance(value, list) and value and all(isinstance(end, float) for end in value):
+            value = " to ".join(dict.fromkeys(f"{end:g}" for end in value))  # a range
+        if value is not None and not isinstance(value, list | dict):
+            rows.append((name.replace("_", " "), str(value)))
+    table = Table(pd.DataFrame(rows, columns=["setting", "value"]))
+    note = (
+        "Weights are penalties. The command 'bayesphon export' writes these figures and tables for "
+        "a paper, and a methods paragraph with the library versions."
+    )
+    return Section("Settings", [table, note])

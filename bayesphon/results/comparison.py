@@ -1,32 +1,23 @@
-"""Ranking hypotheses about the prior by their evidence, whatever the likelihood."""
+"""Hypotheses ranked by their evidence: the table, and what it says."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from bayesphon.errors import InputError
-from bayesphon.inference import Evidence, Sampling, sample
-from bayesphon.inference.evidence.ranking import rank
-from bayesphon.inference.posterior import quick_evidence
-from bayesphon.kit.model import Model, fingerprint
-from bayesphon.kit.priors import JointPrior, WeightPrior
-from bayesphon.learning.analyses import findings as experiment_findings
 from bayesphon.results import Result
-from bayesphon.results.estimate import (
-    Estimate,
-    estimate,
-    evidence_given,
-    nearby_evidence,
-    with_error,
+from bayesphon.results.computation import (
+    PARAMETERS,
+    Inferred,
+    diagnostics_section,
+    parameters_sections,
 )
-from bayesphon.runtime import progress
-from bayesphon.tableaux.analyses.agreement import agreement, is_experiment
-from bayesphon.tableaux.analyses.description import family_sentences, variation_sentences
+from bayesphon.results.parts import INTERVALS, Drawing, PaperTable, Part, Section, Table
+from bayesphon.results.prose import joined, with_error
+from bayesphon.results.weights import OFF_THE_EDGE, heaviest_note, weights_for_paper
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -36,99 +27,82 @@ _WORTH_A_MENTION = 1
 _STRENGTHS = {"very strongly": 5, "strongly": 3, "moderately": _WORTH_A_MENTION}
 _SHOWN_AS_ZERO = 0.005  # log Bayes factors are shown to two decimals
 _LONG_ODDS = 13  # from this log Bayes factor on, the odds are given as a power of 10
+UNVARIED = "as given"  # in the table `sensitivity`
+READING = (
+    "The evidence is the probability that a hypothesis gave the data before seeing them. A log "
+    "Bayes factor is a difference in log evidence, here against the best: a gap of 1 is modest, 3 "
+    "strong and 5 very strong. The probabilities assume that exactly one of these hypotheses is "
+    "true, and that all were equally likely."
+)
+RANKING = "Hypotheses ranked by evidence. Log Bayes factors are against the best."
+PRIORS = "The priors on the weights."
+SENSITIVITY = "Log Bayes factors against the best hypothesis, under other assumptions."
 
 
-class Variant(NamedTuple):
-    """A change to the assumptions, which a sound ranking should survive."""
-
-    label: str
-    sigma_factor: float = 1.0
-    exposure_range: str = ""  # "narrower" or "wider"
-    noise_factor: float = 1.0
-    ratio_factor: float = 1.0  # on the width of a free bias's prior
-
-    def changed(self, prior: JointPrior) -> JointPrior | None:
-        """The prior with its sigmas scaled; or None, if it has none to scale."""
-        return prior if self.sigma_factor == 1 else prior.rescaled(self.sigma_factor)
-
-
-AS_GIVEN = Variant("as given")
-WIDTHS = (Variant("every sigma halved", 0.5), Variant("every sigma doubled", 2.0))
-
-
-class Description(NamedTuple):
-    """What a result keeps of one sampled part."""
-
-    tables: dict[str, pd.DataFrame]
-    tree: Any
-
-
-@dataclass(frozen=True)
-class Part:
-    """One part of a hypothesis that is sampled alone. The parts' evidences multiply."""
-
-    label: str  # empty if there is only one part
-    model: Model
-    given: Model | None  # the model of those of its data that are given, and not to be explained
-    describe: Callable[[Estimate, Evidence], Description]
-
-
-@dataclass(frozen=True)
-class Hypothesis:
-    """A prior on some constraints, and the parts to sample under it or under a variant.
-
-    There are none if the variant cannot be applied to it.
-    """
-
-    prior: WeightPrior
-    parts: Callable[[Variant], Sequence[Part]]
-
-
-class _Run(NamedTuple):
-    """A part that has been sampled."""
-
-    part: Part
-    found: Estimate
-    joint: Evidence  # for the given data too
-    evidence: Evidence
-    description: Description
-
-
-class Comparison(Result):
+class Comparison(Inferred):
     """Hypotheses ranked by evidence.
 
-    Its tables are `comparison`, `priors`, `weights`, `parameters`, `diagnostics`, and as they apply
-    `predictions`, `cells`, `check`, `spreads` and `sensitivity`. A learning experiment's also has
-    `conditions`, and as they apply `bias`, `apart` and `curves`. `posterior` has a node for each
-    hypothesis, and under that one for each set of conditions that was sampled apart.
+    Its tables are `comparison`, `priors`, `weights`, `diagnostics`, and as they apply `parameters`
+    and `sensitivity`. `posterior` has a node for each hypothesis.
     """
 
     kind = "comparison"
+    title = "Hypotheses compared"
+    captions: ClassVar[Mapping[str, str]] = {
+        "comparison": RANKING,
+        "priors": PRIORS,
+        "weights": "Constraint weights.",
+        "parameters": PARAMETERS,
+        "sensitivity": SENSITIVITY,
+        "diagnostics": "",
+    }
+
+    @property
+    def ranked(self) -> list[str]:
+        """The hypotheses' names, from best to worst."""
+        return self.tables["comparison"]["hypothesis"].tolist()
 
     def findings(self) -> list[str]:
         """Sentences on which hypothesis wins, by how much, and under what assumptions."""
-        explained = "responses" if self.settings.get("responses") else "data"
-        said = [verdict(self.tables["comparison"], explained)]
-        if is_experiment(self):
-            return [
-                *experiment_findings.warning(self),
-                *said,
-                *experiment_findings.bias_sentences(self),
-                *experiment_findings.fit_sentences(self),
-                *experiment_findings.sharing_sentences(self),
-                *sensitivity_sentences(self),
-                *experiment_findings.exposure_sentences(self),
-                *experiment_findings.native_sentences(self),
-                *family_sentences(self),
-                *variation_sentences(self),
-            ]
-        said += sensitivity_sentences(self)
-        if self.settings.get("learner") == "posterior":
-            exposure = self.settings["exposure"][0]
-            times = "once" if exposure == 1 else f"{exposure:g} times"
-            said.append(f"The learner counted each training item {times}.")
-        said += family_sentences(self) + variation_sentences(self)
-        return said + agreement(self)
+        return [verdict(self.tables["comparison"], "data"), *sensitivity_sentences(self)]
+
+    def sections(self) -> list[Section]:
+        return [
+            Section("Evidence", self.evidence_parts()),
+            *sensitivity_sections(self),
+            *self.fit_sections(),
+            *parameters_sections(self),
+            diagnostics_section(self),
+        ]
+
+    def evidence_parts(self) -> list[Part]:
+        caption = "Each hypothesis against the best. Below -3, the data are strongly against it."
+        return [READING, Table(self.tables["comparison"]), Drawing("bayes_factors", caption)]
+
+    def fit_sections(self) -> list[Section]:
+        """What each hypothesis makes of the data."""
+        return [self.weights_section()]
+
+    def weights_section(self) -> Section:
+        weights = self.tables["weights"]
+        note = f"{INTERVALS} {OFF_THE_EDGE}" + heaviest_note(weights["constraint"].nunique())
+        parts: list[Part] = []
+        for place, name in enumerate(self.ranked, 1):
+            if (weights["hypothesis"] == name).any():
+                caption = f"'{name}': each weight before and after learning. {note}"
+                parts.append(Drawing("weights", caption, f"weights-{place}", [name]))
+        priors = self.priors()
+        parts.append(Table(priors, "priors", "The priors", labels=priors.columns))
+        return Section("Weights", [*parts, Table(weights, "weights", "The weights")])
+
+    def for_paper(self, name: str, table: pd.DataFrame) -> list[PaperTable]:
+        if name == "weights":
+            return [weights_for_paper(table)]
+        if name == "priors":
+            return [priors_for_paper(table)]
+        if name == "sensitivity":
+            return [sensitivity_for_paper(self)]
+        return super().for_paper(name, table)
 
     def __repr__(self) -> str:
         priors = self.priors().to_string(index=False, max_rows=20)
@@ -148,36 +122,63 @@ def priors_side_by_side(priors: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index(allow_duplicates=True)
 
 
-def sensitivity_table(result: Result) -> pd.DataFrame | None:
-    """The table `sensitivity`, always with the column `varied`, which format 1 lacks."""
-    table = result.tables.get("sensitivity")
-    if table is None or "varied" in table:
-        return table
-    labels = {variant.sigma_factor: variant.label for variant in (AS_GIVEN, *WIDTHS)}
-    return table.assign(varied=table["sigma_factor"].map(labels))
+def priors_for_paper(priors: pd.DataFrame) -> PaperTable:
+    return PaperTable.wide("priors", PRIORS, priors_side_by_side(priors))
 
 
 def sensitivity_grid(result: Result) -> pd.DataFrame:
-    """Its log Bayes factors: a row for each assumption, and a column for each hypothesis."""
-    table = sensitivity_table(result)
-    assert table is not None
+    """Log Bayes factors, with a row for each assumption and a column for each hypothesis."""
+    table = result.tables["sensitivity"]
     return table.pivot_table("log_bayes_factor", "varied", "hypothesis", sort=False)
+
+
+def sensitivity_for_paper(result: Result) -> PaperTable:
+    grid = sensitivity_grid(result).reset_index(allow_duplicates=True)
+    return PaperTable.wide("sensitivity", SENSITIVITY, grid)
+
+
+def sensitivity_sections(result: Result) -> list[Section]:
+    table = result.tables.get("sensitivity")
+    if table is None:
+        return []
+    caption = (
+        "Each hypothesis against the best, under each assumption. A sound winner is at 0 in every "
+        "row."
+    )
+    wide = sensitivity_grid(result)
+    shown = wide.reset_index(allow_duplicates=True)
+    parts: list[Part] = [
+        Drawing("sensitivity", caption),
+        Table(shown, caption="Log Bayes factors", labels=wide.columns),
+    ]
+    if "rescaled" in table and not table["rescaled"].all():
+        fixed = ", ".join(table["hypothesis"][~table["rescaled"]].unique())
+        parts.append(f"Not rescaled, since its prior is not a set of fixed normals: {fixed}.")
+    return [Section("Does the ranking depend on the assumptions?", parts)]
+
+
+def sensitivity_methods(result: Result) -> list[str]:
+    table = result.tables.get("sensitivity")
+    if table is None:
+        return []
+    varied = [name for name in table["varied"].unique() if name != UNVARIED]
+    return [f"The comparison was repeated with {joined(varied)}."]
 
 
 def sensitivity_sentences(result: Result) -> list[str]:
     """Whether the winner's lead over the next best survives each variant."""
-    table = sensitivity_table(result)
+    table = result.tables.get("sensitivity")
     if table is None:
         return []
     evidence = table.pivot_table("log_evidence", index="varied", columns="hypothesis", sort=False)
-    best, second = evidence.loc[AS_GIVEN.label].nlargest(2).index
+    best, second = evidence.loc[UNVARIED].nlargest(2).index
     leads = evidence[best] - evidence[second]
-    other_leads = leads.drop(AS_GIVEN.label)
-    figures = "; ".join(f"{lead:.2f} with {label}" for label, lead in other_leads.items())
+    other_leads = leads.drop(UNVARIED)
+    figures = "; ".join(f"{lead:.2f} with {varied}" for varied, lead in other_leads.items())
     winners = evidence.idxmax(axis=1)
     if (winners != best).any():
         conclusion = "So the winner depends on these choices."
-    elif other_leads.min() < _WORTH_A_MENTION <= leads[AS_GIVEN.label]:
+    elif other_leads.min() < _WORTH_A_MENTION <= leads[UNVARIED]:
         conclusion = (
             "So the winner stays ahead, but whether its lead is worth a mention depends on these "
             "choices."
@@ -213,181 +214,28 @@ def _odds(log_odds: float) -> str:
     return f"10^{log_odds / np.log(10):.0f}"
 
 
-def total(evidences: Iterable[Evidence]) -> Evidence:
-    """The evidence for independent sets of observations together."""
-    parts = list(evidences)
-    log_evidence = sum(part.log_evidence for part in parts)
-    variance = sum(part.se**2 for part in parts)
-    observations = fingerprint([part.observations for part in parts])
-    return Evidence(log_evidence, float(np.sqrt(variance)), observations)
+def node_name(name: str) -> str:
+    """A label as the name of a netCDF group: what cannot stand in one is percent-encoded."""
+    return re.sub(r"[/%]|^\.", lambda found: f"%{ord(found[0]):02X}", str(name))
 
 
-def check_hypotheses(priors: object) -> None:
-    if not isinstance(priors, Mapping) or len(priors) < 2:
-        raise InputError(
-            "A comparison needs at least two hypotheses: --priors FILE for each, or in Python "
-            "{name: prior, ...}. `compare` also takes two families, as in --family maxent --family "
-            "noisy-hg; and for a learning experiment, one prior with --groups."
-        )
-
-
-def require_proper(priors: Mapping[str, WeightPrior]) -> None:
-    for name, prior in priors.items():
-        if prior.flat:
-            raise InputError(
-                f"'{name}' has an infinite sigma, and a flat prior has no evidence. Make it finite."
-            )
-
-
-def weigh_hypotheses(
-    hypotheses: Mapping[str, Hypothesis],
-    *,
-    settings: dict[str, Any],
-    facts: dict[str, Any],
-    sensitivity: bool | Collection[str],
-    options: Sampling,
-    variants: Sequence[Variant] = WIDTHS,
-) -> Comparison:
-    """Run each hypothesis; and if `sensitivity` is asked for, weigh it again under each variant."""
-    require_proper({name: hypothesis.prior for name, hypothesis in hypotheses.items()})
-
-    def overall(parts: Iterable[Evidence]) -> Evidence:
-        return replace(total(parts), observations=facts["observations"])
-
-    runs = {}
-    evidences = {}
-    for name, hypothesis in hypotheses.items():
-        with progress.stage(name):
-            runs[name] = [_run(part, options) for part in hypothesis.parts(AS_GIVEN)]
-        evidences[name] = overall(run.evidence for run in runs[name])
-    tables = {
-        "comparison": rank(evidences),
-        "priors": prior_table({name: one.prior for name, one in hypotheses.items()}),
-    }
-    tables |= _joined_tables(runs)
-
-    def reweigh(name: str, variant: Variant) -> Evidence | None:
-        by_part = _reweighed(hypotheses[name], runs[name], variant, options)
-        return overall(by_part) if by_part else None
-
-    if isinstance(sensitivity, bool):
-        chosen = evidences if sensitivity else {}
-    else:
-        chosen = {name: evidence for name, evidence in evidences.items() if name in sensitivity}
-    if len(chosen) > 1:
-        ranked = _rank_under_variants(chosen, variants, reweigh)
-        if len(ranked) > 1:
-            tables["sensitivity"] = variant_table(ranked)
-
-    tables["diagnostics"] = _diagnostics_table(runs)
-    return Comparison(settings, facts, tables, _joined_tree(runs))
-
-
-def _run(part: Part, options: Sampling) -> _Run:
-    with progress.stage(part.label):
-        found = estimate(part.model, "auto", options)
-        joint = found.sampled.evidence()
-        evidence = evidence_given(joint, part.given, options)
-        return _Run(part, found, joint, evidence, part.describe(found, evidence))
-
-
-def _rank_under_variants(
-    evidences: dict[str, Evidence],
-    variants: Sequence[Variant],
-    reweigh: Callable[[str, Variant], Evidence | None],
-) -> dict[Variant, pd.DataFrame]:
-    """The ranking as given, and under each variant that changes some hypothesis."""
-    ranked = {AS_GIVEN: rank(evidences)}
-    for variant in variants:
-        moved = {}
-        for name in evidences:
-            with progress.stage(f"{name}, {variant.label}"):
-                evidence = reweigh(name, variant)
-            if evidence is not None:
-                moved[name] = evidence
-        if moved:
-            table = rank(evidences | moved)
-            ranked[variant] = table.assign(rescaled=table["hypothesis"].isin(moved))
-    return ranked
-
-
-def _reweighed(
-    hypothesis: Hypothesis, runs: list[_Run], variant: Variant, options: Sampling
-) -> list[Evidence]:
-    """Each part's evidence under a variant; or none, if that does not apply to the hypothesis."""
-    evidences = []
-    for run, part in zip(runs, hypothesis.parts(variant), strict=False):
-        posterior = run.found.sampled
-        joint = quick_evidence(part.model, posterior, **options)
-        joint = joint or nearby_evidence(posterior, run.joint, part.model)
-        if joint is None:
-            joint = sample(part.model, **options).evidence()
-        evidences.append(evidence_given(joint, part.given, options))
-    return evidences
-
-
-def prior_table(priors: Mapping[str, WeightPrior]) -> pd.DataFrame:
-    """Each hypothesis' prior on each constraint, in words."""
-    rows = []
-    for name, prior in priors.items():
-        rows += [(name, *described) for described in prior.descriptions.items()]
-    return pd.DataFrame(rows, columns=["hypothesis", "constraint", "prior"])
-
-
-def variant_table(ranked: Mapping[Variant, pd.DataFrame]) -> pd.DataFrame:
-    """Each variant's ranking, one under another."""
-    parts = []
-    for variant, ranking in ranked.items():
-        labels = {"varied": variant.label, "sigma_factor": variant.sigma_factor}
-        parts.append(pd.DataFrame(labels, ranking.index).join(ranking))
-    table = pd.concat(parts, ignore_index=True)
-    table = table.sort_values("sigma_factor", kind="stable", ignore_index=True)
-    if "rescaled" in table:
-        # The rows as given have no value there. A hypothesis gets the same one in all its rows.
-        rescaled = table["hypothesis"][table["rescaled"].eq(True)]
-        table["rescaled"] = table["hypothesis"].isin(rescaled)
-    return table
-
-
-def _joined_tables(runs: Mapping[str, list[_Run]]) -> dict[str, pd.DataFrame]:
-    """All the parts' tables of each name, one under another. Empty ones are left out."""
+def stacked(each: Iterable[tuple[str, Mapping[str, pd.DataFrame]]]) -> dict[str, pd.DataFrame]:
+    """Hypotheses' tables of each name, one under another. Empty ones are left out."""
     pieces: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    for name, own_runs in runs.items():
-        for run in own_runs:
-            for key, table in run.description.tables.items():
-                label = pd.DataFrame({"hypothesis": name}, table.index)
-                pieces[key].append(pd.concat([label, table], axis=1))
-    joined = {key: pd.concat(tables, ignore_index=True) for key, tables in pieces.items()}
-    return {key: table for key, table in joined.items() if len(table)}
+    for hypothesis, tables in each:
+        for name, table in tables.items():
+            whose = pd.DataFrame({"hypothesis": hypothesis}, table.index)
+            pieces[name].append(pd.concat([whose, table], axis=1))
+    whole = {name: pd.concat(tables, ignore_index=True) for name, tables in pieces.items()}
+    return {name: table for name, table in whole.items() if len(table)}
 
 
-def _diagnostics_table(runs: Mapping[str, list[_Run]]) -> pd.DataFrame:
-    rows = []
-    for name, own_runs in runs.items():
-        for run in own_runs:
-            path = _node_path(name, run.part)
-            labels = {"hypothesis": name, "part": run.part.label, "node": path}
-            rows.append(labels | run.found.sampled.diagnostics())
-    return pd.DataFrame(rows)
-
-
-def _joined_tree(runs: Mapping[str, list[_Run]]) -> "DataTree":
-    """All the parts' draws, each under a node of its own."""
+def joined_tree(trees: Mapping[str, "DataTree"]) -> "DataTree":
+    """Several trees of draws, each under its path."""
     import xarray
 
     nodes = {}
-    for name, own_runs in runs.items():
-        for run in own_runs:
-            path = _node_path(name, run.part)
-            for group, node in run.description.tree.children.items():
-                nodes[f"{path}/{group}"] = node.to_dataset()
+    for path, tree in trees.items():
+        for group, node in tree.children.items():
+            nodes[f"{path}/{group}"] = node.to_dataset()
     return xarray.DataTree.from_dict(nodes)
-
-
-def _node_path(hypothesis: str, part: Part) -> str:
-    return "/".join(node_name(step) for step in (hypothesis, part.label) if step)
-
-
-def node_name(label: str) -> str:
-    """A label as the name of a netCDF group: what cannot stand in one is percent-encoded."""
-    return re.sub(r"[/%]|^\.", lambda found: f"%{ord(found[0]):02X}", str(label))

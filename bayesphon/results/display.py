@@ -1,6 +1,7 @@
 """Tables as people read them. The saved files keep every digit and the programs' names."""
 
 import math
+import unicodedata
 
 import pandas as pd
 
@@ -83,3 +84,10 @@ def _probability(value: float, *, can_be_one: bool) -> str:
     if value > 1 - _SMALLEST_SHOWN and not can_be_one:
         return f"> {1 - _SMALLEST_SHOWN}"
     return number(value, _PLACES)
+
+
+def plain(text: str) -> str:
+    """Without control characters, which neither XML nor TeX can hold."""
+    if text.isprintable():
+        return text
+    return "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in text)

@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 METHODS = ("auto", "nuts", "map")
 _TOLERANCE = 0.025  # in nats: about the error that a new fit of a small model would have
-_LEAST_ERROR = 0.01  # that two decimals can show
 
 
 @dataclass(frozen=True)
@@ -169,11 +168,6 @@ def conditional(joint: Evidence, given: Evidence) -> Evidence:
 
 def evidence_facts(evidence: Evidence) -> dict[str, float]:
     return {"log_evidence": evidence.log_evidence, "log_evidence_se": evidence.se}
-
-
-def with_error(log_evidence: float, error: float) -> str:
-    """Such as "3.20 ± 0.01". The error is never shown as 0."""
-    return f"{log_evidence:.2f} ± {max(error, _LEAST_ERROR):.2f}"
 
 
 def information_criteria(log_likelihood: float, k: int, n: float) -> dict[str, float | None]:

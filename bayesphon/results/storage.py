@@ -3,18 +3,17 @@
 import json
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bayesphon.errors import InputError
 from bayesphon.files import to_csv, unescape
-from bayesphon.results.contents import POSTERIOR, SUMMARY
 from bayesphon.results.folder import (
     check_clear,
     check_unlocked,
@@ -24,7 +23,10 @@ from bayesphon.results.folder import (
 )
 from bayesphon.results.result import Result
 
-FORMAT_VERSION = 3  # earlier ones lack some tables and settings, and are read as they stand
+FORMAT_VERSION = 3  # `migration` lifts earlier ones
+SUMMARY = "summary.json"
+POSTERIOR = "posterior.nc"
+REPORT = "report.html"
 _LIBRARIES = (
     "bayesphon",
     "jax",
@@ -37,6 +39,8 @@ _LIBRARIES = (
 )
 _TYPES = {"f": "number", "i": "integer", "u": "integer", "b": "boolean"}  # by NumPy's kind
 _BOOKKEEPING = ("format_version", "kind", "settings", "versions", "tables", "texts", "files")
+_DECLARED = ("class", "constants")
+_NAME = re.compile(r"[^./\\:\x00-\x1f][^/\\:\x00-\x1f]*")  # of a file that stays in its folder
 
 
 def check_destination(folder: Path, names: Iterable[str], *, overwrite: bool) -> None:
@@ -44,6 +48,12 @@ def check_destination(folder: Path, names: Iterable[str], *, overwrite: bool) ->
     check_writable(folder)
     check_unlocked(folder)
     check_clear(folder, names, _replaceable(folder, overwrite))
+
+
+def possible_files(kind: type[Result]) -> set[str]:
+    """Those that a result of this class may have."""
+    tables = {f"{name}.csv" for name in kind.captions}
+    return tables | {*kind.text_files, SUMMARY, POSTERIOR, REPORT}
 
 
 def check_not_replaced(path: Path, folder: Path) -> None:
@@ -62,6 +72,7 @@ def write_result(
     result: Result, folder: Path, extra: Mapping[str, str], *, overwrite: bool
 ) -> None:
     """Save a result, with any extra files such as its report."""
+    _check_names(result)
     texts = {f"{name}.csv": to_csv(table) for name, table in result.tables.items()}
     texts |= {**result.texts, **extra}
     files = {name: text.encode() for name, text in texts.items()}
@@ -71,14 +82,16 @@ def write_result(
     summary = {
         "format_version": FORMAT_VERSION,
         "kind": result.kind,
+        "class": type(result).__name__,
         **result.facts,
         "settings": result.settings,
+        "constants": result.constants,
         "versions": versions_of(result),
         "tables": {name: _types(table) for name, table in result.tables.items()},
         "texts": list(result.texts),
         "files": [*files, SUMMARY],
     }
-    text = json.dumps(_plain(summary), indent=1, ensure_ascii=False, allow_nan=False)
+    text = json.dumps(_plain(summary), indent=1, ensure_ascii=False, default=_refuse)
     files[SUMMARY] = f"{text}\n".encode()
     write_folder(folder, files, partial(_replaceable, folder, overwrite))
 
@@ -129,7 +142,7 @@ def read_fields(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
         raise InputError(
             f"{folder / name}: is missing or damaged ({error}). Restore it, or fit again."
         ) from None
-    facts = {key: value for key, value in summary.items() if key not in _BOOKKEEPING}
+    facts = {key: value for key, value in summary.items() if key not in _BOOKKEEPING + _DECLARED}
     return {
         "settings": summary["settings"],
         "facts": facts,
@@ -137,6 +150,7 @@ def read_fields(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
         "posterior": posterior,
         "texts": texts,
         "versions": summary["versions"],
+        "constants": summary.get("constants", {}),
     }
 
 
@@ -180,7 +194,28 @@ def _plain(value: Any) -> Any:
     """What strict JSON can hold."""
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
+    value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's, JAX's and pandas'
+    if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _check_names(result: Result) -> None:
+    """A result of a user's own may have names that its folder could not give back."""
+    if taken := [name for name in result.facts if name in _BOOKKEEPING + _DECLARED]:
+        raise InputError(f"The fact '{taken[0]}' has a name that {SUMMARY} needs. Rename it.")
+    files = [SUMMARY, POSTERIOR, REPORT, *(f"{name}.csv" for name in result.tables), *result.texts]
+    folded = [name.casefold() for name in files]
+    for name in files:
+        if not _NAME.fullmatch(name) or folded.count(name.casefold()) > 1:
+            raise InputError(
+                f"The result's table or text '{name}' cannot be a file of its own. Give it a name "
+                "that no other has, with no slash or colon, and no dot at the start."
+            )
+
+
+def _refuse(value: Any) -> None:
+    raise InputError(
+        f"A result's facts, settings and constants are saved as JSON, and a {type(value).__name__} "
+        "cannot be. Keep numbers, texts, lists and dicts there, and the rest in its tables."
+    )

@@ -126,6 +126,15 @@ class Tableaux:
         """Whether some output has several parses."""
         return len(self.first_rows) < len(self.rows)
 
+    def contrasts(self, terms: np.ndarray | None = None) -> np.ndarray:
+        """The cross-products of [row, term] values' differences within the answered tableaux."""
+        terms = self.violations if terms is None else terms
+        first = first_of_each(self.tableau)[self.tableau]
+        answered = self.totals[self.outcome] > 0
+        differences = terms - terms[first]
+        differences *= answered[:, None]
+        return differences.T @ differences
+
     @property
     def label_columns(self) -> list[str]:
         """The columns of `rows` that name an outcome: its input, output, labels and covariates."""

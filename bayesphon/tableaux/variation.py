@@ -9,9 +9,9 @@ import pandas as pd
 
 from bayesphon.errors import InputError
 from bayesphon.files.columns import coded_labels
+from bayesphon.inference.identification import rank
 from bayesphon.kit.effects import varies_within
 from bayesphon.tableaux.data import Tableaux
-from bayesphon.tableaux.identification import contrasts, rank
 
 # The share of observations that must belong to people, or items, that have several.
 _LEAST_REPEATED = 0.25
@@ -126,7 +126,7 @@ def choose_variation(
         within = varies_within(tableaux.levels(column).codes, values)
         groupings.append(Grouping(column, np.flatnonzero(within).tolist()))
     variation = Variation(groupings, slopes=slopes)
-    explained = rank(contrasts(tableaux))
+    explained = rank(tableaux.contrasts())
     return with_items(variation, tableaux, explained, dirichlet=not groupings)
 
 

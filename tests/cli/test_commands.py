@@ -15,8 +15,7 @@ import pytest
 import bayesphon as bp
 from bayesphon.cli import dispatch, terminal
 from bayesphon.paper import latex
-from bayesphon.paper.tables import paper_tables
-from bayesphon.results.contents import possible_files
+from bayesphon.results.storage import possible_files
 from benchmarks.lexicons import PATTERNS, local_words, spelled
 from tests.helpers import experiment
 
@@ -34,7 +33,7 @@ def run(tmp_path, monkeypatch, capsys):
         assert end.value.code == code, output.err
         if saved := re.search(r"^Saved in (.*?)(\. Open .*)?$", output.out, re.M):
             assert output.out.startswith("Read ")
-            assert {path.name for path in Path(saved[1]).iterdir()} <= possible_files(line.split()[0])
+            assert {path.name for path in Path(saved[1]).iterdir()} <= possible_files(type(bp.load(saved[1])))
         return output.err if code else output.out
 
     return command
@@ -51,7 +50,7 @@ def check(folder, **tables):
     for name, columns in tables.items():
         assert set(columns.split()) <= set(pd.read_csv(folder / f"{name}.csv").columns)
     result = bp.load(folder)
-    read = "\n".join([page, repr(result), bp.methods(result), latex.document(paper_tables(result))])
+    read = "\n".join([page, repr(result), bp.methods(result), latex.document(result.paper_tables())])
     assert not re.search(
         r"\b(weight|spread|factor|bias)\[|p = 0\.000\b|(?<![\d.,])1 (participant|item|word)s|\bnan\b", read
     )

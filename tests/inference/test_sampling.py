@@ -124,7 +124,7 @@ import jax
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 2)
 import bayesphon as bp, numpyro, numpyro.distributions as dist
-from bayesphon.inference import chains
+from bayesphon.inference.mcmc import chains
 
 used, run_block = set(), chains.run_block
 

@@ -13,10 +13,9 @@ from markdown_it import MarkdownIt
 
 import bayesphon as bp
 from bayesphon.paper import layout
-from bayesphon.paper.tables import paper_tables
-from bayesphon.paper.wording import label
 from bayesphon.report import Picture
 from bayesphon.results.display import formatted
+from bayesphon.results.prose import label
 from tests.helpers import FORMAT_1, RELEASED, released_name
 
 CONSTRAINTS = ["*V_V&x", "=Max%", "[ʃ]--$x^$", "no_{a}\\b~#'"]
@@ -124,7 +123,7 @@ def test_figures_are_rounded_without_misleading():
 
 def test_tempered_and_hidden_tableaux():
     rows = ["input,output,hidden,frequency,A,B", "x,a,a1,3,1,0", "x,a,a2,3,0,2", "x,b,b1,1,0,1"]
-    tableau = paper_tables(bp.predict({"A": 2, "B": 4}, rows, temperature=2))[-1]
+    tableau = bp.predict({"A": 2, "B": 4}, rows, temperature=2).paper_tables()[-1]
     assert list(tableau.weights.values()) == [1, 2]
     assert tableau.values["harmony"].tolist() == [-1, -4, -2]
     shares = np.exp([-1, -4, -2]) / np.exp([-1, -4, -2]).sum()

@@ -80,7 +80,7 @@ def test_an_interrupt_cannot_be_swallowed_and_waits_only_for_a_write(writing):
     script = f"""
 import contextlib, os, signal, time
 from bayesphon.cli import run
-from bayesphon.interrupts import uninterrupted
+from bayesphon.runtime.interrupts import uninterrupted
 
 def body():
     with contextlib.suppress(BaseException), uninterrupted() if {writing} else contextlib.nullcontext():

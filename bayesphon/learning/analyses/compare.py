@@ -1,18 +1,13 @@
 """Weighing rival priors and families against tableaux, or against a learning experiment."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Unpack
-
-import pandas as pd
 
 from bayesphon.errors import check_choice
 from bayesphon.files import Source
 from bayesphon.files.columns import as_list
-from bayesphon.inference import Evidence, Sampling
-from bayesphon.kit.priors import Prior, WeightPrior
-from bayesphon.kit.priors.binding import prior_data_model
+from bayesphon.inference import Sampling
+from bayesphon.kit.priors import Prior
 from bayesphon.learning.analyses.findings import FREE_BIAS
 from bayesphon.learning.analyses.rivals import (
     LEARNERS,
@@ -25,25 +20,17 @@ from bayesphon.learning.analyses.rivals import (
 )
 from bayesphon.learning.exposure import HELD, Exposure
 from bayesphon.learning.training import TableauTraining
-from bayesphon.results.comparison import (
-    Comparison,
-    Description,
-    Hypothesis,
-    Part,
-    Variant,
-    check_hypotheses,
-    weigh_hypotheses,
-)
-from bayesphon.results.estimate import Estimate, check_keywords
-from bayesphon.tableaux.analyses import description
-from bayesphon.tableaux.analyses.fit import check_cells, labels_to_read
+from bayesphon.results.comparison import Comparison
+from bayesphon.results.estimate import check_keywords
+from bayesphon.results.hypotheses import check_hypotheses
+from bayesphon.tableaux.analyses.compare import Bound, compare_priors
+from bayesphon.tableaux.analyses.fit import labels_to_read
 from bayesphon.tableaux.data import Tableaux
-from bayesphon.tableaux.model.family import MAXENT, Family, as_family
-from bayesphon.tableaux.model.grammar import GrammarModel, bind_to, require_frequencies
-from bayesphon.tableaux.read.proportions import require_counts, with_observations
+from bayesphon.tableaux.model.family import MAXENT, Family, FamilyLike, as_family
+from bayesphon.tableaux.model.grammar import bind_to, require_frequencies
+from bayesphon.tableaux.read.proportions import with_observations
 from bayesphon.tableaux.read.sets import ConstraintSets, read_constraint_groups
 from bayesphon.tableaux.read.tables import read_tableaux
-from bayesphon.tableaux.variation import choose_variation, data_facts
 
 
 class _Rival(NamedTuple):
@@ -53,27 +40,11 @@ class _Rival(NamedTuple):
     family: Family
 
 
-class _Bound(NamedTuple):
-    """A hypothesis' prior, on the constraints that it uses."""
-
-    prior: WeightPrior
-    tableaux: Tableaux
-    family: Family
-
-    def among(self, whole: Tableaux, **held: float) -> WeightPrior:
-        """The prior as one on all the constraints, in which the others' weights are 0."""
-        if self.tableaux.constraints == whole.constraints:
-            return self.prior
-        positions = [whole.constraints.index(name) for name in self.tableaux.constraints]
-        joint = self.prior.joint.embedded(positions, len(whole.constraints), **held)
-        return replace(self.prior, joint=joint)
-
-
 def compare(
     tableaux: Source | Tableaux,
     priors: Mapping[str, Prior] | None = None,
     *,
-    family: str | Sequence[str] = MAXENT.name,
+    family: FamilyLike | Sequence[FamilyLike] = MAXENT.name,
     responses: Source | Tableaux | None = None,
     test: Source | Tableaux | None = None,
     columns: Mapping[str, str] | None = None,
@@ -143,8 +114,9 @@ def compare(
             tableaux, labels=labels, columns=own_columns, optional=is_experiment
         )
     require_frequencies(tableaux)
-    family_names = as_list(family) or [MAXENT.name]
-    families = [as_family(name) for name in dict.fromkeys(family_names)]
+    several = isinstance(family, Iterable) and not isinstance(family, str)
+    listed: Any = family if several else [family or MAXENT]
+    families = list(dict.fromkeys(map(as_family, listed))) or [MAXENT]
     priors = named_priors(priors, groups)
     if groups is None and (len(families) == 1 or not (isinstance(priors, Mapping) and priors)):
         check_hypotheses(priors)
@@ -164,11 +136,11 @@ def compare(
     for name, rival in rivals.items():
         prior = priors[rival.prior_name]
         used = tableaux.select(constraints.get(rival.prior_name, tableaux.constraints))
-        bound[name] = _Bound(bind_to(used, prior, rival.family), used, rival.family)
+        bound[name] = Bound(bind_to(used, prior, rival.family), used, rival.family)
     if responses is None:
         refuse_unasked(exposure, test=test, groups=groups, apart=apart)
         data = with_observations(tableaux, observations)
-        return _compare_priors(data, bound, pooled, cells, settings, sensitivity, options)
+        return compare_priors(data, bound, pooled, cells, settings, sensitivity, options)
 
     trainings = {one: TableauTraining(tableaux, one) for one in families}
     # However great the exposure, a MAP learner must not move a weight that it lacks.
@@ -181,41 +153,6 @@ def compare(
     learners, bias_settings = with_free_bias(learners, members)
     asked = Asked(responses, test, columns, pooled, observations, exposure, learner, apart, cells)
     return compare_learners(learners, asked, settings | bias_settings, sensitivity, options)
-
-
-def _compare_priors(
-    tableaux: Tableaux,
-    bound: Mapping[str, _Bound],
-    pooled: bool,
-    cells: str | None,
-    settings: dict[str, Any],
-    sensitivity: bool | Collection[str],
-    options: Sampling,
-) -> Comparison:
-    """By the evidence of the tableaux' own frequencies."""
-    require_counts(tableaux)
-    check_cells(tableaux, cells)
-    variation = choose_variation(tableaux, pooled=pooled)  # the same under every hypothesis
-    hypotheses = {}
-    for name, one in bound.items():
-        prior = one.prior
-        used = tableaux.select(one.tableaux.constraints)
-        weights_vary = variation.groupings or one.family != MAXENT
-        if weights_vary and len(used.constraints) < len(tableaux.constraints):
-            # A weight may vary although the population does without it, so it stays, around 0.
-            prior = one.among(tableaux)
-            used = tableaux
-        model = GrammarModel(used, family=one.family, variation=variation)
-        model.layout.checked()  # before any rival is sampled
-        parts = partial(_own_frequencies, model, prior, cells, options.get("seed", 0))
-        hypotheses[name] = Hypothesis(prior, parts)
-    return weigh_hypotheses(
-        hypotheses,
-        settings=settings | {"variation": variation.to_dict()},
-        facts={"observations": tableaux.observations, **data_facts(tableaux, variation)},
-        sensitivity=sensitivity,
-        options=options,
-    )
 
 
 def _rivals(priors: Mapping[str, Prior], families: Sequence[Family]) -> dict[str, _Rival]:
@@ -234,23 +171,3 @@ def _family_settings(families: Sequence[Family]) -> dict[str, Any]:
     if len(families) == 1:
         return {"family": families[0].name}
     return {"families": [family.name for family in families]}
-
-
-def _own_frequencies(
-    model: GrammarModel, bound: WeightPrior, cells: str | None, seed: int, variant: Variant
-) -> list[Part]:
-    """The one part of a hypothesis that is to explain the tableaux' own frequencies."""
-    prior = variant.changed(bound.joint)
-    if prior is None:
-        return []
-
-    def describe(found: Estimate, _: Evidence) -> Description:
-        names = pd.DataFrame({"constraint": model.tableaux.constraints})
-        weights = names.join(found.site("weight", "weight"))
-        weights["identified"] = model.identification.status
-        others = description.other_parameters(model.layout, found)
-        checked = description.checked_model_tables(model, found, seed, cells)
-        tables = {"weights": weights, **checked, "parameters": others}
-        return Description(tables, description.model_tree(model, found, seed))
-
-    return [Part("", model.to_numpyro(prior), prior_data_model(prior), describe)]

@@ -25,7 +25,7 @@ from bayesphon.runtime.compiling import compiled
 from bayesphon.runtime.threads import in_chunks
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.model.design import Parameters
-from bayesphon.tableaux.model.family import MAXENT, as_family
+from bayesphon.tableaux.model.family import MAXENT, FamilyLike, as_family
 from bayesphon.tableaux.model.layout import Layout
 from bayesphon.tableaux.read.tables import read_tableaux
 
@@ -79,7 +79,7 @@ def learning_curve(
     test: Source | Tableaux,
     exposures: Iterable[float],
     *,
-    family: str = MAXENT.name,
+    family: FamilyLike = MAXENT.name,
     seed: int = 0,
 ) -> pd.DataFrame:
     """What the MAP learner predicts for the test tableaux after each exposure to the training.

@@ -107,8 +107,8 @@ def fit_sentences(result: Result) -> list[str]:
     return [" ".join([*said, how])]
 
 
-def sharing_sentences(result: Result) -> list[str]:
-    """What the conditions share, and of a comparison the verdict if they shared nothing."""
+def sharing_sentences(result: Result, *, compared: bool) -> list[str]:
+    """What the conditions share, and if `compared` the verdict had they shared nothing."""
     experiment = result.settings["experiment"]
     sharing = experiment["sharing"]
     conditions = sum(map(len, sharing.values()))
@@ -124,11 +124,11 @@ def sharing_sentences(result: Result) -> list[str]:
     if len(sharing) > 1:
         who = f"Conditions with the same label under {listing(experiment['parted_by'])}"
     said = f"{who} share their {shared}."
-    return [said if result.kind == "plan" else f"{said} {_apart(result)}"]
+    return [f"{said} {_apart(result)}" if compared else said]
 
 
 def plan_sentences(result: Result) -> list[str]:
-    said = sharing_sentences(result)
+    said = sharing_sentences(result, compared=False)
     if "range" in result.settings:
         said.append(
             f"{_range(result)}. So in some of the simulated experiments people learn nothing, or "

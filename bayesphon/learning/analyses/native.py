@@ -7,11 +7,11 @@ import numpyro.distributions as dist
 from bayesphon.errors import InputError
 from bayesphon.kit.priors import normal
 from bayesphon.kit.priors.named import NativePrior
-from bayesphon.phonotactics.analyses.weigh import PhonotacticFit
+from bayesphon.phonotactics.analyses.result import PhonotacticFit
 from bayesphon.results import Result
 from bayesphon.results.result import PREDICTION_DRAWS
-from bayesphon.tableaux.analyses.description import family_of
 from bayesphon.tableaux.analyses.fit import Fit
+from bayesphon.tableaux.analyses.sentences import family_name
 from bayesphon.tableaux.model.grammar import DEFAULT_SIGMA
 
 
@@ -61,5 +61,5 @@ def native_prior(
     around = normal(0.0, sigma, allow_negative=allow_negative)
     data = grammar.settings.get("tableaux") or grammar.settings.get("lexicon", "")
     return NativePrior(
-        names, draws, around, default or around, os.fspath(data), family_of(grammar).name
+        names, draws, around, default or around, os.fspath(data), family_name(grammar)
     )

@@ -1,10 +1,11 @@
 """Planning a learning experiment: how often would the evidence pick the true hypothesis?
 
 The model is that of `compare`. Thousands of evidences cannot be sampled, so
-`learning.forecasting` has quicker ways to them.
+`learning.forecast` has quicker ways to them.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from bayesphon.inference.mode.search import check_seed
 from bayesphon.kit.model import float64
 from bayesphon.kit.priors import Prior
 from bayesphon.kit.priors.binding import prior_data_model
+from bayesphon.learning.analyses import methods
 from bayesphon.learning.analyses.findings import STRONG, plan_sentences
 from bayesphon.learning.analyses.rivals import (
     Rival,
@@ -32,14 +34,15 @@ from bayesphon.learning.exposure import Exposure
 from bayesphon.learning.forecast import Design, Study
 from bayesphon.learning.sharing import sharing_of
 from bayesphon.learning.training import TableauTraining
-from bayesphon.results import Result
-from bayesphon.results.comparison import check_hypotheses, prior_table
+from bayesphon.results.comparison import PRIORS, priors_for_paper
+from bayesphon.results.hypotheses import check_hypotheses, prior_table
+from bayesphon.results.parts import Drawing, PaperTable, Section, Table
 from bayesphon.runtime import progress
-from bayesphon.tableaux.analyses.agreement import is_experiment
-from bayesphon.tableaux.analyses.description import item_scale
-from bayesphon.tableaux.analyses.predict import check_spread
+from bayesphon.tableaux.analyses.result import TableauxAnalysis
+from bayesphon.tableaux.analyses.sentences import item_scale
+from bayesphon.tableaux.analyses.simulate import check_spread
 from bayesphon.tableaux.data import Tableaux
-from bayesphon.tableaux.model.family import MAXENT, as_family
+from bayesphon.tableaux.model.family import MAXENT, FamilyLike, as_family
 from bayesphon.tableaux.read.sets import ConstraintSets, read_constraint_groups
 from bayesphon.tableaux.read.tables import read_tableaux
 from bayesphon.tableaux.variation import Grouping, Variation
@@ -49,24 +52,37 @@ PARTICIPANT_SD = 0.5
 ITEM_SD = 0.6
 _ENOUGH = 0.8  # the share of experiments that should succeed, as is usual for a test's power
 _TIE_DECIMALS = 9  # evidences that differ only by rounding tie
+_PLAN = (
+    "'Picked' is how often the true hypothesis has the highest evidence. 'Strong' is how often it "
+    "leads by a log Bayes factor above 3, and 'misleading' how often a false one does."
+)
 
 
-class Plan(Result):
+class Plan(TableauxAnalysis):
     """How often the evidence would pick each true hypothesis, in the table `plan`."""
 
     kind = "plan"
+    title = "Planning an experiment"
+    command = "plan"
+    captions: ClassVar[Mapping[str, str]] = {
+        "priors": PRIORS,
+        "plan": "How often simulated experiments pick the true hypothesis.",
+    }
 
     def findings(self) -> list[str]:
         """Sentences on how many participants are enough, and on what was assumed of them."""
+        return self.power_sentences("log odds") + plan_sentences(self)
+
+    def power_sentences(self, what: str) -> list[str]:
+        """`what` is that in which the simulated participants differ."""
         worst = self.tables["plan"].groupby("participants")[["picked", "strong"]].min()
         said = [
             _size_sentence(worst["picked"], "picks"),
             _size_sentence(worst["strong"], "strongly favours"),
         ]
-        people = self.settings.get("participant_sd", 0)
-        items = self.settings.get("item_sd", 0)
+        people = self.settings["participant_sd"]
+        items = self.settings["item_sd"]
         if people or items:
-            what = "log odds" if is_experiment(self) else "weights"
             said.append(
                 f"Participants' {what} are simulated with a standard deviation of {people:g}, and "
                 f"items' {item_scale(self)} with {items:g}. More participants do not make up for "
@@ -77,7 +93,20 @@ class Plan(Result):
                 "All participants and items are simulated alike. If real ones differ, more will be "
                 "needed."
             )
-        return said + (plan_sentences(self) if is_experiment(self) else [])
+        return said
+
+    def methods(self) -> list[str]:
+        return methods.plan(self)
+
+    def sections(self) -> list[Section]:
+        caption = "How often simulated experiments find the truth. The grey line marks 80%."
+        picture = Drawing("power", caption)
+        return [
+            Section("What the evidence would say", [_PLAN, picture, Table(self.tables["plan"])])
+        ]
+
+    def for_paper(self, name: str, table: pd.DataFrame) -> list[PaperTable]:
+        return [priors_for_paper(table)] if name == "priors" else super().for_paper(name, table)
 
 
 def _size_sentence(shares: pd.Series, verb: str) -> str:
@@ -109,7 +138,7 @@ def plan(
     groups: ConstraintSets | None = None,
     participant_sd: float = PARTICIPANT_SD,
     item_sd: float = ITEM_SD,
-    family: str = MAXENT.name,
+    family: FamilyLike = MAXENT.name,
     simulations: int = 400,
     seed: int = 0,
 ) -> Plan:
@@ -186,7 +215,7 @@ def plan(
     settings = {
         "training": taught.source,
         "test": read.source,
-        "family": family,
+        "family": taught.family.name,
         "trials": trials,
         "participant_sd": participant_sd,
         "item_sd": item_sd,

@@ -12,10 +12,10 @@ from bayesphon.errors import ConvergenceError, InputError, check_choice, suggest
 from bayesphon.files import Source
 from bayesphon.inference import Evidence, Sampling, rank, sample
 from bayesphon.inference.posterior import quick_evidence
-from bayesphon.kit.effects import SPREAD_PRIOR
 from bayesphon.kit.priors import Prior, WeightPrior
 from bayesphon.kit.priors.binding import prior_data_model
 from bayesphon.learning.analyses.findings import FREE_BIAS
+from bayesphon.learning.analyses.result import ExperimentComparison
 from bayesphon.learning.analyses.tables import describe_block
 from bayesphon.learning.answers.base import Answers
 from bayesphon.learning.answers.read import Read, as_answers, read_responses, rows_of
@@ -24,10 +24,10 @@ from bayesphon.learning.exposure import HOLDING, Exposure, changed_range, check_
 from bayesphon.learning.learners import RATIO_SD, FreeBias, Path
 from bayesphon.learning.sharing import Sharing, all_apart, sharing_of
 from bayesphon.learning.training import Training
-from bayesphon.results.comparison import (
+from bayesphon.results.estimate import evidence_facts, evidence_given
+from bayesphon.results.hypotheses import (
     AS_GIVEN,
     WIDTHS,
-    Comparison,
     Hypothesis,
     Part,
     Variant,
@@ -35,7 +35,6 @@ from bayesphon.results.comparison import (
     total,
     weigh_hypotheses,
 )
-from bayesphon.results.estimate import evidence_facts, evidence_given
 from bayesphon.runtime import progress
 from bayesphon.tableaux.analyses import description
 from bayesphon.tableaux.data import Tableaux, label_name
@@ -170,7 +169,7 @@ def compare_learners(
     settings: dict[str, Any],
     sensitivity: bool | Collection[str],
     options: Sampling,
-) -> Comparison:
+) -> ExperimentComparison:
     """Rank hypotheses by p(responses | training, prior)."""
     check_choice("learner", asked.learner, LEARNERS)
     options = {
@@ -212,12 +211,12 @@ def compare_learners(
         "exposure": list(exposure),
         **derived,
         "learner": asked.learner,
-        "spread_prior": SPREAD_PRIOR,
         "variation": answers.variation.to_dict(),
     }
 
     variants = _ASSUMPTIONS if exposure[0] < exposure[1] else WIDTHS
     result = weigh_hypotheses(
+        ExperimentComparison,
         {
             name: Hypothesis(rivals[name].prior, partial(one.parts, sharing))
             for name, one in contenders.items()

@@ -15,8 +15,8 @@ from bayesphon.learning.answers.choices import ChoiceAnswers
 from bayesphon.learning.experiment import Block, Experiment, Seated
 from bayesphon.learning.learners import MU, SIGMA, MapLearners
 from bayesphon.learning.sitting import NOISE, SPREADS, own_sites
-from bayesphon.results.comparison import Description
 from bayesphon.results.estimate import Estimate, evidence_facts
+from bayesphon.results.hypotheses import Description
 from bayesphon.results.pointwise import Values, add_pointwise, joined
 from bayesphon.results.result import thin
 from bayesphon.runtime import progress

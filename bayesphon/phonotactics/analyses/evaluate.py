@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,25 @@ import pandas as pd
 from bayesphon.errors import InputError, counted
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.inference.mode.search import check_seed
+from bayesphon.phonotactics import likelihood
 from bayesphon.phonotactics.analyses import judgements
-from bayesphon.phonotactics.analyses.evaluation_findings import GRAMMAR, evaluation_sentences
+from bayesphon.phonotactics.analyses.baselines import (
+    BASELINE_CAPTIONS,
+    GRAMMAR,
+    baseline_methods,
+    baseline_sections,
+    evaluation_sentences,
+)
 from bayesphon.phonotactics.analyses.judgements import Statistic, read_judgements
+from bayesphon.phonotactics.analyses.result import PhonotacticFit
 from bayesphon.phonotactics.analyses.score import baseline_lexicon, harmonies, unwrap_grammar
-from bayesphon.phonotactics.analyses.weigh import PhonotacticFit, WordSource
+from bayesphon.phonotactics.analyses.weigh import WordSource
 from bayesphon.phonotactics.baselines import count_neighbours, kneser_ney
 from bayesphon.phonotactics.frequencies import baseline_sentences
 from bayesphon.phonotactics.grammar import Grammar
 from bayesphon.phonotactics.words import Words, read_words
 from bayesphon.results import Result
+from bayesphon.results.parts import Section
 
 _ORDERS = {"unigram": 1, "bigram": 2, "trigram": 3}
 _RESAMPLES = 2000
@@ -45,6 +54,9 @@ class Evaluation(Result):
     """
 
     kind = "evaluation"
+    title = "A grammar and its baselines"
+    command = "evaluate"
+    captions: ClassVar[Mapping[str, str]] = BASELINE_CAPTIONS
 
     def findings(self) -> list[str]:
         """Sentences that set the grammar against the best baseline on each measure."""
@@ -65,6 +77,17 @@ class Evaluation(Result):
                 "For a correlation or an AUC, head a column of the words' file 'rating' or 'label'."
             )
         return said + baseline_sentences(facts)
+
+    def methods(self) -> list[str]:
+        words = counted(self.facts["words"], "word")
+        return [
+            f"We evaluated {likelihood.GRAMMAR} on {words}.",
+            likelihood.MODEL,
+            *baseline_methods(self),
+        ]
+
+    def sections(self) -> list[Section]:
+        return baseline_sections(self)
 
 
 def evaluate(

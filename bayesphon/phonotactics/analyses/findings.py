@@ -3,7 +3,7 @@
 import pandas as pd
 
 from bayesphon.errors import counted, listing
-from bayesphon.phonotactics.analyses.evaluation_findings import evaluation_sentences
+from bayesphon.phonotactics.analyses.baselines import evaluation_sentences
 from bayesphon.phonotactics.analyses.tiers import tier_sentences
 from bayesphon.phonotactics.frequencies import count_sentences
 from bayesphon.results import Result

@@ -18,8 +18,9 @@ from bayesphon.kit.model import fingerprint
 from bayesphon.kit.priors import normal
 from bayesphon.kit.priors.named import describe
 from bayesphon.phonotactics.analyses.evaluate import evaluation_tables, hold_out
+from bayesphon.phonotactics.analyses.result import LearnedGrammar
 from bayesphon.phonotactics.analyses.tiers import tier_table
-from bayesphon.phonotactics.analyses.weigh import PhonotacticFit, WordSource, assemble
+from bayesphon.phonotactics.analyses.weigh import WordSource, assemble
 from bayesphon.phonotactics.chart import DEFAULT_TIER, Chart
 from bayesphon.phonotactics.frequencies import read_counts_as
 from bayesphon.phonotactics.grammar import Constraint, Grammar
@@ -71,7 +72,7 @@ def learn(
     seed: int = 0,
     checkpoint: str | os.PathLike[str] | None = None,
     resume: bool = False,
-) -> PhonotacticFit:
+) -> LearnedGrammar:
     """Learn a phonotactic grammar from a list of words.
 
     It finds tiers; then constraints one at a time, each the best of all candidates on all tiers;
@@ -105,7 +106,7 @@ def learn(
             checked.
 
     Returns:
-        A `PhonotacticFit`, to pass to `score`, `weigh` and the like. Its `grammar` is the weighted
+        A `LearnedGrammar`, to pass to `score`, `weigh` and the like. Its `grammar` is the weighted
         `Grammar`. The table `weights` has a row for each constraint, `exceptions` the words that
         violate each, `history` each step of the search, and `tiers` any that were given or found.
         `holdout` adds `evaluation`, `differences` and `heldout`.
@@ -302,11 +303,11 @@ def _result(
     settings: dict[str, Any],
     facts: dict[str, Any],
     tables: dict[str, pd.DataFrame],
-) -> PhonotacticFit:
+) -> LearnedGrammar:
     grammar = likelihood.grammar
     priors = [describe(normal(0.0, sigma)) for sigma in sigmas]
     columns = {"constraint": grammar.names, "weight": grammar.weights, "prior": priors}
-    result = assemble(likelihood, pd.DataFrame(columns), settings, facts, tables)
+    result = assemble(LearnedGrammar, likelihood, pd.DataFrame(columns), settings, facts, tables)
     weights = result.tables["weights"]
     _add_first_counts(weights, tables["history"])
     weights["sigma"] = sigmas

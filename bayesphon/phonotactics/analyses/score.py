@@ -1,19 +1,20 @@
 """Using a weighted phonotactic grammar: scores for words, and random words."""
 
 import itertools
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from bayesphon import limits
-from bayesphon.errors import InputError
+from bayesphon.errors import InputError, counted
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.inference.mode.search import check_seed
 from bayesphon.phonotactics.analyses.findings import twin_sentences
-from bayesphon.phonotactics.analyses.weigh import PhonotacticFit, WordSource, reading_of
+from bayesphon.phonotactics.analyses.result import PhonotacticFit
+from bayesphon.phonotactics.analyses.weigh import WordSource, reading_of
 from bayesphon.phonotactics.automaton.generation import draw_words
 from bayesphon.phonotactics.automaton.partition import log_partitions
 from bayesphon.phonotactics.automaton.states import build
@@ -21,20 +22,32 @@ from bayesphon.phonotactics.baselines import count_neighbours, kneser_ney
 from bayesphon.phonotactics.chart import Chart
 from bayesphon.phonotactics.frequencies import baseline_sentences, read_counts_as
 from bayesphon.phonotactics.grammar import Grammar
+from bayesphon.phonotactics.likelihood import GRAMMAR, MODEL
 from bayesphon.phonotactics.violations import violations
 from bayesphon.phonotactics.words import Words, read_lexicon, read_words
 from bayesphon.results import Result
+from bayesphon.results.parts import Drawing, Section, Table
 
 _DRAWS = 1000  # the draws behind an interval are thinned to no fewer than this
 _CHUNK = 2000  # words whose penalties under all those draws are held at once
 _PRINTED_WORDS = 20
 _PRINTED_WIDTH = 60  # characters of a word's violations
+_SCORES = (
+    "A penalty is the weighted sum of a word's violations. The log probability is among words of "
+    "its length."
+)
 
 
 class Scores(Result):
     """Words with their penalties, in the table `scores`; and from `score`, their `violations`."""
 
     kind = "scores"
+    title = "Scored words"
+    command = "score"
+    captions: ClassVar[Mapping[str, str]] = {
+        "scores": "Each word's penalty, and its log probability given its length.",
+        "violations": "",
+    }
 
     def printed(self) -> pd.DataFrame:
         """The first words, with long lists of violations cut short."""
@@ -50,6 +63,31 @@ class Scores(Result):
                 "Score fewer at a time."
             )
         return said + baseline_sentences(self.facts) + twin_sentences(self.facts["twins"])
+
+    def methods(self) -> list[str]:
+        table = self.tables["scores"]
+        said = [f"We scored {counted(len(table), 'word')} with {GRAMMAR}.", MODEL]
+        said.append("A word's penalty is the weighted sum of its violations.")
+        if "low" in table:
+            said.append("Penalties are at the posterior mean weights, with central 95% intervals.")
+        if "neighbours" in table:
+            said.append(
+                "Neighbours are the lexicon's words at an edit distance of 1, and the bigram model "
+                "had interpolated Kneser–Ney smoothing."
+            )
+        return said
+
+    def sections(self) -> list[Section]:
+        picture = Drawing("penalties", "How the penalties are spread.")
+        table = Table(self.tables["scores"], "scores", folded=False)
+        return [Section("Scores", [_SCORES, picture, table])]
+
+
+class GeneratedWords(Scores):
+    """Random words from a grammar, with their penalties, in the table `scores`."""
+
+    command = "generate"
+    captions: ClassVar[Mapping[str, str]] = {"scores": Scores.captions["scores"]}
 
 
 def _penalty_sentence(table: pd.DataFrame) -> str:
@@ -177,7 +215,7 @@ def generate(
     *,
     length: int | Sequence[int] | None = None,
     seed: int = 0,
-) -> Scores:
+) -> GeneratedWords:
     """Draw random words, exactly as probable as the grammar makes them, and score them.
 
     Args:
@@ -188,7 +226,7 @@ def generate(
         seed: The same seed gives the same words.
 
     Returns:
-        `Scores`, whose table `scores` has the words as `score` would give them.
+        `GeneratedWords`, whose table `scores` has the words as `score` would give them.
     """
     rng = np.random.default_rng(check_seed(seed))
     weighted, _ = unwrap_grammar(grammar)
@@ -211,7 +249,8 @@ def generate(
     )
     chosen_lengths = rng.choice(lengths, count, p=shares)
     words = draw_words(weighted, chosen_lengths, rng)
-    return _scores(grammar, words, lexicon=None, matrix=False)
+    scored = _scores(grammar, words, lexicon=None, matrix=False)
+    return GeneratedWords(scored.settings, scored.facts, scored.tables)
 
 
 def _intervals(counts: sparse.csr_array, draws: np.ndarray) -> np.ndarray:

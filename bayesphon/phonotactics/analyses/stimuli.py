@@ -1,7 +1,8 @@
 """Stimuli for an experiment: nonce words that violate a constraint, each with a matched control."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,16 +12,20 @@ from bayesphon import limits
 from bayesphon.errors import InputError, counted, listing
 from bayesphon.files.columns import as_list
 from bayesphon.inference.mode.search import check_seed
+from bayesphon.phonotactics.analyses.result import PhonotacticFit
 from bayesphon.phonotactics.analyses.score import listed, unwrap_grammar
-from bayesphon.phonotactics.analyses.weigh import PhonotacticFit, WordSource
+from bayesphon.phonotactics.analyses.weigh import WordSource
 from bayesphon.phonotactics.baselines import count_neighbours
 from bayesphon.phonotactics.chart import Chart
 from bayesphon.phonotactics.grammar import Grammar
+from bayesphon.phonotactics.likelihood import GRAMMAR
 from bayesphon.phonotactics.nonce.search import Found, PairFinder
 from bayesphon.phonotactics.patterns import parse_places
 from bayesphon.phonotactics.violations import violations
 from bayesphon.phonotactics.words import Words, encode, read_lexicon
 from bayesphon.results import Result
+from bayesphon.results.parts import PaperTable, Part, Section, Table
+from bayesphon.results.prose import label, labels
 from bayesphon.runtime import progress
 
 ROLES = ("violator", "control")  # a pair's two words are always in this order
@@ -37,6 +42,12 @@ class StimulusPairs(Result):
     """Matched nonce words, in the table `stimuli`. `balance` has a row for each constraint."""
 
     kind = "stimuli"
+    title = "Matched nonce words"
+    command = "stimuli"
+    captions: ClassVar[Mapping[str, str]] = {
+        "stimuli": "Nonce words that violate a constraint, and their controls.",
+        "balance": "How the violators and the controls match. Penalties and neighbours are means.",
+    }
 
     def printed(self) -> pd.DataFrame:
         """The words, without the constraint that each pair tests."""
@@ -63,6 +74,51 @@ class StimulusPairs(Result):
                 "balanced."
             )
         return said
+
+    def methods(self) -> list[str]:
+        settings = self.settings
+        table = self.tables["stimuli"]
+        said = [
+            f"We drew {counted(len(table) // 2, 'pair')} of nonce words from {GRAMMAR} (seed "
+            f"{settings['seed']}).",
+            f"In each, one word violates the target ({labels(table['constraint'].unique())}). Its "
+            "control does not, differs from it in one segment (or two, where one would not do), "
+            "and has the same violations of every other constraint.",
+        ]
+        if settings["template"]:
+            said.append(f"All words fit the template {label(settings['template'])}.")
+        if settings["lexicon"]:
+            said.append(
+                "Real words were avoided, and violators and controls were balanced as far as "
+                "possible for their numbers of lexical neighbours at an edit distance of 1."
+            )
+        return said
+
+    def sections(self) -> list[Section]:
+        pairs: list[Part] = []
+        for name, rows in self.tables["stimuli"].groupby("constraint", sort=False):
+            pairs.append(Table(_side_by_side(rows), "stimuli", str(name)))
+        balance = Table(self.tables["balance"], "balance", "Penalties and neighbours are means.")
+        return [Section("Pairs", pairs), Section("Balance", [balance])]
+
+    def for_paper(self, name: str, table: pd.DataFrame) -> list[PaperTable]:
+        if name == "stimuli":
+            each = table.groupby("constraint", sort=False)
+            table = each.apply(_side_by_side, include_groups=False).reset_index(0).fillna("")
+        return super().for_paper(name, table)
+
+
+def _side_by_side(stimuli: pd.DataFrame) -> pd.DataFrame:
+    """A row for each pair."""
+    violators = stimuli[stimuli["role"] == "violator"].set_index("pair")
+    controls = stimuli[stimuli["role"] == "control"].set_index("pair")
+    table = pd.DataFrame({"violator": violators["word"], "control": controls["word"]})
+    if "neighbours" in stimuli:
+        counts = [role["neighbours"].astype(str) for role in (violators, controls)]
+        table["neighbours"] = counts[0] + " and " + counts[1]
+    if (controls["violations"] != "").any():
+        table["both_violate"] = controls["violations"]
+    return table.reset_index()
 
 
 def make_stimuli(

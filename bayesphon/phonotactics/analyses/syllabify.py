@@ -3,9 +3,9 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,12 @@ class Syllables(Result):
     """
 
     kind = "syllables"
+    title = "Syllabified words"
+    command = "syllabify"
+    captions: ClassVar[Mapping[str, str]] = {
+        "words": "The words.",
+    }
+    text_files = ("onsets.txt", "features.txt")
 
     @cached_property
     def chart(self) -> Chart:
@@ -70,6 +76,10 @@ class Syllables(Result):
                 "words.csv."
             )
         return said + self.facts.get("chart_notes", [])
+
+    def methods(self) -> list[str]:
+        words = counted(len(self.summary()), "word")
+        return [f"Coda consonants were marked in {words} by the principle of maximal onset."]
 
 
 class _Cut(NamedTuple):

@@ -34,10 +34,10 @@ _CACHED_COSTS = 200_000
 _LARGE_BLOCK = 30_000_000  # bytes
 
 ROUNDS = 4  # of fitting the weights and then their sigmas; more change nothing that matters
-_DEGREES = 3  # of freedom
+DEGREES = 3  # of freedom
 _SCALE_ROUNDS = 30
 _GENERAL = 100.0  # expected violations; with fewer, a lack of exceptions is often an accident
-_INVIOLABLE_SIGMA = 30.0
+INVIOLABLE_SIGMA = 30.0
 
 
 @dataclass(frozen=True)
@@ -285,8 +285,8 @@ def heavy_tailed(weights: np.ndarray, inviolable: np.ndarray, guess: float) -> n
         total = shrunk.sum() + guess**2
         scale = np.sqrt(total / (len(squares) + 1))
     sigmas = np.sqrt(_variances(weights**2, scale))
-    return np.where(inviolable, _INVIOLABLE_SIGMA, sigmas)
+    return np.where(inviolable, INVIOLABLE_SIGMA, sigmas)
 
 
 def _variances(squares: np.ndarray, scale: float) -> np.ndarray:
-    return (_DEGREES * scale**2 + squares) / (_DEGREES + 1)
+    return (DEGREES * scale**2 + squares) / (DEGREES + 1)

@@ -28,6 +28,7 @@ _PLACE_ORDER = ("consonantal", "labial", "anterior", "coronal", "dorsal", "high"
 _DETAIL_ORDER = ("low", "back", "strident", "voice")  # and these, first
 _BREAK = re.compile(f"[{re.escape(BREAKS)}]")
 AFFRICATES = ("tʃ", "dʒ", "ts", "dz", "tɕ", "dʑ", "ʈʂ", "tʂ", "pf", "tɬ")
+PANPHON = "Features were assigned to IPA symbols from PanPhon's table (Mortensen et al. 2016)."
 
 
 class Inventory(NamedTuple):

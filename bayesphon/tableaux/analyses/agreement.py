@@ -1,11 +1,15 @@
-"""Predicted against observed shares of candidates: as a result has them, and in sentences."""
+"""Predicted against observed shares of candidates: as a result has them, and what they show."""
 
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
 
 from bayesphon.errors import InputError, counted, suggestion
 from bayesphon.results import Result
+from bayesphon.results.comparison import Comparison
+from bayesphon.results.parts import Drawing, PaperTable, Part, Section, Table, key_count
+from bayesphon.results.prose import label
 from bayesphon.tableaux.analyses.cells import BY_KIND, BY_PREFERENCE, BY_PROBABILITY, BY_PROFILE
 
 PREDICTIVE_RANGE = ["predictive_low", "predictive_high"]
@@ -18,16 +22,17 @@ _WEAKNESSES = {
         "between items. Judge by their standard deviation."
     ),
 }
+DENSE = 300  # with more points than this, intervals would hide them
+_PREDICTIVE = (
+    "The check simulates the experiment again from each of many draws, with the same participants "
+    "and new items, and asks how often the simulated cells lie as far from their predictions as "
+    "the real ones do. Under 5% means that the model does not fit."
+)
 
 
 def best_hypothesis(result: Result) -> str | None:
     """Whose rows are judged, if the tables have rows for each of several hypotheses."""
-    return result.tables["comparison"]["hypothesis"][0] if result.kind == "comparison" else None
-
-
-def is_experiment(result: Result) -> bool:
-    """Whether it is the comparison or the plan of a learning experiment, in format 3 or later."""
-    return result.kind in ("comparison", "plan") and "experiment" in result.settings
+    return result.ranked[0] if isinstance(result, Comparison) else None
 
 
 def of_hypothesis(result: Result, name: str, hypothesis: str | None) -> pd.DataFrame | None:
@@ -42,18 +47,10 @@ def cells_of(result: Result, hypothesis: str | None = None, by: str | None = Non
     """The result's own cells; or, given a column or lacking those, its predictions pooled."""
     cells = of_hypothesis(result, "cells", hypothesis)
     if cells is not None and by is None:
-        return _as_judged(cells) if is_experiment(result) else cells
+        return cells
     predictions = of_hypothesis(result, "predictions", hypothesis)
     assert predictions is not None
-    if is_experiment(result):
-        own = predictions.drop(columns=["without_item", *PREDICTIVE_RANGE], errors="ignore")
-        predictions = _as_judged(own).assign(output=predictions.get("output", ""))
     return pooled(predictions, by or "input")
-
-
-def _as_judged(table: pd.DataFrame) -> pd.DataFrame:
-    """A hypothesis about learning is judged by what its learner predicts."""
-    return table.assign(predicted=table["learner"]).drop(columns="learner")
 
 
 def pooled(predictions: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -153,3 +150,87 @@ def _check_sentences(result: Result, hypothesis: str | None) -> list[str]:
     weakness = _WEAKNESSES.get(worst["weak"], "")
     lead = "No misfit shows" if weakness else "The model fits these cells"
     return [f"{lead}: {figures} {weakness}".rstrip()]
+
+
+def without_mirrors(cells: pd.DataFrame) -> pd.DataFrame:
+    """Of one hypothesis' two cells that make up a whole, the first."""
+    groups = cells.groupby(list(cells.filter(["condition", "group"])))
+    is_pair = groups["group"].transform("size") == 2
+    is_whole = np.isclose(groups["observed"].transform("sum"), 1)
+    return cells[~(is_pair & is_whole & (groups.cumcount() == 1))]
+
+
+def agreement_sections(result: Result) -> list[Section]:
+    """Observed against predicted, with the cells and every candidate."""
+    tables = result.tables
+    if "predictions" not in tables:
+        return []
+    cells = cells_of(result, best_hypothesis(result))
+    if cells.empty:
+        shown = tables["predictions"].drop(columns=["frequency", "observed"], errors="ignore")
+        return [Section("Predictions", [Table(shown, "predictions", "Every candidate", False)])]
+    caption = _cell_caption(result, cells)
+    parts: list[Part] = [Drawing("observed_against_predicted", caption, "observed-predicted")]
+    if "check" in tables:
+        parts.append(_PREDICTIVE)
+    if "cells" in tables:
+        shown = tables["cells"].drop(columns=["pooled_by", "group"])
+        parts.append(Table(shown, "cells", "The cells"))
+    parts.append(Table(tables["predictions"], "predictions", "Every candidate", True))
+    return [Section("Observed and predicted", parts)]
+
+
+def _cell_caption(result: Result, cells: pd.DataFrame) -> str:
+    said = [f"Answers are pooled by {pooling(cells)}. A perfect grammar puts all on the line."]
+    if "predictive_low" in cells and len(cells) <= DENSE:
+        said.append("A bar is the 95% range that the model expects, so a cell fits if it crosses.")
+    if "inputs" in cells and "profile" in pooling(cells) and (cells["inputs"] > 1).any():
+        said.append("(+n) counts further inputs with the same violations.")
+    if (cells.groupby(list(cells.filter(["condition", "group"]))).size() == 2).any():
+        said.append("Of two candidates, only the first is drawn.")
+    if "without_item" in result.tables["predictions"]:
+        said.append("Items' own effects are left out.")
+    return " ".join(said)
+
+
+def check_methods(result: Result) -> list[str]:
+    """The posterior predictive check, and of a comparison the best hypothesis'."""
+    best = best_hypothesis(result)
+    checks = of_hypothesis(result, "check", best)
+    if checks is None or checks.empty:
+        return []
+    worst = checks.loc[checks["p"].idxmin()]
+    floor = 1 / worst["replications"]
+    p = f"p = {worst['p']:.2g}" if worst["p"] > 0 else f"p < {floor:.2g}"
+    if len(checks) > 1:
+        p += " in the worst condition"
+    new_items = " with new items" if result.settings["variation"]["items"] else ""
+    whose = "" if best is None else f" of {label(best)}"
+    by = pooling(result.tables["cells"], label)
+    weak = ", though with these cells the check has little power" if worst["weak"] else ""
+    return [
+        f"A posterior predictive check{whose} (Gelman, Meng & Stern 1996) set the answers, pooled "
+        f"by {by} into {counted(checks['cells'].sum(), 'cell')}, against "
+        f"{worst['replications']:,} simulated replications{new_items}, by a standardised "
+        f"Freeman–Tukey discrepancy: {p}{weak}."
+    ]
+
+
+def cells_for_paper(table: pd.DataFrame) -> list[PaperTable]:
+    """Unless each cell is one input's, which the tableaux show."""
+    if "profile" in pooling(table) and (table["inputs"] == 1).all() and "learner" not in table:
+        return []
+    caption = f"Observed and predicted shares, with answers pooled by {pooling(table)}."
+    if "profile" in pooling(table):
+        caption += " (+n) counts further inputs with the same violations."
+    if "learner" in table:
+        caption = caption.replace("shares", "means")
+        caption += " 'Learner' is the hypothesis' own prediction, for new people and new items."
+        table = table.drop(columns="predicted").rename(
+            columns={"observed_low": "low", "observed_high": "high"}
+        )
+    if "predictive_low" in table:
+        caption += " The range is that of simulated replications."
+    shown = table.assign(label=cell_names(table)).rename(columns={"label": "cell"})
+    shown = shown.drop(columns=["pooled_by", "group", "inputs", "output"], errors="ignore")
+    return [PaperTable("cells", caption, shown, keys=key_count(shown))]

@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from bayesphon.errors import InputError, listing
+from bayesphon.errors import InputError
 from bayesphon.files import Source
 from bayesphon.files.columns import as_list
 from bayesphon.inference import Sampling, find_mode, rank
 from bayesphon.kit.distributions import WeightNormal
 from bayesphon.kit.model import float64
 from bayesphon.kit.priors import JointPrior, Prior
-from bayesphon.results import Result
-from bayesphon.results.comparison import sensitivity_sentences, verdict
 from bayesphon.results.estimate import (
     check_keywords,
     choose_method,
@@ -24,20 +22,12 @@ from bayesphon.results.estimate import (
 )
 from bayesphon.runtime import progress
 from bayesphon.tableaux.analyses import description
-from bayesphon.tableaux.analyses.agreement import agreement
 from bayesphon.tableaux.analyses.dependence import sources_of_dependence
 from bayesphon.tableaux.analyses.fit import check_cells, labels_to_read
-from bayesphon.tableaux.analyses.nested import (
-    DEPENDS,
-    LEFT_OUT,
-    NEEDED,
-    NOT_TESTED,
-    leave_each_out,
-    verdicts,
-    weigh_grammars,
-)
+from bayesphon.tableaux.analyses.nested import leave_each_out, weigh_grammars
+from bayesphon.tableaux.analyses.selection import Selection
 from bayesphon.tableaux.data import Tableaux
-from bayesphon.tableaux.model.family import MAXENT
+from bayesphon.tableaux.model.family import MAXENT, FamilyLike
 from bayesphon.tableaux.model.grammar import GrammarModel, bind_to, read_observations
 from bayesphon.tableaux.model.speakers import parameters_from
 from bayesphon.tableaux.read.proportions import require_counts
@@ -48,77 +38,6 @@ ALL = "all constraints"
 # Under so wide a prior the likelihood at the mode is within 1e-4 of its supremum, even if that
 # lies at infinity.
 _NEARLY_FLAT = 1e4
-_SAME_CRITERION = 0.01
-
-
-class Selection(Result):
-    """Constraint sets compared.
-
-    Its tables are `comparison` and `priors`. If each constraint was left out in turn, it has
-    `needed`, and the whole grammar's tables, from `weights` to `check`; otherwise `sensitivity`.
-    """
-
-    kind = "selection"
-
-    def printed(self) -> pd.DataFrame:
-        """The main table, with its likelihood ratios only if they have p-values."""
-        table = self.summary().drop(columns=["log_evidence_se", "aicc"], errors="ignore")
-        if table["p"].isna().all():
-            return table.drop(columns=["statistic", "p"])
-        return table
-
-    def findings(self) -> list[str]:
-        """Sentences on which constraints are needed or which grammar wins, and on AIC and BIC."""
-        table = self.tables["comparison"]
-        needed = self.tables.get("needed")
-        said = []
-        if needed is not None and "log_bayes_factor" in needed:
-            said = _needed_sentences(needed)
-        elif "log_evidence" in table:
-            said = [verdict(table, "data"), *sensitivity_sentences(self)]
-        said += description.family_sentences(self)
-        said += description.slope_sentences(self)
-        said += description.variation_sentences(self)
-        return [*said, self._criteria_sentence(), *agreement(self)]
-
-    def _criteria_sentence(self) -> str:
-        sources = self.facts.get("dependence")
-        if not sources:
-            return f"AIC prefers {self._preferred('aic')}, and BIC {self._preferred('bic')}."
-        said = (
-            f"The answers differ by {' and by '.join(sources)} more than chance would have it, so "
-            "AIC, BIC and p-values, which assume independent observations, give no verdict here."
-        )
-        if not self.facts["levels"]:
-            said += " The default analysis allows for that, and this one does not."
-        return said
-
-    def _preferred(self, criterion: str) -> str:
-        table = self.tables["comparison"]
-        is_best = table[criterion] < table[criterion].min() + _SAME_CRITERION
-        names = listing(table["hypothesis"][is_best])
-        return f"{names} equally" if is_best.sum() > 1 else names
-
-
-def _needed_sentences(needed: pd.DataFrame) -> list[str]:
-    found = needed["verdict"] if "verdict" in needed else verdicts(needed[["log_bayes_factor"]])
-
-    def names(label: str) -> str:
-        return listing(needed["constraint"][found == label], 20)
-
-    widths = " at each width of the prior that was tried" if "narrower" in needed else ""
-    said = [
-        f"Needed, with a log Bayes factor above 3{widths}: {names(NEEDED) or 'none'}.",
-        f"Better left out, with one below -1{widths}: {names(LEFT_OUT) or 'none'}. Each was tested "
-        "with all the others present, so of two that do the same work, only one may be dropped.",
-    ]
-    if unsure := names(DEPENDS):
-        said.append(f"For {unsure} there is no verdict: it depends on the width of the prior.")
-    if untested := names(NOT_TESTED):
-        said.append(
-            f"No competing candidates differ on {untested}, so the data say nothing either way."
-        )
-    return said
 
 
 def compare_constraints(
@@ -133,7 +52,7 @@ def compare_constraints(
     pooled: bool = False,
     observations: float | None = None,
     cells: str | None = None,
-    family: str = MAXENT.name,
+    family: FamilyLike = MAXENT.name,
     method: str | None = None,
     **options: Unpack[Sampling],
 ) -> Selection:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, Unpack
+from typing import Any, ClassVar, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
@@ -10,18 +10,23 @@ import pandas as pd
 from bayesphon.errors import InputError, check_choice, counted, listing
 from bayesphon.files import Source
 from bayesphon.inference import Sampling
-from bayesphon.inference.loo import leave_one_out, log_mean, total_and_error
+from bayesphon.inference.loo import RELIABLE_K, leave_one_out, log_mean, total_and_error
 from bayesphon.inference.mode.search import check_seed
 from bayesphon.kit.priors import JointPrior, Prior, normal
-from bayesphon.results import Result
-from bayesphon.results.comparison import prior_table
+from bayesphon.results.comparison import PRIORS, priors_for_paper
+from bayesphon.results.computation import estimation_sentences
 from bayesphon.results.estimate import check_keywords, choose_method, estimate
+from bayesphon.results.hypotheses import prior_table
+from bayesphon.results.parts import Drawing, PaperTable, Part, Section, Table
 from bayesphon.results.pointwise import Values
+from bayesphon.results.prose import labels
+from bayesphon.results.weights import prior_sentences
 from bayesphon.runtime import progress
-from bayesphon.tableaux.analyses import description
+from bayesphon.tableaux.analyses import sentences
+from bayesphon.tableaux.analyses.result import TableauxAnalysis
 from bayesphon.tableaux.analyses.units import UNITS, Units
 from bayesphon.tableaux.data import Tableaux
-from bayesphon.tableaux.model.family import MAXENT
+from bayesphon.tableaux.model.family import MAXENT, FamilyLike
 from bayesphon.tableaux.model.grammar import GrammarModel, bind_to
 from bayesphon.tableaux.read.proportions import require_counts
 from bayesphon.tableaux.variation import data_facts
@@ -40,13 +45,25 @@ class _HeldOut(NamedTuple):
     by_unit: dict[str, np.ndarray]  # columns for the table `units`
 
 
-class Validation(Result):
+class Validation(TableauxAnalysis):
     """Priors ranked by how well they predict held-out data.
 
     Its tables are `validation` and `units`.
     """
 
     kind = "validation"
+    title = "Cross-validation"
+    command = "crossvalidate"
+    captions: ClassVar[Mapping[str, str]] = {
+        "priors": PRIORS,
+        "validation": (
+            "Cross-validated log predictive density (elpd), and differences from the best."
+        ),
+        "units": "",
+    }
+
+    def stated(self) -> dict[str, Any]:
+        return super().stated() | {"reliable_k": RELIABLE_K}
 
     def findings(self) -> list[str]:
         """Sentences on which prior predicts best, and on whether its lead is clear."""
@@ -64,7 +81,44 @@ class Validation(Result):
             said.append(f"{listing(tied)} tie.")
         elif len(table) > 1:
             said.append(_runner_up_sentence(table.iloc[1]))
-        return said + description.family_sentences(self) + description.variation_sentences(self)
+        return said + sentences.family_sentences(self) + sentences.variation_sentences(self)
+
+    def methods(self) -> list[str]:
+        settings = self.settings
+        table = self.tables["validation"]
+        units = counted(self.facts["units"], f"{settings['unit']} unit")
+        how = f"{settings['folds']}-fold" if settings["folds"] else "leave-one-out"
+        said = [
+            f"We fitted {sentences.family_phrase(self)}.",
+            f"Its expected log predictive density under {labels(table['hypothesis'])} was "
+            f"estimated by {how} cross-validation over {units} (seed {settings.get('seed', 0)}).",
+        ]
+        if "refits" in table:
+            most = self.constants["reliable_k"]
+            said.append(
+                "Held-out densities came from Pareto-smoothed importance sampling (Vehtari, Gelman "
+                f"& Gabry 2017), with a new fit wherever the Pareto k passed {most}."
+            )
+        said += prior_sentences(self.tables.get("priors"))
+        return said + self.variation_methods() + estimation_sentences(self)
+
+    def sections(self) -> list[Section]:
+        table = self.tables["validation"]
+        parts: list[Part] = []
+        if "refits" in table:
+            most = self.constants["reliable_k"]
+            parts.append(
+                f"Where the Pareto k of a unit passed {most}, the model was fitted again "
+                "without it."
+            )
+        if len(table) > 1:
+            caption = "Each prior against the best, ± 2 standard errors of the difference."
+            parts.append(Drawing("held_out", caption))
+        parts += [Table(table, "validation"), Table(self.tables["units"], "units", "Every unit")]
+        return [Section("Held-out fit", parts)]
+
+    def for_paper(self, name: str, table: pd.DataFrame) -> list[PaperTable]:
+        return [priors_for_paper(table)] if name == "priors" else super().for_paper(name, table)
 
 
 def _runner_up_sentence(row: pd.Series) -> str:
@@ -106,7 +160,7 @@ def cross_validate(
     covariates: str | Sequence[str] = (),
     pooled: bool = False,
     observations: float | None = None,
-    family: str = MAXENT.name,
+    family: FamilyLike = MAXENT.name,
     method: str | None = None,
     **options: Unpack[Sampling],
 ) -> Validation:

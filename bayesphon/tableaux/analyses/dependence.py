@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
+from bayesphon.inference.identification import rank
 from bayesphon.tableaux.data import Tableaux
-from bayesphon.tableaux.identification import contrasts, rank
 from bayesphon.tableaux.variation import choose_variation
 
 _DOUBT = 0.1  # a verdict is withheld more readily than it would be given
@@ -53,7 +53,7 @@ def _items_differ(tableaux: Tableaux, column: str, p: np.ndarray) -> bool:
     cell = rows.groupby([column, "output"]).ngroup().to_numpy()
     statistic, cells = _pearson(cell, surplus, expected)
     answered_items = rows[column][tableaux.totals > 0].nunique()
-    freedom = cells - answered_items - rank(contrasts(tableaux))
+    freedom = cells - answered_items - rank(tableaux.contrasts())
     return chdtrc(max(freedom, 1), statistic) < _DOUBT
 
 

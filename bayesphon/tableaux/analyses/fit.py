@@ -1,17 +1,19 @@
 """Fitting a grammar to tableaux."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
 
-from bayesphon.errors import InputError
+from bayesphon.errors import InputError, counted
 from bayesphon.files import Source
 from bayesphon.files.columns import as_list
 from bayesphon.inference import Sampling, find_modes
 from bayesphon.kit.priors import Prior
 from bayesphon.kit.responses.choices import draw_counts
+from bayesphon.results import Result
+from bayesphon.results.computation import diagnostics_section, fit_figures, parameters_sections
 from bayesphon.results.estimate import (
     Estimate,
     check_keywords,
@@ -21,12 +23,21 @@ from bayesphon.results.estimate import (
     try_evidence,
     with_sampler,
 )
-from bayesphon.results.result import PREDICTION_DRAWS, Result
-from bayesphon.results.weights import EDIT, fit_sentences
-from bayesphon.tableaux.analyses import description
-from bayesphon.tableaux.analyses.agreement import agreement
+from bayesphon.results.parts import Drawing, PaperTable, Section, Table
+from bayesphon.results.prose import labels
+from bayesphon.results.result import PREDICTION_DRAWS
+from bayesphon.results.weights import (
+    COMBINATIONS,
+    EDIT,
+    fit_sentences,
+    prior_sentences,
+    weights_drawing,
+)
+from bayesphon.tableaux.analyses import description, sentences
+from bayesphon.tableaux.analyses.agreement import agreement, agreement_sections
+from bayesphon.tableaux.analyses.result import MODEL_CAPTIONS, TableauxAnalysis, variation_sections
 from bayesphon.tableaux.data import Tableaux
-from bayesphon.tableaux.model.family import MAXENT, Family
+from bayesphon.tableaux.model.family import MAXENT, Family, FamilyLike, as_family
 from bayesphon.tableaux.model.grammar import GrammarModel, read_observations
 from bayesphon.tableaux.model.kept import keep_model, kept_model
 from bayesphon.tableaux.model.prediction import (
@@ -36,13 +47,13 @@ from bayesphon.tableaux.model.prediction import (
     predictions,
 )
 from bayesphon.tableaux.read.proportions import are_proportions, require_counts
-from bayesphon.tableaux.variation import Grouping, Variation, covariate_column, data_facts
+from bayesphon.tableaux.variation import Variation, covariate_column, data_facts
 
 if TYPE_CHECKING:
     from xarray import DataTree
 
 
-class Fit(Result):
+class Fit(TableauxAnalysis):
     """A grammar fitted to tableaux.
 
     Its tables are `weights`, `predictions`, `cells` and `pooled_tableaux`, and as they apply
@@ -51,13 +62,22 @@ class Fit(Result):
     """
 
     kind = "fit"
+    title = "A grammar's weights"
+    command = "fit"
+    captions: ClassVar[Mapping[str, str]] = {
+        **MODEL_CAPTIONS,
+        "combinations": COMBINATIONS,
+        "modes": "The weights at each mode.",
+        "group_weights": "",
+        "item_effects": "",
+    }
 
     def printed(self) -> pd.DataFrame:
         return super().printed().drop(columns="family", errors="ignore")
 
     def findings(self) -> list[str]:
-        said = description.family_sentences(self) + fit_sentences(self)
-        said += description.slope_sentences(self) + description.variation_sentences(self)
+        said = sentences.family_sentences(self) + fit_sentences(self)
+        said += sentences.slope_sentences(self) + sentences.variation_sentences(self)
         if self.facts.get("proportions"):
             said.append(
                 "The frequencies are proportions, so each tableau weighs as one answer against the "
@@ -65,6 +85,56 @@ class Fit(Result):
                 "stand for."
             )
         return said + agreement(self) + _mode_sentences(self)
+
+    def methods(self) -> list[str]:
+        weights = self.tables["weights"]
+        said = [
+            f"We fitted {sentences.family_phrase(self)}.",
+            sentences.data_sentence(self, len(weights)),
+        ]
+        said += prior_sentences(weights) + self.variation_methods()
+        if "identified" in weights and (weights["identified"] != "yes").any():
+            names = labels(weights["constraint"][weights["identified"] != "yes"])
+            said.append(
+                f"The data do not identify the weight of {names}, which rests on the prior."
+            )
+        if "modes" in self.tables:
+            modes = counted(self.tables["modes"]["mode"].nunique(), "mode")
+            starts = self.facts["starts"]
+            said.append(
+                f"Hidden structure was summed over; a search from at least {starts} starting "
+                f"points found {modes}."
+            )
+        return said + self.inference_methods()
+
+    def sections(self) -> list[Section]:
+        tables = self.tables
+        weights = Table(tables["weights"], "weights")
+        found = [Section("Weights", [weights_drawing(self), weights, fit_figures(self)])]
+        if "combinations" in tables:
+            note = "The data fix these sums, though not the weights in them. Report the sums."
+            sums = Table(tables["combinations"], "combinations")
+            found.append(Section("What the data identify", [note, sums]))
+        found += agreement_sections(self) + variation_sections(self)
+        for by, name in groupings(self).items():
+            caption = f"A dot for each {by}'s mean weight, and a bar for the population's."
+            picture = Drawing("group_weights", caption, name.replace("_", "-"), [by])
+            table = Table(tables[name], name, "Every weight", labels=[by])
+            found.append(Section(f"Weights by {by}", [picture, table]))
+        if "modes" in tables:
+            each_mode = ["mode", "log_posterior", "log_likelihood"]
+            wide = tables["modes"].pivot_table("weight", each_mode, "constraint", sort=False)
+            table = Table(wide.reset_index(allow_duplicates=True), "modes", labels=wide.columns)
+            found.append(Section("Modes", [table]))
+        return [*found, *parameters_sections(self), diagnostics_section(self)]
+
+    def for_paper(self, name: str, table: pd.DataFrame) -> list[PaperTable]:
+        return [] if name in groupings(self).values() else super().for_paper(name, table)
+
+    def applied_weights(self) -> pd.Series:
+        if self.posterior is not None:
+            self.check_unedited()
+        return super().applied_weights()
 
     @property
     def constraints(self) -> list[str]:
@@ -74,15 +144,12 @@ class Fit(Result):
     @property
     def variation(self) -> Variation:
         """What the model has besides the population's weights."""
-        if "variation" in self.settings:
-            return Variation.from_dict(self.settings["variation"])
-        by = self.settings.get("by")  # as format 1 has it
-        return Variation([Grouping(by)] if by else [])
+        return Variation.from_dict(self.settings["variation"])
 
     @property
     def family(self) -> Family:
-        """MaxEnt, or Noisy Harmonic Grammar."""
-        return description.family_of(self)
+        """How weights become probabilities."""
+        return as_family(sentences.family_name(self))
 
     def check_unedited(self) -> None:
         """Predictions come from the draws, so they would ignore edits to the table of weights."""
@@ -113,10 +180,7 @@ class Fit(Result):
         node = self.posterior[group]
         values = {name: self.draws(name, most, group) for name in map(str, node.data_vars)}
         labels = {str(name): axis.to_numpy().tolist() for name, axis in node.coords.items()}
-        floor = None
-        if (lowest := self.settings.get("lowest_weights")) is not None:
-            floor = np.array([-np.inf if bound is None else bound for bound in lowest])
-        return Fitted(values, labels, self.variation, self.family, floor)
+        return Fitted(values, labels, self.variation, self.family)
 
     def model(self) -> GrammarModel | None:
         """The model that was sampled, with its data; or None if its prior could not be kept."""
@@ -201,7 +265,7 @@ def fit(
     pooled: bool = False,
     observations: float | None = None,
     cells: str | None = None,
-    family: str = MAXENT.name,
+    family: FamilyLike = MAXENT.name,
     method: str | None = None,
     **options: Unpack[Sampling],
 ) -> Fit:
@@ -342,3 +406,9 @@ def _mode_sentences(fit: Fit) -> list[str]:
         f"{search} {count} distinct modes (see modes.csv). {covered}; no single set of weights "
         "tells the whole story."
     ]
+
+
+def groupings(result: Result) -> dict[str, str]:
+    """Each grouping's column, with the name of its table of weights."""
+    tables = result.tables
+    return {tables[name].columns[0]: name for name in tables if name.startswith("group_weights")}

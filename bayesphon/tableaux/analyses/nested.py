@@ -13,8 +13,8 @@ from bayesphon.kit.distributions import WeightNormal
 from bayesphon.kit.model import float64
 from bayesphon.kit.priors import JointPrior
 from bayesphon.kit.priors.binding import Independent, prior_data_model
-from bayesphon.results.comparison import AS_GIVEN, Variant, variant_table
 from bayesphon.results.estimate import Estimate, estimate, evidence_given, nearby_evidence
+from bayesphon.results.hypotheses import AS_GIVEN, Variant, variant_table
 from bayesphon.runtime import progress
 from bayesphon.tableaux.model.grammar import GrammarModel
 
@@ -22,10 +22,10 @@ NEEDED = "needed"
 LEFT_OUT = "better left out"
 DEPENDS = "depends on the prior's width"
 NOT_TESTED = "not tested"
-_FOR = 3.0  # a constraint is needed if its log Bayes factor is above this
+FOR = 3.0  # a constraint is needed if its log Bayes factor is above this
 _AGAINST = -1.0  # and better left out if it is below this
-_BEYOND_DOUBT = 10.0  # no reasonable width brings so large a factor down to `_FOR`
-_NARROW_SIGMA = 1.0  # a narrower prior has this sigma, or half the given one if that is less
+_BEYOND_DOUBT = 10.0  # no reasonable width brings so large a factor down to `FOR`
+NARROW_SIGMA = 1.0  # a narrower prior has this sigma, or half the given one if that is less
 _RATIO_ERROR = 0.15  # a density ratio with more error than this gives way to a second fit
 
 
@@ -71,9 +71,9 @@ def verdicts(factors: pd.DataFrame) -> np.ndarray:
     least = factors.min(axis=1)
     most = factors.max(axis=1)
     cases = {
-        NEEDED: least > _FOR,
+        NEEDED: least > FOR,
         LEFT_OUT: most < _AGAINST,
-        DEPENDS: (most > _FOR) | (least < _AGAINST),
+        DEPENDS: (most > FOR) | (least < _AGAINST),
     }
     return np.select(list(cases.values()), list(cases), default="unclear")
 
@@ -164,7 +164,7 @@ def _widths(prior: JointPrior, changed: np.ndarray) -> dict[str, Independent]:
     if not _is_normal(prior):
         return {}
     _, sigma, _ = prior.normal_parameters()
-    narrowing = np.minimum(_NARROW_SIGMA / np.asarray(sigma), 0.5)
+    narrowing = np.minimum(NARROW_SIGMA / np.asarray(sigma), 0.5)
     factors: dict[str, np.ndarray | float] = {"narrower": narrowing, "wider": 2.0}
     priors = {}
     for label, factor in factors.items():

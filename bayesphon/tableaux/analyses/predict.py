@@ -1,81 +1,108 @@
-"""Applying a grammar to new tableaux: predictions, and simulated experiments."""
+"""Applying a grammar to new tableaux."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, TypeAlias, Unpack
+from typing import Any, ClassVar, TypeAlias, Unpack
 
 import numpy as np
 import pandas as pd
 
-from bayesphon import limits
-from bayesphon.errors import InputError, counted, listing
+from bayesphon.errors import InputError, counted
 from bayesphon.files import Source, read_grid
 from bayesphon.files.objects import as_pairs
 from bayesphon.inference import Sampling
-from bayesphon.inference.mode.search import check_seed
-from bayesphon.kit.responses.choices import draw_counts
 from bayesphon.results import Result
-from bayesphon.results.comparison import verdict
+from bayesphon.results.computation import diagnostics_section, parameters_sections
 from bayesphon.results.estimate import check_keywords, estimate
-from bayesphon.tableaux.analyses import description
-from bayesphon.tableaux.analyses.agreement import agreement
+from bayesphon.results.parts import PaperTable, Section, Table
+from bayesphon.results.weights import weights_for_paper
+from bayesphon.tableaux.analyses import description, sentences
+from bayesphon.tableaux.analyses.agreement import agreement, agreement_sections
 from bayesphon.tableaux.analyses.check import unchecked_tables
 from bayesphon.tableaux.analyses.fit import Fit, check_cells, check_temperature
+from bayesphon.tableaux.analyses.result import MODEL_CAPTIONS, TableauxAnalysis, variation_sections
 from bayesphon.tableaux.data import Tableaux
-from bayesphon.tableaux.model.departures import Departure, Lexicon
-from bayesphon.tableaux.model.family import FAMILIES, MAXENT, as_family
+from bayesphon.tableaux.model.departures import TEMPERATURE_SD, Departure, Lexicon
+from bayesphon.tableaux.model.family import FAMILIES, MAXENT, FamilyLike, as_family
 from bayesphon.tableaux.model.grammar import GrammarModel
-from bayesphon.tableaux.model.layout import numbered
-from bayesphon.tableaux.model.prediction import Fitted
 from bayesphon.tableaux.read.proportions import require_counts, with_observations
-from bayesphon.tableaux.variation import Grouping, data_facts
+from bayesphon.tableaux.variation import Variation, data_facts
 
 GrammarSource: TypeAlias = Fit | Mapping[str, float] | Source
 INFER = "infer"
 
 
-class Prediction(Result):
+class Prediction(TableauxAnalysis):
     """A grammar's probabilities for new tableaux.
 
     Its tables are `predictions`, `weights`, `pooled_tableaux` and, given answers, `cells`. An
-    inferred temperature adds `parameters`, `check` and perhaps `spreads`. `wug_test` adds `shifts`,
-    `comparison` and perhaps `group_shifts` and `combinations`.
+    inferred temperature adds `parameters`, `check` and perhaps `spreads`.
     """
 
     kind = "prediction"
+    title = "Predictions"
+    command = "predict"
+    captions: ClassVar[Mapping[str, str]] = MODEL_CAPTIONS
+
+    def stated(self) -> dict[str, Any]:
+        return super().stated() | {"temperature_sd": TEMPERATURE_SD}
 
     def findings(self) -> list[str]:
-        said = description.family_sentences(self)
-        if "shifts" in self.tables:
-            said += _shift_sentences(self.tables)
-        if "parameters" in self.tables:
-            row = self.tables["parameters"].set_index("parameter").loc["temperature"]
-            said.append(
-                f"The temperature is {row['value']:.2f} (95% interval {row['low']:.2f} to "
-                f"{row['high']:.2f}). Above 1, responses are more even than the grammar predicts."
-            )
-        said += description.slope_sentences(self) + description.variation_sentences(self)
+        said = sentences.family_sentences(self) + self.departure_findings()
+        said += sentences.slope_sentences(self) + sentences.variation_sentences(self)
         return said + agreement(self)
 
+    def departure_findings(self) -> list[str]:
+        """How the speakers depart from the grammar, if that was inferred."""
+        if self.posterior is None:
+            return []
+        row = self.tables["parameters"].set_index("parameter").loc["temperature"]
+        return [
+            f"The temperature is {row['value']:.2f} (95% interval {row['low']:.2f} to "
+            f"{row['high']:.2f}). Above 1, responses are more even than the grammar predicts."
+        ]
 
-def _shift_sentences(tables: Mapping[str, pd.DataFrame]) -> list[str]:
-    shifts = tables["shifts"]
-    said = []
-    for label in ("over-learned", "under-learned"):
-        names = shifts["constraint"][shifts["verdict"] == label]
-        said.append(f"Clearly {label}: {listing(names) or 'none'}.")
-    if "combinations" in tables:
-        names = shifts["constraint"][shifts["identified"] == "in combination"]
-        said.append(
-            f"The responses identify the shifts of {listing(names)} only in sums (see "
-            "combinations.csv), so each one's own shift and verdict rest partly on the prior."
+    def methods(self) -> list[str]:
+        weights = self.tables["weights"]
+        size = counted(len(weights), "constraint")
+        said = [f"We applied {sentences.family_phrase(self)}. It had {size}."]
+        if "low" in weights:
+            said.append("The uncertainty of its fitted weights was carried through.")
+        if self.posterior is None:
+            temperature = self.settings["temperature"]
+            if temperature != 1:
+                said.append(f"Every harmony was divided by a temperature of {temperature:g}.")
+            return said
+        if "n" in self.facts:
+            said.append(sentences.data_sentence(self))
+        sd = self.constants["temperature_sd"]
+        said += self.departure_methods(
+            f"divided by a temperature with a LogNormal(0, {sd:g}) prior"
         )
-    for row in tables.get("group_shifts", pd.DataFrame()).itertuples():
-        said.append(
-            f"The group '{row.group}' is shifted by {row.shift:.2f} (95% interval {row.low:.2f} to "
-            f"{row.high:.2f}): {row.verdict}."
-        )
-    return [*said, verdict(tables["comparison"], "responses")]
+        return said + self.variation_methods() + self.inference_methods()
+
+    def departure_methods(self, tempered: str) -> list[str]:
+        return [f"Every harmony was {tempered}."]
+
+    def sections(self) -> list[Section]:
+        found = agreement_sections(self) + variation_sections(self) + parameters_sections(self)
+        found.append(Section("The grammar", [Table(self.tables["weights"], "weights")]))
+        return found if self.posterior is None else [*found, diagnostics_section(self)]
+
+    def for_paper(self, name: str, table: pd.DataFrame) -> list[PaperTable]:
+        if name == "weights":
+            return [weights_for_paper(table, "They are those of the grammar that was applied.")]
+        return super().for_paper(name, table)
+
+    def applied_weights(self) -> pd.Series:
+        if self.posterior is None:
+            return super().applied_weights() / self.settings["temperature"]
+        return self.posterior["posterior/weight"].mean(["chain", "draw"]).to_series()
+
+    def weights_notes(self) -> list[str]:
+        if self.posterior is not None:
+            return ["The weights are the speakers', after the temperature and any shifts."]
+        is_tempered = self.settings["temperature"] != 1
+        return ["The weights are divided by the temperature."] if is_tempered else []
 
 
 def predict(
@@ -88,7 +115,7 @@ def predict(
     pooled: bool = False,
     observations: float | None = None,
     cells: str | None = None,
-    family: str | None = None,
+    family: FamilyLike | None = None,
     **options: Unpack[Sampling],
 ) -> Prediction:
     """Apply a grammar to tableaux.
@@ -141,85 +168,22 @@ def predict(
     return Prediction(model.settings() | settings, facts, tables, tree)
 
 
-def simulate(
-    grammar: GrammarSource,
-    tableaux: Source | Tableaux,
-    *,
-    participants: int = 1,
-    trials: int = 1,
-    temperature: float = 1.0,
-    participant_sd: float | None = None,
-    item_sd: float | None = None,
-    family: str | None = None,
-    seed: int = 0,
-) -> Result:
-    """Simulate an experiment in which each participant answers each tableau `trials` times.
-
-    A posterior gives one draw for the whole experiment.
-
-    Args:
-        participant_sd: How much each participant's weights differ from the grammar's.
-        item_sd: How much each item's log odds do. Both are by default what the fit found, or 0.
-        family: As for `predict`.
-
-    Returns:
-        A `Result` with the table `responses`, which is a tableaux file.
-
-    Example:
-        >>> tableaux = ["input,output,*Coda,Max", "pak,pak,1,0", "pak,pa,0,1"]
-        >>> made = bp.simulate({"*Coda": 2, "Max": 1}, tableaux, participants=3, trials=10)
-        >>> int(made.summary()["frequency"].sum())
-        30
-    """
-    grammar = as_fit(grammar, family)
-    tableaux = grammar.align(tableaux)
-    if min(participants, trials) < 1 or "participant" in tableaux.rows:
-        raise InputError(
-            "Simulate at least 1 participant and 1 trial, from tableaux with no 'participant' "
-            "column."
-        )
-    cells = participants * tableaux.violations.size
-    limits.check_limit("The simulation", "cells", cells, limits.CELLS, "Ask for fewer.")
-    rng = np.random.default_rng(check_seed(seed))
-    fitted = _one_draw(grammar.fitted(), rng, participant_sd, item_sd)
-    everyone = _for_each(tableaux, [f"simulated {number + 1}" for number in range(participants)])
-
-    # A grouping that the tableaux lack is taken to be the people, whatever the fit called them.
-    rows = everyone.rows
-    absent = [one.column for one in fitted.variation.groupings if one.column not in rows]
-    labelled = rows.assign(**dict.fromkeys(absent, rows["participant"]))
-    layout = fitted.layout(replace(everyone, rows=labelled))
-    parameters = fitted.parameters(layout, rng).tempered(check_temperature(temperature))
-    p = np.exp(layout.log_probabilities(parameters))
-    counts = draw_counts(everyone.outcome_tableau, p, np.full(len(p), trials), rng)
-    settings = {
-        "tableaux": tableaux.source,
-        "participants": participants,
-        "trials": trials,
-        "temperature": temperature,
-        "participant_sd": participant_sd,
-        "item_sd": item_sd,
-        "family": grammar.family.name,
-        "seed": seed,
-    }
-    return Result(settings, {}, {"responses": everyone.with_frequency(counts[:, 0]).to_frame()})
-
-
-def as_fit(grammar: GrammarSource, family: str | None = None) -> Fit:
+def as_fit(grammar: GrammarSource, family: FamilyLike | None = None) -> Fit:
     """Weights of the user's own become a fit with nothing else in it.
 
     A family that is asked for must be theirs.
     """
     found = grammar if isinstance(grammar, Fit) else _own_weights(grammar, family or MAXENT.name)
     if family is not None and as_family(family) != found.family:
+        asked = as_family(family).name
         raise InputError(
             f"These weights are for the family '{found.family.name}', and would mean something "
-            f"else in '{family}'. Leave out --family, or fit again with --family {family}."
+            f"else in '{asked}'. Leave out --family, or fit again with --family {asked}."
         )
     return found
 
 
-def _own_weights(grammar: GrammarSource, family: str) -> Fit:
+def _own_weights(grammar: GrammarSource, family: FamilyLike) -> Fit:
     if isinstance(grammar, Result):
         raise InputError(
             f"A result of the kind '{grammar.kind}' is no grammar for tableaux. Give one from "
@@ -244,57 +208,11 @@ def _own_weights(grammar: GrammarSource, family: str) -> Fit:
     table.announce(counted(len(names), "weight"), [*columns, "family"])
     chosen = as_family(family)
     own = description.with_family(pd.DataFrame({"constraint": names, "weight": weights}), chosen)
-    return Fit({"abbreviations": list(names), "family": chosen.name}, {}, {"weights": own})
+    settings = {"abbreviations": list(names), "family": chosen.name}
+    return Fit(settings | {"variation": Variation().to_dict()}, {}, {"weights": own})
 
 
 def lexicon_of(grammar: Fit) -> Lexicon:
     """What is known of a grammar's weights before the speakers are heard."""
     draws = grammar.weight_draws()
     return Lexicon.of(draws, grammar.model() if "log_evidence" in grammar.facts else None)
-
-
-def check_spread(name: str, sd: float) -> float:
-    if not 0 <= sd < np.inf:
-        raise InputError(f"The {name} sd is {sd}. Give a number, 0 or more.")
-    return sd
-
-
-def _one_draw(
-    fitted: Fitted, rng: np.random.Generator, participant_sd: float | None, item_sd: float | None
-) -> Fitted:
-    """One draw of everything, for new participants, with any given spreads for the fit's."""
-    draw = rng.integers(len(fitted.values["weight"]))
-    values = {name: draws[[draw]] for name, draws in fitted.values.items()}
-    labels = dict(fitted.labels)
-    variation = replace(fitted.variation, dirichlet=False)
-    columns = [grouping.column for grouping in variation.groupings]
-    if "participant" not in columns and participant_sd is not None:
-        variation = replace(variation, groupings=[*variation.groupings, Grouping("participant")])
-        columns.append("participant")
-    if "participant" in columns:
-        number = columns.index("participant")
-        labels.pop(numbered("group", number), None)
-        if participant_sd is not None:
-            spread = np.full_like(values["weight"], check_spread("participant", participant_sd))
-            values[numbered("spread", number)] = spread
-    if item_sd is not None:
-        variation = replace(variation, items="item")
-        labels.pop("item_candidate", None)
-        values["item_spread"] = np.array([check_spread("item", item_sd)])
-    floor = fitted.floor if participant_sd is None else None
-    return replace(fitted, values=values, labels=labels, variation=variation, floor=floor)
-
-
-def _for_each(tableaux: Tableaux, participants: list[str]) -> Tableaux:
-    """A copy of the tableaux for each participant."""
-    copy = np.repeat(np.arange(len(participants)), len(tableaux.rows))
-    row = np.tile(np.arange(len(tableaux.rows)), len(participants))
-    rows = tableaux.rows.iloc[row].reset_index(drop=True)
-    rows.insert(0, "participant", np.array(participants, object)[copy])
-    return replace(
-        tableaux,
-        rows=rows,
-        violations=tableaux.violations[row],
-        tableau=tableaux.tableau[row] + copy * (tableaux.tableau.max() + 1),
-        outcome=tableaux.outcome[row] + copy * len(tableaux.first_rows),
-    )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,12 @@ from bayesphon.errors import InputError, check_choice, counted, listing
 from bayesphon.files import Source
 from bayesphon.perception.bias import Change
 from bayesphon.phonotactics.chart import Chart
-from bayesphon.phonotactics.ipa.inventory import AFFRICATES, untied_sentences
+from bayesphon.phonotactics.ipa.inventory import AFFRICATES, PANPHON, untied_sentences
 from bayesphon.phonotactics.patterns import splitter
 from bayesphon.phonotactics.read.charts import add_tiers, chart_texts, read_features
 from bayesphon.results import Result
+from bayesphon.results.parts import PaperTable, Part, Section, Table
+from bayesphon.tableaux.analyses.result import drawn
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.forms.bounds import COLLECTIVELY, UNBOUNDED, bounded_by
 from bayesphon.tableaux.forms.changes import Generator, parse_changes, read_change_lines
@@ -30,6 +33,22 @@ from bayesphon.tableaux.slips.numbering import number_outcomes
 SEVERAL = "several together"
 _UNTIED = re.compile("|".join(AFFRICATES))
 _UNOBSERVED = {"hidden": "", "frequency": 0.0, "rate": np.nan, "se": np.nan}
+_SHOWN_TABLEAUX = 60
+_SHOWN_ROWS = 500  # the tableau that passes this is the last
+_SHOWN_CANDIDATES = 100
+_READING = (
+    "In an alignment, k>g is a change, t>∅ a deletion and ∅>e an insertion. Each tableau shows "
+    "only the constraints that one of its candidates violates."
+)
+_BOUNDING = (
+    "A candidate is harmonically bounded if no weights of 0 or more make it the one best. Either "
+    "one rival does as well on every constraint and better on some, or several rivals together "
+    "leave it no room. MaxEnt still gives it some probability, but never more than all its rivals."
+)
+_PMAP = (
+    "Each change is tried alone. Markedness forces those that remove a violation, and faithfulness "
+    "forbids those that add one. The command gcm turns these into priors."
+)
 
 
 class TableauxResult(Result):
@@ -39,6 +58,18 @@ class TableauxResult(Result):
     """
 
     kind = "tableaux"
+    title = "Tableaux from forms"
+    command = "tableaux"
+    captions: ClassVar[Mapping[str, str]] = {
+        "constraints": "The constraints.",
+        "tableaux": "",
+        "candidates": "",
+        "pmap": "",
+    }
+    text_files = ("features.txt", "tiers.txt")
+
+    def stated(self) -> dict[str, Any]:
+        return {"features": PANPHON}
 
     @cached_property
     def tableaux(self) -> Tableaux:
@@ -91,6 +122,72 @@ class TableauxResult(Result):
         if len(idle):
             said.append(f"No candidate violates {listing(idle, 20)}. Check each one's definition.")
         return said + facts["notes"]
+
+    def methods(self) -> list[str]:
+        tables = self.tables
+        said = [
+            f"Violations of {counted(len(tables['constraints']), 'constraint')} were computed from "
+            f"their definitions for {counted(len(tables['candidates']), 'candidate')} of "
+            f"{counted(self.facts['inputs'], 'input')}, after aligning each with its input."
+        ]
+        if generated := self.facts.get("generated"):
+            said.append(f"Listed changes generated {generated:,} of the candidates.")
+        if "from IPA" in self.settings["features"]:
+            said.append(self.constants["features"])
+        return said
+
+    def sections(self) -> list[Section]:
+        candidates = self.tables["candidates"]
+        count = candidates["tableau"].max()
+        last = min(candidates["tableau"].head(_SHOWN_ROWS).max(), _SHOWN_TABLEAUX)
+        violations = self._violations()
+        parts: list[Part] = [_READING]
+        for _, rows in candidates[candidates["tableau"] <= last].groupby("tableau"):
+            parts.append(self._shown(rows, violations))
+        if count > last:
+            parts.append(
+                f"These are the first {last} of {count:,}. See tableaux.csv and candidates.csv."
+            )
+
+        bounded = candidates[candidates["bounded_by"] != ""]
+        bounded = bounded[["input", "output", "bounded_by"]].drop_duplicates()
+        listed = Table(bounded, "candidates") if len(bounded) else "None is here."
+        return [
+            Section("Constraints", [Table(self.printed(), "constraints")]),
+            Section("Tableaux", parts),
+            Section("Harmonic bounding", [_BOUNDING, listed]),
+            Section("Changes", [_PMAP, Table(self.tables["pmap"], "pmap")]),
+        ]
+
+    def paper_tables(self) -> list[PaperTable]:
+        made = self.tables["tableaux"]
+        violations = self._violations()
+        own = made.iloc[:, : -violations.shape[1]]
+        rows = own.assign(tableau=self.tables["candidates"]["tableau"])
+        figures = own.filter(["frequency", "rate"])
+        figures = figures.loc[:, figures.any()]
+        tableaux = drawn("tableaux", "Each candidate's violations.", rows, violations, figures)
+        return [*super().paper_tables(), tableaux]
+
+    def _violations(self) -> pd.DataFrame:
+        """The last columns of the table `tableaux`, under the constraints' own names."""
+        names = self.tables["constraints"]["constraint"].tolist()
+        return self.tables["tableaux"].iloc[:, -len(names) :].set_axis(names, axis=1)
+
+    def _shown(self, candidates: pd.DataFrame, violations: pd.DataFrame) -> Table:
+        shown = candidates.head(_SHOWN_CANDIDATES)
+        made = self.tables["tableaux"].loc[shown.index]
+        marks = violations.loc[shown.index]
+        marks = marks.loc[:, marks.any()].replace(0, np.nan)
+        columns = [shown[["output", "alignment"]], made.filter(["frequency", "rate"]), marks]
+        if (shown["bounded_by"] != "").any():
+            columns.append(shown[["bounded_by"]])
+
+        labels = made.filter(["condition", "participant", "item"]).iloc[0]
+        caption = ", ".join([f"/{shown['input'].iloc[0].strip('/')}/", *labels])
+        if len(candidates) > len(shown):
+            caption += f": the first {len(shown)} of {len(candidates):,} candidates"
+        return Table(pd.concat(columns, axis=1), "tableaux", caption, labels=marks.columns)
 
 
 def make_tableaux(

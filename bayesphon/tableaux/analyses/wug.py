@@ -2,24 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, Unpack
+from typing import Any, ClassVar, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
+from bayesphon.errors import listing
 from bayesphon.files import Source
 from bayesphon.files.columns import as_list
 from bayesphon.inference import Evidence, Sampling, rank
 from bayesphon.inference.diagnostics import INTERVAL
+from bayesphon.inference.identification import identify
+from bayesphon.results.comparison import RANKING, READING, verdict
 from bayesphon.results.estimate import Estimate, check_keywords, conditional, estimate
-from bayesphon.results.weights import combination_tables
+from bayesphon.results.parts import Drawing, Part, Section, Table
+from bayesphon.results.weights import COMBINATIONS, combination_tables
 from bayesphon.runtime import progress
 from bayesphon.tableaux.analyses import description
 from bayesphon.tableaux.analyses.fit import Fit, check_cells, labels_to_read
 from bayesphon.tableaux.analyses.predict import GrammarSource, Prediction, as_fit, lexicon_of
+from bayesphon.tableaux.analyses.result import MODEL_CAPTIONS
 from bayesphon.tableaux.data import Tableaux
-from bayesphon.tableaux.identification import contrasts, identify
-from bayesphon.tableaux.model.departures import Departure
+from bayesphon.tableaux.model.departures import SHIFT_SD, Departure
+from bayesphon.tableaux.model.family import FamilyLike
 from bayesphon.tableaux.model.grammar import GrammarModel, read_answers
 from bayesphon.tableaux.model.prediction import log_likelihood_at
 from bayesphon.tableaux.read.proportions import require_counts, with_observations
@@ -32,6 +37,86 @@ SHIFTED = "temperature and shifts"
 GROUPED = "temperature and group shifts"
 _CLEAR_OF_ZERO = 2.0  # standard deviations; a lighter weight says nothing about a ratio
 _LEAST_RATIO = 0.01
+_SHIFTS = (
+    "A shift is how much more weight speakers give a constraint than the grammar does, once the "
+    "temperature has allowed for responses being noisier all round. The temperature is the one "
+    "that fits the median constraint, so that constraint's shift is often exactly 0. Constraints "
+    "that do the same work share their shifts."
+)
+_ANCHORING = (
+    "Shifts are measured from the temperature that fits the median constraint, and that "
+    "temperature is given as its posterior median."
+)
+
+
+class WugTest(Prediction):
+    """How speakers' weights depart from a grammar's.
+
+    Besides a `Prediction`'s tables it has `shifts`, `comparison`, and perhaps `group_shifts` and
+    `combinations`.
+    """
+
+    command = "wug"
+    captions: ClassVar[Mapping[str, str]] = {
+        **MODEL_CAPTIONS,
+        "comparison": RANKING,
+        "combinations": COMBINATIONS,
+        "shifts": "How much more weight speakers give each constraint than the grammar does.",
+        "group_shifts": "The shift of each group of constraints.",
+    }
+
+    def stated(self) -> dict[str, Any]:
+        return super().stated() | {"shift_sd": SHIFT_SD, "anchoring": [_ANCHORING]}
+
+    def departure_findings(self) -> list[str]:
+        return _shift_sentences(self.tables) + super().departure_findings()
+
+    def departure_methods(self, tempered: str) -> list[str]:
+        sd = self.constants["shift_sd"]
+        grouped = (
+            "; and that with one shift for each group" if "group_shifts" in self.tables else ""
+        )
+        return [
+            f"We compared accounts of the responses: the grammar as it is; its weights {tempered}; "
+            f"that with a Normal(0, {sd:g}) shift for each constraint{grouped}.",
+            *self.constants["anchoring"],
+            "The sampling figures are those of the account with a shift for each constraint.",
+        ]
+
+    def sections(self) -> list[Section]:
+        tables = self.tables
+        caption = "Each shift's mean and 95% interval. Right of 0 is over-learned."
+        picture = Drawing("shifts", caption)
+        parts: list[Part] = [_SHIFTS, picture, Table(tables["shifts"], "shifts")]
+        further = {
+            "group_shifts": "With one shift for each group",
+            "combinations": "The sums of shifts that the responses identify",
+        }
+        parts += [
+            Table(tables[name], name, text) for name, text in further.items() if name in tables
+        ]
+        evidence = Section("Evidence", [READING, Table(tables["comparison"])])
+        return [Section("Over- and under-learning", parts), evidence, *super().sections()]
+
+
+def _shift_sentences(tables: Mapping[str, pd.DataFrame]) -> list[str]:
+    shifts = tables["shifts"]
+    said = []
+    for label in ("over-learned", "under-learned"):
+        names = shifts["constraint"][shifts["verdict"] == label]
+        said.append(f"Clearly {label}: {listing(names) or 'none'}.")
+    if "combinations" in tables:
+        names = shifts["constraint"][shifts["identified"] == "in combination"]
+        said.append(
+            f"The responses identify the shifts of {listing(names)} only in sums (see "
+            "combinations.csv), so each one's own shift and verdict rest partly on the prior."
+        )
+    for row in tables.get("group_shifts", pd.DataFrame()).itertuples():
+        said.append(
+            f"The group '{row.group}' is shifted by {row.shift:.2f} (95% interval {row.low:.2f} to "
+            f"{row.high:.2f}): {row.verdict}."
+        )
+    return [*said, verdict(tables["comparison"], "responses")]
 
 
 class _Shifts(NamedTuple):
@@ -53,9 +138,9 @@ def wug_test(
     pooled: bool = False,
     observations: float | None = None,
     cells: str | None = None,
-    family: str | None = None,
+    family: FamilyLike | None = None,
     **options: Unpack[Sampling],
-) -> Prediction:
+) -> WugTest:
     """Find which constraints speakers weigh more, or less, than a lexicon's grammar does.
 
     A shift is measured from the grammar at the temperature that fits the median constraint. The
@@ -72,7 +157,7 @@ def wug_test(
         options: `seed`, `chains`, `draws`, `max_draws` and `sampler`, as for `sample`.
 
     Returns:
-        A `Prediction`, whose `summary()` has each constraint's `shift`, interval and `verdict`.
+        A `WugTest`, whose `summary()` has each constraint's `shift`, interval and `verdict`.
     """
     check_keywords(wug_test, options)
     grammar = as_fit(grammar, family)
@@ -97,7 +182,7 @@ def wug_test(
     seed = options.get("seed", 0)
 
     tables = {"shifts": grammar.summary()[["constraint", "weight"]].join(own)}
-    tables |= combination_tables(identify(contrasts(answers)), answers.constraints, shifts.shift)
+    tables |= combination_tables(identify(answers.contrasts()), answers.constraints, shifts.shift)
     if members:
         tables["group_shifts"] = _group_table(fits[GROUPED], members, model)
     tables["comparison"] = rank(evidences)
@@ -106,7 +191,7 @@ def wug_test(
     tables["parameters"] = _temperature_table(shifts, fits[TEMPERED])
     facts = data_facts(answers, model.variation) | found.facts
     tree = _with_shifts(description.model_tree(model, found, seed), shifts)
-    return Prediction({**model.settings(), **options}, facts, tables, tree)
+    return WugTest({**model.settings(), **options}, facts, tables, tree)
 
 
 def _weigh_accounts(

@@ -16,6 +16,7 @@ from bayesphon.tableaux.model.grammar import GrammarModel
 
 # A constraint is expected to be over- or under-learned by up to a few units of weight.
 SHIFT_SD = 2.0
+TEMPERATURE_SD = 1.0  # of its log
 
 
 @register_dataclass
@@ -67,7 +68,7 @@ class Departure:
 
     def sample(self) -> jax.Array:
         weights = numpyro.deterministic("grammar_weight", self.lexicon.sample())
-        temperature = numpyro.sample("temperature", dist.LogNormal(0.0, 1.0))
+        temperature = numpyro.sample("temperature", dist.LogNormal(0.0, TEMPERATURE_SD))
         weights = weights / jnp.where(self.tempered, temperature, 1.0)
         if self.members is not None:
             prior = dist.Normal(0.0, SHIFT_SD).expand([len(self.members)]).to_event(1)

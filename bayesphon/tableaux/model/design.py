@@ -14,7 +14,7 @@ from jax.tree_util import register_dataclass
 from bayesphon.kit.effects import contribution
 from bayesphon.kit.model import static
 from bayesphon.tableaux.indexing import first_of_each
-from bayesphon.tableaux.model.family import Family
+from bayesphon.tableaux.model.family import Family, Harmonic
 from bayesphon.tableaux.model.packing import Candidates
 
 _CELLS = 500_000  # rows times draws in one piece
@@ -63,6 +63,10 @@ class Design:
 
     def log_probabilities(self, parameters: Parameters) -> Any:
         """log P(outcome | input), with the parses of an outcome added."""
+        return self.candidates.outcomes.logsumexp(self.family.of_rows(self, parameters))
+
+    def harmonies(self, parameters: Parameters) -> Any:
+        """Each row's."""
         rows = self.rows
         penalty = self.candidates.penalties(parameters.weights)
         if parameters.slopes is not None:
@@ -71,11 +75,19 @@ class Design:
             penalty = penalty + self._deviation(deviations, level)
         if parameters.item_effects is not None:
             penalty = penalty - parameters.item_effects[rows.item_candidate]
-        return self.from_harmonies(-penalty)
+        return -penalty
+
+    def own_weights(self, parameters: Parameters) -> Any:
+        """[row, constraint] weights, or one row if all share them. The slopes must be none."""
+        weights = parameters.weights[None]
+        for deviations, level in zip(parameters.deviations, self.rows.levels, strict=False):
+            weights = weights + deviations[level]
+        return weights
 
     def from_harmonies(self, harmony: Any) -> Any:
-        """The same, from each row's harmony."""
-        parses = self.family.log_probabilities(self.candidates, harmony)
+        """The outcomes' log probabilities, from each row's harmony."""
+        assert isinstance(self.family, Harmonic)
+        parses = self.family.of_harmonies(self.candidates, harmony)
         return self.candidates.outcomes.logsumexp(parses)
 
     def bare(self) -> "Design":

@@ -13,16 +13,16 @@ from jax.tree_util import Partial
 from bayesphon.errors import InputError
 from bayesphon.files import Source
 from bayesphon.files.columns import as_list
+from bayesphon.inference.identification import Identification, identify
 from bayesphon.kit.effects import SPREAD_PRIOR
 from bayesphon.kit.model import Model
 from bayesphon.kit.priors import Prior, WeightPrior, bind
 from bayesphon.kit.priors.binding import Independent
 from bayesphon.tableaux.data import Tableaux
-from bayesphon.tableaux.identification import Identification, contrasts, identify
 from bayesphon.tableaux.model.blocks import Blocks
 from bayesphon.tableaux.model.counts import Counts
 from bayesphon.tableaux.model.design import Design, Parameters
-from bayesphon.tableaux.model.family import MAXENT, Family, as_family
+from bayesphon.tableaux.model.family import MAXENT, Family, FamilyLike, Harmonic, as_family
 from bayesphon.tableaux.model.infinity import escaping_terms
 from bayesphon.tableaux.model.layout import Layout
 from bayesphon.tableaux.model.speakers import SLOPE_SD, Speakers, site_labels
@@ -81,7 +81,7 @@ class GrammarModel:
         covariates: str | Sequence[str] = (),
         pooled: bool = False,
         observations: float | None = None,
-        family: str | Family = MAXENT.name,
+        family: FamilyLike = MAXENT.name,
         variation: Variation | None = None,
     ) -> None:
         by = as_list(by)
@@ -136,7 +136,7 @@ class GrammarModel:
     @cached_property
     def identification(self) -> Identification:
         """Which of the weights, and then the slopes, the data can tell apart."""
-        return identify(contrasts(self.tableaux, self.layout.terms()))
+        return identify(self.layout.contrasts())
 
     @cached_property
     def _speakers(self) -> Speakers:
@@ -186,7 +186,7 @@ class GrammarModel:
         model = _assemble(layout, weights, speakers, responses, used)
         # In the plainest models, a linear program can tell whether the optimum is finite.
         plain = self.variation.pooled and not self.tableaux.has_hidden
-        if plain and isinstance(weights, Independent):
+        if plain and isinstance(weights, Independent) and isinstance(self.family, Harmonic):
             return replace(model, escaping=partial(self._escaping, weights, counts, used))
         return model
 

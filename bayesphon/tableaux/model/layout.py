@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from bayesphon.errors import InputError, listing
 from bayesphon.tableaux.data import Levels, Tableaux
 from bayesphon.tableaux.indexing import distinct_rows, first_of_each, renumbered
 from bayesphon.tableaux.model.design import Design, Parameters, Rows
-from bayesphon.tableaux.model.family import MAXENT, Family
+from bayesphon.tableaux.model.family import MAXENT, Family, Harmonic
 from bayesphon.tableaux.model.packing import pack
 from bayesphon.tableaux.variation import Variation, slope_values
 
@@ -41,6 +42,11 @@ class Layout:
         variation: Variation = POOLED,
         family: Family = MAXENT,
     ) -> None:
+        if variation.slopes and not isinstance(family, Harmonic):
+            raise InputError(
+                f"Covariates change harmonies, which the family '{family.name}' does not have. "
+                "Leave them out, or give `log_probabilities` each label's own weights with `by`."
+            )
         self.tableaux = tableaux
         self.variation = variation
         coded = [_levels(tableaux, grouping.column) for grouping in variation.groupings]
@@ -91,21 +97,26 @@ class Layout:
     def checked(self) -> "Layout":
         """Itself, if its likelihood can be above 0."""
         if responses := self.impossible_responses():
+            title = self.design.family.described()["title"]
             raise InputError(
-                f"{self.tableaux.source}: {self.design.family.title} gives probability 0 to "
+                f"{self.tableaux.source}: {title} gives probability 0 to "
                 f"{listing(responses)}: under any weights a rival does at least as well. "
                 "So these data rule the family out as they stand. Add a constraint that favours "
                 "each such response, or leave it out if it is a slip, or use MaxEnt."
             )
         return self
 
-    def terms(self) -> np.ndarray:
-        """For each row of the tableaux, what the weights multiply and then what the slopes do."""
-        violations = self.tableaux.violations
-        if not self._moved:
-            return violations
-        slope_terms = self._covariates * violations[:, self._moved]
-        return np.hstack([violations, slope_terms])
+    def contrasts(self) -> np.ndarray:
+        """Cross-products of the weights and slopes, singular where a change does nothing."""
+        if not isinstance(self.design.family, Harmonic):
+            candidates: Any = self.design.candidates
+            totals = np.bincount(self.design.outcome_tableau, self.counts)
+            gradients = candidates.gradients()[totals[candidates.tableaux.index] > 0]
+            return np.einsum("rpi,rpj->ij", gradients, gradients)
+        terms = self.tableaux.violations
+        if self._moved:
+            terms = np.hstack([terms, self._covariates * terms[:, self._moved]])
+        return self.tableaux.contrasts(terms)
 
     def log_probabilities(
         self, parameters: Parameters, adjust: Adjustment | None = None

@@ -17,11 +17,10 @@ from jax.tree_util import register_dataclass
 
 from bayesphon import limits
 from bayesphon.tableaux.model.cones import Cone, Cones, axis_of, cone_of
-from bayesphon.tableaux.model.packing import Candidates, Runs
+from bayesphon.tableaux.model.packing import NEVER, Candidates, Runs
 
-_NEVER = -1000.0  # the log of a probability of 0: finite, so that a count of 0 can multiply it
 _LOGIT_PER_PROBIT = 1.8  # about the standard deviation of the logistic distribution
-_TITLE = "Noisy Harmonic Grammar"
+TITLE = "Noisy Harmonic Grammar"
 _REMEDY = "Keep fewer candidates in each tableau, or use MaxEnt."
 
 # Places in the list of log probabilities that sets of twins look theirs up in.
@@ -94,44 +93,34 @@ class _Hulls(Candidates):
 
     def part(self, rows: slice) -> Candidates:
         whole = len(self.twins[rows]) == len(self.twins)
-        return self if whole else _hulls(super().part(rows))
+        return self if whole else hulls(super().part(rows))
 
 
-@dataclass(frozen=True)
-class NoisyHG:
-    """Exact where two candidates can win, and with up to ten within 0.005."""
+def log_probabilities(candidates: Candidates, harmony: Any) -> Any:
+    assert isinstance(candidates, _Hulls)
+    xp: Any = jnp if isinstance(harmony, jax.Array) else np
+    together = candidates.sets.logsumexp(harmony[candidates.order])
+    # Twins differ in harmony only by their items' effects. They compete as one, at their mean.
+    log_sizes = candidates.log_sizes[:, None]
+    mean = together.reshape(len(together), -1) - log_sizes  # [set, draw]
 
-    name: str = "noisy-hg"
-    title: str = _TITLE
+    never = xp.full_like(mean[:1], NEVER)
+    always = xp.zeros_like(mean[:1])
+    by_place = [never, always]
+    for contests in candidates.contests:
+        own = mean[contests.own][..., None]
+        leads = own - mean[contests.rivals].mT  # [cone, draw, face]
+        by_place.append(contests.cones.log_probabilities(leads))
+    of_sets = xp.concat(by_place)[candidates.place].reshape(together.shape)
 
-    def prepared(self, candidates: Candidates) -> Candidates:
-        return _hulls(candidates)
-
-    def log_probabilities(self, candidates: Candidates, harmony: Any) -> Any:
-        assert isinstance(candidates, _Hulls)
-        xp: Any = jnp if isinstance(harmony, jax.Array) else np
-        together = candidates.sets.logsumexp(harmony[candidates.order])
-        # Twins differ in harmony only by their items' effects. They compete as one, at their mean.
-        log_sizes = candidates.log_sizes[:, None]
-        mean = together.reshape(len(together), -1) - log_sizes  # [set, draw]
-
-        never = xp.full_like(mean[:1], _NEVER)
-        always = xp.zeros_like(mean[:1])
-        by_place = [never, always]
-        for contests in candidates.contests:
-            own = mean[contests.own][..., None]
-            leads = own - mean[contests.rivals].mT  # [cone, draw, face]
-            by_place.append(contests.cones.log_probabilities(leads))
-        of_sets = xp.concat(by_place)[candidates.place].reshape(together.shape)
-
-        twins = candidates.twins
-        log_p = of_sets[twins] + (harmony - together[twins])
-        # The integrals are not exact, so each tableau's are made to add up to 1.
-        tableaux = candidates.tableaux
-        return log_p - tableaux.repeated(tableaux.logsumexp(log_p))
+    twins = candidates.twins
+    log_p = of_sets[twins] + (harmony - together[twins])
+    # The integrals are not exact, so each tableau's are made to add up to 1.
+    tableaux = candidates.tableaux
+    return log_p - tableaux.repeated(tableaux.logsumexp(log_p))
 
 
-def _hulls(candidates: Candidates) -> _Hulls:
+def hulls(candidates: Candidates) -> _Hulls:
     shapes = _shapes(candidates)
     set_counts = [shape.twins.max() + 1 for shape in shapes]
     *firsts, sets = np.cumsum([0, *set_counts]).tolist()  # each tableau's first set, and how many
@@ -175,14 +164,14 @@ def _shapes(candidates: Candidates) -> list[_Shape]:
     violations = np.asarray(candidates.violations, float)
     sizes = np.bincount(candidates.tableaux.index)
     largest = int(sizes.max())
-    limits.check_limit(_TITLE, "candidates in a tableau", largest, limits.NOISY_RIVALS, _REMEDY)
+    limits.check_limit(TITLE, "candidates in a tableau", largest, limits.NOISY_RIVALS, _REMEDY)
     shapes = []
     work = 0
     for start, size in zip(candidates.tableaux.starts, sizes, strict=True):
         shape = _shape(violations[start : start + size].tobytes(), size)
         shapes.append(shape)
         work += sum(cone.faces * cone.points for cone in shape.cones)
-        limits.check_limit(_TITLE, "terms or more to integrate", work, limits.NOISY_TERMS, _REMEDY)
+        limits.check_limit(TITLE, "terms or more to integrate", work, limits.NOISY_TERMS, _REMEDY)
     return shapes
 
 

@@ -19,6 +19,7 @@ _BLOCK_CELLS = 50_000  # how many of those bytes are widened at a time
 _BYTE_LIMIT = 128
 # Runs that all have one length, up to this, are added up column by column, which is quicker.
 _UNROLLED = 4
+NEVER = -1000.0  # the log of a probability of 0: finite, so that a count of 0 can multiply it
 
 
 @register_dataclass

@@ -61,7 +61,7 @@ class Pilot:
         groupings = len(design.rows.levels)
         self._deviations = [by_term(part) for part in parts[:groupings]]
         self._population = by_term(parts[groupings])
-        self._p = np.exp(MAXENT.log_probabilities(candidates, matrix @ mode))
+        self._p = np.exp(MAXENT.of_harmonies(candidates, matrix @ mode))
         self._expected = trials * self._p
         self._surplus = observed - self._expected
 
@@ -138,7 +138,7 @@ def _mode(
 
     def cost_and_gradient(z: np.ndarray) -> tuple[float, np.ndarray]:
         x = units * z
-        log_p = MAXENT.log_probabilities(candidates, matrix @ x)
+        log_p = MAXENT.of_harmonies(candidates, matrix @ x)
         cost = x @ x / 2 - observed @ log_p
         surplus = observed - trials * np.exp(log_p)
         gradient = x - surplus @ matrix

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
 
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.results.result import PREDICTION_DRAWS
@@ -29,7 +28,6 @@ class Fitted:
     labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     variation: Variation = POOLED
     family: Family = MAXENT
-    floor: np.ndarray | None = None  # in format 1, each group's weights were cut off here
 
     def layout(self, tableaux: Tableaux) -> Layout:
         return Layout(tableaux, self.variation, self.family)
@@ -54,7 +52,7 @@ class Fitted:
             levels = layout.levels[number]
             axis = numbered("group", number)
             spread = values[numbered("spread", number)]
-            weights = self._around(spread[:, None], noise(spread, len(levels)))
+            weights = self.around(spread[:, None], noise(spread, len(levels)))
             extend(numbered("group_weight", number), axis, levels, weights)
             if grouping.slopes:
                 slope_spread = values[numbered("slope_spread", number)]
@@ -77,14 +75,9 @@ class Fitted:
 
         return adjust
 
-    def _around(self, spread: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    def around(self, spread: np.ndarray, deviations: np.ndarray) -> np.ndarray:
         """New groups' [draw, level, constraint] weights, from normal deviations."""
-        population = self.values["weight"][:, None]
-        if self.floor is None:
-            return population + deviations
-        # Each deviation moves to the same quantile of the normal that is cut off at the floor.
-        kept = ndtr((population - self.floor) / spread)
-        return population - spread * ndtri(kept * ndtr(-deviations / spread))
+        return self.values["weight"][:, None] + deviations
 
 
 def predictions(

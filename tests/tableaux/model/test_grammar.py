@@ -12,9 +12,9 @@ from scipy import stats
 from scipy.special import expit, gammaln, log_expit
 
 import bayesphon as bp
+from bayesphon.inference.identification import identify, spelled
 from bayesphon.kit.effects import Effects, Guess
 from bayesphon.kit.responses.choices import log_rising
-from bayesphon.tableaux.identification import identify, spelled
 from bayesphon.tableaux.model.family import MaxEnt
 from tests.helpers import experiment, frame
 

@@ -1,13 +1,37 @@
-"""What the tables of an evaluation say."""
+"""What the tables of an evaluation say: in findings, in methods and in a report."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from bayesphon.results.prose import probability
+from bayesphon.results import Result
+from bayesphon.results.parts import Drawing, Part, Section, Table
+from bayesphon.results.prose import joined, probability
 
 GRAMMAR = "grammar"
+_MEASURES = {
+    "nats": "a word's mean cost in nats given its length",
+    "spearman": "the Spearman correlation with the ratings",
+    "auc": "the area under the ROC curve for legal against illegal words",
+}
+_MODELS = (
+    "The n-grams are over segments, with Kneser-Ney smoothing. Neighbours are the lexicon's words "
+    "that are one substitution, insertion or deletion away. Nats are a word's mean cost given its "
+    "length. Correlations and AUCs use the grammar's penalty, and the n-grams' log probability."
+)
+_INTERVALS = (
+    "The grammar and its baselines, with 95% bootstrap intervals over words. They take the grammar "
+    "and the lexicon as given."
+)
+_DIFFERENCES = (
+    "The grammar less each baseline, on the same resamples. Judge by these, not by overlapping "
+    "intervals."
+)
+BASELINE_CAPTIONS = {
+    "evaluation": "The grammar and its baselines, with bootstrap intervals.",
+    "differences": "The grammar less each baseline, on the same resamples.",
+}
 
 
 def evaluation_sentences(tables: Mapping[str, pd.DataFrame], words: str) -> list[str]:
@@ -66,3 +90,35 @@ def _subject(measure: str, words: str) -> str:
         return "Its Spearman correlation with the ratings"
     rivals = "all others" if measure == "auc" else repr(measure.removeprefix("auc_"))
     return f"Its AUC for legal words against {rivals}"
+
+
+def baseline_methods(result: Result) -> list[str]:
+    table = result.tables["evaluation"]
+    measures = joined([text for name, text in _MEASURES.items() if name in table])
+    has_judgements = "spearman" in table or "auc" in table
+    neighbours = ", and beside neighbourhood density" if has_judgements else ""
+    return [
+        "The grammar was set beside unigram, bigram and trigram models with interpolated "
+        f"Kneser–Ney smoothing{neighbours}, by {measures}.",
+        "The 95% intervals are by bootstrap over words, and take the grammar as given.",
+    ]
+
+
+def baseline_sections(result: Result) -> list[Section]:
+    parts: list[Part] = [
+        _MODELS,
+        Drawing("baselines", _INTERVALS),
+        Table(baseline_figures(result), "evaluation", "The figures"),
+        Table(result.tables["differences"], "differences", _DIFFERENCES),
+    ]
+    return [Section("Beside the baselines", parts)]
+
+
+def baseline_figures(result: Result) -> pd.DataFrame:
+    """A row for each `measure` and `model`, with `value`, `low` and `high`."""
+    table = result.tables["evaluation"]
+    parts = {}
+    for measure in result.tables["differences"]["measure"].unique():
+        own = table[["model", measure, f"{measure}_low", f"{measure}_high"]]
+        parts[measure] = own.set_axis(["model", "value", "low", "high"], axis=1)
+    return pd.concat(parts, names=["measure"]).reset_index(0).dropna(subset="value")

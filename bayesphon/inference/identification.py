@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesphon.inference.quadratic import spectrum
-from bayesphon.tableaux.data import Tableaux
-from bayesphon.tableaux.indexing import first_of_each
 
 _FLAT = 1e-9  # an eigenvalue of a matrix with a unit diagonal that is this small is rounding error
 _ZERO = 1e-6  # and so is such an entry of an eigenvector
@@ -21,16 +19,6 @@ class Identification(NamedTuple):
     @property
     def status(self) -> np.ndarray:
         return np.select([self.untested, self.confounded], ["not tested", "in combination"], "yes")
-
-
-def contrasts(tableaux: Tableaux, terms: np.ndarray | None = None) -> np.ndarray:
-    """The cross-products of [row, term] values' differences within the answered tableaux."""
-    terms = tableaux.violations if terms is None else terms
-    first = first_of_each(tableaux.tableau)[tableaux.tableau]
-    answered = tableaux.totals[tableaux.outcome] > 0
-    differences = terms - terms[first]
-    differences *= answered[:, None]
-    return differences.T @ differences
 
 
 def rank(products: np.ndarray) -> int:

@@ -9,7 +9,6 @@ from pathlib import Path
 from bayesphon.errors import InputError
 from bayesphon.paper import excel, latex, word
 from bayesphon.paper.paragraph import methods
-from bayesphon.paper.tables import paper_tables
 from bayesphon.report import Picture, page_for
 from bayesphon.results import Result
 from bayesphon.results.folder import check_unlocked, check_writable, visible_entries, write_folder
@@ -51,7 +50,7 @@ def export(
     progress.advance("drawing the figures")
     files = _figure_files(page_for(result).pictures())
     progress.advance("setting the tables")
-    tables = paper_tables(result)
+    tables = result.paper_tables()
     files["tables.tex"] = latex.document(tables).encode()
     files["tables.docx"] = word.document(tables)
     files["tables.xlsx"] = excel.workbook(tables)

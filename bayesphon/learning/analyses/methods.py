@@ -2,12 +2,14 @@
 
 from bayesphon.errors import counted
 from bayesphon.learning.analyses.findings import FREE_BIAS, fits, shared_parameters, two_figures
-from bayesphon.paper import grammars, words
-from bayesphon.paper.inference import estimation_sentences, evidence_sentences
-from bayesphon.paper.priors import prior_sentences
-from bayesphon.paper.wording import joined, label, labels
+from bayesphon.phonotactics.likelihood import GRAMMAR, MODEL
 from bayesphon.results import Result
+from bayesphon.results.comparison import sensitivity_methods
+from bayesphon.results.computation import estimation_sentences, evidence_sentences
+from bayesphon.results.prose import joined, label, labels
+from bayesphon.results.weights import prior_sentences
 from bayesphon.tableaux.analyses.agreement import pooling
+from bayesphon.tableaux.analyses.sentences import data_sentence, family_phrase
 
 
 def comparison(result: Result) -> list[str]:
@@ -18,12 +20,12 @@ def comparison(result: Result) -> list[str]:
         *_model(result),
     ]
     if result.facts["n"]:
-        said.append(grammars.data_sentence(result))
+        said.append(data_sentence(result))
     said += _variation(result) + estimation_sentences(result)
     medians = [name for name in ("exposure", "ratio") if _has(result, name)]
     if medians:
         said[-1] = f"{said[-1][:-1]}; for {joined(f'the {name}' for name in medians)}, medians."
-    said += evidence_sentences(result) + _check(result) + grammars.sensitivity(result)
+    said += evidence_sentences(result) + _check(result) + sensitivity_methods(result)
     if "apart" in result.tables:
         said.append("Evidences were also computed with conditions that shared only the prior.")
     return said
@@ -31,7 +33,7 @@ def comparison(result: Result) -> list[str]:
 
 def plan(result: Result) -> list[str]:
     settings = result.settings
-    said = [grammars.simulations_sentence(result), *_model(result)]
+    said = [simulations_sentence(result), *_model(result)]
     if not (settings["participant_sd"] or settings["item_sd"]):
         alike = "All participants and items were alike, and each evidence was the mean likelihood"
         return [*said, f"{alike} over draws from the prior."]
@@ -44,16 +46,29 @@ def plan(result: Result) -> list[str]:
     ]
 
 
+def simulations_sentence(result: Result) -> str:
+    """Of a plan."""
+    settings = result.settings
+    table = result.tables["plan"]
+    sizes = joined([str(size) for size in table["participants"].unique()])
+    return (
+        f"We simulated {counted(settings['simulations'], 'experiment')} under each of "
+        f"{labels(table['truth'].unique())}, for each number of participants in a condition "
+        f"({sizes}), with {counted(settings['trials'], 'trial')} of each test item (seed "
+        f"{settings['seed']})."
+    )
+
+
 def _model(result: Result) -> list[str]:
     settings = result.settings
     if "lexicon" in settings:
-        said = [f"The learner had {words.GRAMMAR}.", words.MODEL]
+        said = [f"The learner had {GRAMMAR}.", MODEL]
         if settings["experiment"]["answers"] != "choice":
             said.append(
                 "A tested word was normalised as a word of the training's lengths would be."
             )
     else:
-        said = [f"The learner had {grammars.family_phrase(result)}."]
+        said = [f"The learner had {family_phrase(result)}."]
     priors = result.tables["priors"]
     if "free_bias" in settings:
         priors = priors[priors["hypothesis"] != FREE_BIAS]
@@ -167,7 +182,7 @@ def _variation(result: Result) -> list[str]:
     jointly = ", and those of participants were jointly multivariate t" if len(terms) > 1 else ""
     return [
         *said,
-        f"The prior on each standard deviation was {result.settings['spread_prior']} variable"
+        f"The prior on each standard deviation was {result.constants['spread_prior']} variable"
         f"{jointly}.{apart}",
         "The deviations were integrated out by Laplace's approximation.",
     ]
