@@ -5,6 +5,14 @@ from .errors import (
     InfiniteOptimumError as InfiniteOptimumError,
     InputError as InputError,
 )
+from .framework.infer import infer as infer
+from .framework.result import ModelFit as ModelFit
+from .framework.speakers import (
+    log_probabilities as log_probabilities,
+    sample_effects as sample_effects,
+    sample_speakers as sample_speakers,
+)
+from .framework.weights import learned_weights as learned_weights, sample_weights as sample_weights
 from .inference import (
     Evidence as Evidence,
     Mode as Mode,
@@ -16,6 +24,18 @@ from .inference import (
 )
 from .kit.model import Model as Model
 from .kit.priors import Priors as Priors, normal as normal, read_priors as read_priors
+from .kit.responses import (
+    ChoiceOfTwo as ChoiceOfTwo,
+    Choices as Choices,
+    ContinuousRatings as ContinuousRatings,
+    Guessing as Guessing,
+    Observations as Observations,
+    OrderedRatings as OrderedRatings,
+    Rates as Rates,
+    Responses as Responses,
+    VaryingChoices as VaryingChoices,
+    YesNo as YesNo,
+)
 from .learning.analyses.compare import compare as compare
 from .learning.analyses.compare_words import (
     PhonotacticComparison as PhonotacticComparison,
@@ -32,7 +52,7 @@ from .perception.bias import (
     sigma_bias as sigma_bias,
 )
 from .perception.gcm import GCMFit as GCMFit, fit_gcm as fit_gcm
-from .perception.model import GCM as GCM
+from .perception.model import GCM as GCM, ConfusionCounts as ConfusionCounts
 from .perception.read import read_confusions as read_confusions, read_stimuli as read_stimuli
 from .phonotactics.analyses.chart import ChartResult as ChartResult, make_chart as make_chart
 from .phonotactics.analyses.evaluate import Evaluation as Evaluation, evaluate as evaluate
@@ -55,6 +75,7 @@ from .phonotactics.analyses.syllabify import Syllables as Syllables, syllabify a
 from .phonotactics.analyses.weigh import weigh as weigh
 from .phonotactics.chart import Chart as Chart
 from .phonotactics.grammar import Constraint as Constraint, Grammar as Grammar
+from .phonotactics.likelihood import WordCounts as WordCounts
 from .phonotactics.read.charts import read_features as read_features
 from .phonotactics.read.grammars import read_grammar as read_grammar, read_groups as read_groups
 from .phonotactics.words import read_lexicon as read_lexicon
@@ -62,6 +83,7 @@ from .ratings.fit import fit_ratings as fit_ratings
 from .ratings.result import RatingsFit as RatingsFit
 from .results import Result as Result
 from .results.comparison import Comparison as Comparison
+from .results.models import ModelComparison as ModelComparison
 from .runtime.progress import watch as watch
 from .saving import check_folder as check_folder, load as load, save as save
 from .tableaux.analyses.compare import TableauxComparison as TableauxComparison

@@ -10,21 +10,23 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from bayesphon.learning.analyses.methods import simulations_sentence
 from bayesphon.learning.analyses.plan import Plan
 from bayesphon.learning.analyses.result import ExperimentComparison, by_condition
 from bayesphon.results.comparison import sensitivity_sentences, verdict
-from bayesphon.results.parts import Part
+from bayesphon.results.parts import PaperTable, Part
 from bayesphon.results.prose import label
-from bayesphon.results.result import PREDICTION_DRAWS
+from bayesphon.results.result import CLASSES, PREDICTION_DRAWS
 from bayesphon.results.weights import prior_sentences
 from bayesphon.tableaux.analyses import sentences
 from bayesphon.tableaux.analyses.agreement import agreement, pooled
 from bayesphon.tableaux.analyses.compare import TableauxComparison
 from bayesphon.tableaux.analyses.fit import Fit
+from bayesphon.tableaux.analyses.predict import Prediction
+from bayesphon.tableaux.analyses.result import TableauxAnalysis
+from bayesphon.tableaux.analyses.wug import WugTest
 from bayesphon.tableaux.model.prediction import Fitted
 
 Fields = dict[str, Any]  # of a `Result`
@@ -117,9 +119,10 @@ def lift(version: int, kind: str, fields: Fields) -> str:
         "search_sigma": settings.get("sigma"),
     }
     name = _class_name(kind, fields)
-    if version == 1 and name != "Result":
-        _lift_first(kind, fields)
-    return name
+    if version > 1:
+        return name
+    _lift_first(kind, fields)
+    return f"First{name}" if (kind, f"First{name}") in CLASSES else name
 
 
 def _class_name(kind: str, fields: Fields) -> str:
@@ -152,6 +155,8 @@ def _lift_first(kind: str, fields: Fields) -> None:
         diverged = int(tables["diagnostics"]["divergences"].sum())
     if diverged:
         constants["divergences"] = f"Of the kept draws, {diverged:,} diverged."
+    if "lowest_weights" in settings:
+        constants["lowest_weights"] = settings.pop("lowest_weights")
     if kind == "plan":
         settings |= {"participant_sd": 0.0, "item_sd": 0.0}
     if kind not in _OF_TABLEAUX:
@@ -177,20 +182,45 @@ def _lift_first(kind: str, fields: Fields) -> None:
         factor = tables["needed"]["log_bayes_factor"]
         verdicts = np.select([factor > 3, factor < -1], ["needed", "better left out"], "unclear")
         tables["needed"]["verdict"] = verdicts
-    if "predictions" in tables:  # with no violations, this is all that a paper can have
-        tables["observed_and_predicted"] = _shares(tables["predictions"])
 
 
-def _shares(predictions: pd.DataFrame) -> pd.DataFrame:
-    if predictions["observed"].isna().all():
-        shares = predictions.drop(columns=["frequency", "observed"], errors="ignore")
-    elif "hypothesis" in predictions:
-        each = predictions.groupby("hypothesis", sort=False)
-        shares = each.apply(pooled, "input", include_groups=False).reset_index(0)
-    else:
-        shares = pooled(predictions, "input")
-    shares = shares.drop(columns=["pooled_by", "group"], errors="ignore")
-    return shares.rename(columns={"label": "input"}).reset_index(drop=True)
+class _WithoutViolations(TableauxAnalysis):
+    """Format 1 kept none, so a paper has the shares in place of tableaux."""
+
+    def paper_tables(self) -> list[PaperTable]:
+        if "pooled_tableaux" in self.tables:
+            return super().paper_tables()
+        predictions = self.tables["predictions"]
+        if predictions["observed"].isna().all():
+            shares = predictions.drop(columns=["frequency", "observed"], errors="ignore")
+        elif "hypothesis" in predictions:
+            each = predictions.groupby("hypothesis", sort=False)
+            shares = each.apply(pooled, "input", include_groups=False).reset_index(0)
+        else:
+            shares = pooled(predictions, "input")
+        shares = shares.drop(columns=["pooled_by", "group"], errors="ignore")
+        caption = (
+            "Observed and predicted shares. This result was saved without its violations, so fit "
+            "it again for whole tableaux."
+        )
+        shown = PaperTable("tableaux", caption, shares.rename(columns={"label": "input"}))
+        return [*super().paper_tables(), shown]
+
+
+class FirstFit(Fit, _WithoutViolations):
+    pass
+
+
+class FirstPrediction(Prediction, _WithoutViolations):
+    pass
+
+
+class FirstWugTest(WugTest, _WithoutViolations):
+    pass
+
+
+class FirstTableauxComparison(TableauxComparison, _WithoutViolations):
+    pass
 
 
 @dataclass(frozen=True)
@@ -204,11 +234,11 @@ class _Truncated(Fitted):
         return population - spread * ndtri(kept * ndtr(-deviations / spread))
 
 
-class TruncatedFit(Fit):
+class TruncatedFit(FirstFit):
     """In format 1, each group's weights were cut off at the population's bounds."""
 
     def fitted(self, group: str = "posterior", most: int | None = PREDICTION_DRAWS) -> Fitted:
-        lowest = self.settings["lowest_weights"]
+        lowest = self.constants["lowest_weights"]
         floor = np.array([-np.inf if bound is None else bound for bound in lowest])
         return _Truncated(**vars(super().fitted(group, most)), floor=floor)
 
@@ -220,7 +250,7 @@ class TruncatedFit(Fit):
         ]
 
 
-class EarlyExperiment(TableauxComparison):
+class EarlyExperiment(FirstTableauxComparison):
     """A learning experiment whose conditions shared no exposure, guessing or noise."""
 
     captions: ClassVar[Mapping[str, str]] = ExperimentComparison.captions

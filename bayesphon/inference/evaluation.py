@@ -7,9 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
+from jax.tree_util import Partial
 
 from bayesphon.inference.space import Space, run_model
-from bayesphon.inference.trace import StableNormals, reported, steps_of, tracing
+from bayesphon.inference.trace import StableNormals, is_latent, reported, steps_of, tracing
 from bayesphon.kit.model import running_forwards
 from bayesphon.runtime.compiling import compiled, compiled_hastily, compiled_thoroughly
 from bayesphon.runtime.threads import in_chunks
@@ -28,6 +29,7 @@ _FACTORISATIONS = frozenset(  # the names of JAX's primitives
         "eigh",
     ]
 )
+_PRIOR_CELLS = 2_000_000  # coordinates times draws in one call
 
 
 class Evaluation(NamedTuple):
@@ -52,6 +54,42 @@ def site_values(space: Space, xs: np.ndarray) -> dict[str, np.ndarray]:
 def log_densities(space: Space, xs: np.ndarray) -> np.ndarray:
     """The log densities alone."""
     return in_chunks(lambda chunk: _evaluate(space, chunk).log_density, xs, size=space.batch)
+
+
+def read_traces(space: Space, read: Callable[..., Any], xs: np.ndarray, keys: np.ndarray) -> Any:
+    """`read(trace, key)` at each point, along a first axis."""
+    return in_chunks(lambda *chunk: _read(space, Partial(read), *chunk), xs, keys, size=space.batch)
+
+
+def log_priors(space: Space, xs: np.ndarray) -> dict[str, np.ndarray]:
+    """Each latent site's log prior, with any factor that is named as its `_prior`.
+
+    Effects are left out, as power-scaling asks: their prior is part of the model's structure.
+    """
+    size = min(len(xs), max(_PRIOR_CELLS // space.size, 1))
+    return in_chunks(lambda chunk: _log_priors(space, chunk), xs, size=size)
+
+
+@compiled
+def _read(space: Space, read: Callable[..., Any], xs: jax.Array, keys: jax.Array) -> Any:
+    def at_point(point: tuple[jax.Array, jax.Array]) -> Any:
+        with tracing():
+            return read(run_model(space, point[0]).trace, point[1])
+
+    return jax.lax.map(at_point, (xs, keys))
+
+
+@compiled_hastily
+def _log_priors(space: Space, xs: jax.Array) -> dict[str, jax.Array]:
+    def at_point(x: jax.Array) -> dict[str, jax.Array]:
+        _, trace, terms = run_model(space, x)
+        return {
+            name: terms[name] + terms.get(f"{name}_prior", 0.0)
+            for name, message in trace.items()
+            if is_latent(message) and not message["infer"].get("effects")
+        }
+
+    return jax.lax.map(at_point, xs)
 
 
 @compiled_hastily
@@ -87,7 +125,7 @@ def _evaluation(space: Space, xs: jax.Array) -> Evaluation:
 
     @jax.jit
     def at_point(x: jax.Array) -> Evaluation:
-        log_density, trace = run_model(space, x)
+        log_density, trace, _ = run_model(space, x)
         log_density = jnp.where(jnp.isnan(log_density), -jnp.inf, log_density)
         return Evaluation(log_density, reported(trace))
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayesphon.errors import ConvergenceError, InputError, check_choice
-from bayesphon.inference.evaluation import evaluate, prior_draws
+from bayesphon.inference.evaluation import evaluate, log_priors, prior_draws
 from bayesphon.inference.evidence.bridge import MAX_ERROR
 from bayesphon.inference.evidence.ranking import Evidence
 from bayesphon.inference.evidence.reweighting import evidence_ratio, marginal_density
@@ -187,21 +187,41 @@ class Posterior:
         draws = jax.device_get(prior_draws(fn, keys))
         return {name: value[None] for name, value in draws.items()}
 
+    @float64
+    def log_prior(self) -> dict[str, np.ndarray]:
+        """Each parameter's log prior density, as [chain, draw]. Effects are left out."""
+        xs = self._run.sample.x
+        found = log_priors(self._space, xs.reshape(-1, xs.shape[-1]))
+        names = {name: name if name[1:] in found else name.removeprefix("_") for name in found}
+        return {names[name]: values.reshape(xs.shape[:2]) for name, values in found.items()}
+
+    def points(self, step: int = 1) -> tuple[Space, np.ndarray]:
+        """The sampler's coordinates, and every so many draws in them with the chains end to end."""
+        xs = self._run.sample.x[:, ::step]
+        return self._space, xs.reshape(-1, xs.shape[-1])
+
     def to_datatree(self) -> "DataTree":
-        """The groups `posterior`, `prior` and `sample_stats`, labelled for ArviZ."""
-        with ThreadPoolExecutor(1) as pool:
-            prior = pool.submit(self.prior)  # drawn during the import
+        """The groups `posterior`, `prior`, `log_prior` and `sample_stats`, labelled for ArviZ."""
+        with ThreadPoolExecutor(2) as pool:
+            prior, log_prior = pool.submit(self.prior), pool.submit(self.log_prior)
             from arviz_base import from_dict  # slow to import, and MAP fits do without it
+            from xarray import Dataset
 
         log_density = self._run.sample.log_density
         diverging = np.zeros(log_density.shape, bool)
         stats = {"lp": log_density, "diverging": diverging, **self._run.statistics}
         groups = {"posterior": self.values, "prior": prior.result(), "sample_stats": stats}
-        return from_dict(
-            {name: group for name, group in groups.items() if group},
-            dims={name: list(axes) for name, axes in self.model.dims.items()},
+        tree = from_dict(
+            {name: _for_xarray(group) for name, group in groups.items() if group},
+            dims=_for_xarray({name: list(axes) for name, axes in self.model.dims.items()}),
             coords={name: list(labels) for name, labels in self.model.coords.items()},
         )
+        axes = {axis: tree["posterior"][axis].to_numpy() for axis in ("chain", "draw")}
+        densities = _for_xarray(log_prior.result())
+        tree["log_prior"] = Dataset(
+            {name: (tuple(axes), one) for name, one in densities.items()}, axes
+        )
+        return tree
 
 
 @float64
@@ -323,3 +343,8 @@ def _length(space: Space, chains: int, draws: int | None, max_draws: int) -> Len
         usual = _DRAWS if space.size < _MANY_PARAMETERS else _DRAWS_FOR_MANY
         draws = min(usual, max_draws)
     return Length(chains, least=draws, most=max(max_draws, draws))
+
+
+def _for_xarray(sites: dict[str, Any]) -> dict[str, Any]:
+    """NumPyro's `scope` puts a slash in a name, which a tree would take for a path."""
+    return {name.replace("/", "."): value for name, value in sites.items()}

@@ -17,6 +17,7 @@ from bayesphon.inference.space import Site, Space, energy_and_gradient
 from bayesphon.inference.trace import Message, bounds_of, box_of, steps_of, trace_with, tracing
 from bayesphon.kit.distributions import unwrap
 from bayesphon.kit.model import Model, as_argument, fingerprint
+from bayesphon.kit.responses import Responses
 from bayesphon.runtime.compiling import compiled_hastily, make_room
 
 # In a model with more parameters than this, a site with that many is taken for effects unless it
@@ -199,6 +200,9 @@ def _probe(fn: Callable[[], Any], fill: float) -> _Probed:
 
     with tracing():
         trace = trace_with(fn, value_of)
+        for message in trace.values():
+            if isinstance(message.get("fn"), Responses):  # so that the program has its work too
+                message["fn"].log_prob(message["value"])
     samples = [message for message in trace.values() if message["type"] == "sample"]
     largest = max((np.size(message["value"]) for message in samples), default=0)
     return _Probed(tuple(sites), jnp.concatenate(lowers), jnp.concatenate(uppers), largest)

@@ -147,12 +147,14 @@ class ModelRun(NamedTuple):
 
     log_density: jax.Array
     trace: Trace
+    by_site: dict[str, jax.Array]  # what each adds to the density, without any Jacobian
 
 
 def run_model(space: Space, x: jax.Array) -> ModelRun:
     """Run the model with its latent sites taken from `x`."""
     layout = {site.name: site for site in space.sites}
     terms = []
+    by_site = {}
 
     def value_of(message: Message) -> jax.Array:
         site = layout[message["name"]]
@@ -168,11 +170,12 @@ def run_model(space: Space, x: jax.Array) -> ModelRun:
                 continue
             distribution = message["fn"]
             scale = 1.0 if message["scale"] is None else message["scale"]
-            terms.append(jnp.sum(scale * distribution.log_prob(message["value"])))
+            by_site[message["name"]] = jnp.sum(scale * distribution.log_prob(message["value"]))
+            terms.append(by_site[message["name"]])
             if message["is_observed"]:
                 possible = jnp.all(is_possible(distribution, message["value"]))
                 terms.append(jnp.where(possible, 0.0, -jnp.inf))
-    return ModelRun(jnp.asarray(sum(terms)), trace)
+    return ModelRun(jnp.asarray(sum(terms)), trace, by_site)
 
 
 def _constrained(

@@ -13,6 +13,8 @@ import numpyro.distributions as dist
 from numpyro.distributions import constraints
 
 from bayesphon.kit.distributions import as_weight_normal, unwrap
+from bayesphon.kit.misuse import explained
+from bayesphon.kit.model import own_precision
 
 Message = dict[str, Any]  # what NumPyro records of one site
 Trace = dict[str, Message]  # by the sites' names
@@ -24,7 +26,7 @@ _TRACING = threading.RLock()  # NumPyro keeps its handlers on one global stack
 def tracing() -> Iterator[None]:
     """The setting in which every model is run: one thread at a time, and without validation."""
     # With validation on, NumPyro gives an open bound such as HalfNormal's 0 a density of zero.
-    with _TRACING, numpyro.validation_enabled(False):
+    with _TRACING, numpyro.validation_enabled(False), own_precision(), explained("The model"):
         yield
 
 

@@ -5,7 +5,9 @@ sampled in coordinates that would be standard normals under a guess at each leve
 whatever the spreads. The guess affects only how quickly the chains mix.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -53,7 +55,7 @@ class _Axis(NamedTuple):
     """One axis of every level. In `lax.scan`, each field has a further first dimension of axes."""
 
     direction: Any  # [term, level]
-    raw: Any  # [level]
+    given: Any  # [level]
     information: Any  # [level]
     score: Any  # [level]
 
@@ -66,8 +68,27 @@ class _SoFar(NamedTuple):
 
 
 class _Standardised(NamedTuple):
-    z: jax.Array  # a deviation in units of its prior sd
+    raw: jax.Array  # a deviation in units of its guessed posterior
+    z: jax.Array  # and of its prior sd
     log_stretch: jax.Array  # the log of the prior sd over the guessed posterior sd
+
+
+Conversion = Callable[[jax.Array, jax.Array, Any, Any], _Standardised]  # from one unit to both
+
+
+class _Coordinates(dist.Independent):
+    """The standard normal density, which a factor makes into the prior's. Draws are the prior's."""
+
+    pytree_aux_fields = ("_raw_of",)
+
+    def __init__(self, shape: tuple[int, ...], raw_of: Callable[[jax.Array], jax.Array]) -> None:
+        self._raw_of = raw_of
+        super().__init__(dist.Normal().expand(shape), len(shape))
+
+    def sample(self, key: jax.Array, sample_shape: tuple[int, ...] = ()) -> jax.Array:
+        return jnp.vectorize(self._raw_of, signature="(l,t)->(l,t)")(
+            super().sample(key, sample_shape)
+        )
 
 
 @register_dataclass
@@ -112,46 +133,50 @@ class Effects:
     def sample(self, population: jax.Array | None = None) -> Deviations:
         """Inside a NumPyro model, given the sources of any drift. The caller reports the result."""
         spread = sample_spreads(self.name, len(self.scale))
-        standard = dist.Normal().expand(self.score.shape).to_event(2)
-        raw = numpyro.sample(f"_{self.name}", standard, infer={"effects": True})
-        if drawing_from_prior():  # where the factor below would count for nothing
-            return Deviations(spread * self.scale, raw * spread * self.scale)
+        site = partial(numpyro.sample, f"_{self.name}", infer={"effects": True})
+        if drawing_from_prior():  # which is quicker to compile
+            z = site(dist.Normal().expand(self.score.shape).to_event(2))
+            return Deviations(spread * self.scale, z * spread * self.scale)
         score = self.score
         if self.drift is not None and population is not None:
             score = score - self.drift @ population
-        if self.axes is None:
-            z, log_stretch = _standardised(raw, spread, self.information, score)
-            values = spread * z
-        else:
-            (z, log_stretch), values = self._along_axes(self.axes, score, raw, spread)
+
+        def raw_of(z: jax.Array) -> jax.Array:
+            return self._converted(z, spread, score, _unstandardised)[0].raw
+
+        raw = site(_Coordinates(self.score.shape, raw_of))
+        (_, z, log_stretch), values = self._converted(raw, spread, score, _standardised)
         # It is z that has the standard normal prior.
         correction = (raw**2 - z**2) / 2 - log_stretch
         numpyro.factor(f"_{self.name}_prior", jnp.sum(correction))
         return Deviations(spread * self.scale, values * self.scale)
 
-    def _along_axes(
-        self, axes: np.ndarray, score: Any, raw: jax.Array, spread: jax.Array
+    def _converted(
+        self, given: jax.Array, spread: jax.Array, score: Any, convert: Conversion
     ) -> tuple[_Standardised, jax.Array]:
-        """The deviations as [level, axis] in standard units, and as [level, term].
+        """The deviations as [level, axis] in both units, and as [level, term].
 
-        The axes are taken in turn, each given those before it. That makes a Cholesky factor of
+        Any axes are taken in turn, each given those before it. That makes a Cholesky factor of
         their prior, by Gram-Schmidt.
         """
-        levels, terms = raw.shape
+        if self.axes is None:
+            both = convert(given, spread, self.information, score)
+            return both, spread * both.z
+        levels, terms = given.shape
         root = jnp.broadcast_to(jnp.diag(spread)[..., None], (terms, terms, levels))
-        every_axis = _Axis(jnp.moveaxis(axes, 0, -1), raw.T, self.information.T, score.T)
+        every_axis = _Axis(jnp.moveaxis(self.axes, 0, -1), given.T, self.information.T, score.T)
         start = _SoFar(root, jnp.zeros((terms, levels)))
-        end, by_axis = jax.lax.scan(_take_axis, start, every_axis)
-        return _Standardised(by_axis.z.T, by_axis.log_stretch.T), end.values.T
+        end, by_axis = jax.lax.scan(partial(_take_axis, convert), start, every_axis)
+        return _Standardised(*(part.T for part in by_axis)), end.values.T
 
 
-def _take_axis(so_far: _SoFar, axis: _Axis) -> tuple[_SoFar, _Standardised]:
+def _take_axis(convert: Conversion, so_far: _SoFar, axis: _Axis) -> tuple[_SoFar, _Standardised]:
     along = jnp.sum(axis.direction[:, None] * so_far.root, axis=0)  # [source, level]
     sd = jnp.sqrt(jnp.sum(along**2, axis=0))
     loading = jnp.sum(so_far.root * along / sd, axis=1)  # [term, level]
     already = jnp.sum(axis.direction * so_far.values, axis=0)
     score = axis.score - axis.information * already
-    standardised = _standardised(axis.raw, sd, axis.information, score)
+    standardised = convert(axis.given, sd, axis.information, score)
     root = so_far.root - loading[:, None] * along / sd
     values = so_far.values + loading * standardised.z
     return _SoFar(root, values), standardised
@@ -162,7 +187,13 @@ def _standardised(raw: jax.Array, sd: jax.Array, information: Any, score: Any) -
     precision = 1 + sd**2 * information
     mean = sd * score / precision
     z = mean + raw * jax.lax.rsqrt(precision)
-    return _Standardised(z, log_stretch=jnp.log(precision) / 2)
+    return _Standardised(raw, z, log_stretch=jnp.log(precision) / 2)
+
+
+def _unstandardised(z: jax.Array, sd: jax.Array, information: Any, score: Any) -> _Standardised:
+    """From one in units of its prior sd."""
+    _, mean, log_stretch = _standardised(jnp.zeros_like(z), sd, information, score)
+    return _Standardised((z - mean) * jnp.exp(log_stretch), z, log_stretch)
 
 
 def guess_from(

@@ -43,7 +43,7 @@ def explained(whose: str) -> Iterator[None]:
         yield
     except BayesphonError:
         raise
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, AssertionError) as error:
         remedy = _remedy(error)
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if not frame.filename.startswith((*_LIBRARIES, "<frozen"))]
@@ -59,6 +59,8 @@ def _remedy(error: BaseException) -> str | None:
         if isinstance(error, kind) or isinstance(error.__cause__, kind):
             return remedy
     first_line = str(error).partition("\n")[0].rstrip(".")
+    if "unique names" in first_line:
+        return f"uses a site's name twice ({first_line}). Give each its own, as with name=."
     if _SHAPES.search(first_line):
         return (
             f"combines arrays whose shapes do not fit ({first_line}). Weights have one entry for "

@@ -10,6 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import jax
 import numpy as np
+from jax._src import dtypes
 from jax.tree_util import Partial
 
 P = ParamSpec("P")
@@ -17,6 +18,7 @@ T = TypeVar("T")
 _FINGERPRINT_DIGITS = 16
 
 _forwards = ContextVar("forwards", default=False)
+_REMEMBERED = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +81,31 @@ def as_argument(fn: Callable[..., T]) -> Callable[..., T]:
     """Make a function passable to `jax.jit`.
 
     A plain function may read variables that have changed since it was last compiled, so it gets a
-    new identity.
+    new identity. So do a `Partial`'s arrays, for the reason that `own_precision` gives.
     """
-    return fn if isinstance(fn, Partial) else Partial(lambda *args: fn(*args))
+    if isinstance(fn, Partial):
+        return jax.tree.map(_anew, fn)
+    return Partial(lambda *args: fn(*args))
+
+
+@contextmanager
+def own_precision() -> Iterator[None]:
+    """Keep the enclosed tracing from sharing its conversions of NumPy arrays with anyone else's.
+
+    JAX remembers what it converted an array to, by the array's identity and whatever the precision
+    in force. So data that NumPyro's own samplers had seen in 32 bits would crash us in 64, and the
+    other way round. A view has an identity of its own.
+    """
+    convert = getattr(dtypes, "canonicalize_value", _anew)
+    vars(dtypes)["canonicalize_value"] = lambda value: convert(_anew(value))
+    try:
+        yield
+    finally:
+        vars(dtypes)["canonicalize_value"] = convert
+
+
+def _anew(value: Any) -> Any:
+    return value.view() if type(value) is np.ndarray else value
 
 
 def fingerprint(*parts: object) -> str:
@@ -124,3 +148,30 @@ def drawing_from_prior() -> bool:
 def static() -> Any:
     """A dataclass field that JAX treats as structure, not as data."""
     return field(metadata={"static": True})
+
+
+def remembered(function: Callable[..., T]) -> Callable[..., T]:
+    """Work out once what a part needs of its data, since a model is run many times.
+
+    Texts, numbers and tuples are known by their value, and all else by its identity.
+    """
+
+    @functools.lru_cache(_REMEMBERED)
+    def by_key(*keys: Any) -> T:
+        with jax.core.eval_context():  # it may be called while a model is traced
+            return function(*(key.value if isinstance(key, _Identity) else key for key in keys))
+
+    @functools.wraps(function)
+    def remembering(*args: Any) -> T:
+        by_value = str | int | tuple | None
+        return by_key(
+            *(arg if isinstance(arg, by_value) else _Identity(id(arg), arg) for arg in args)
+        )
+
+    return remembering
+
+
+@dataclass(frozen=True)
+class _Identity:
+    number: int
+    value: Any = field(compare=False)  # held, so that nothing else can get its number

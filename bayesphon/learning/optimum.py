@@ -103,7 +103,14 @@ def learn(problem: Problem, start: jax.Array) -> jax.Array:
 
 
 def _unfinished(search: _Search) -> jax.Array:
-    return search.gain > _TOLERANCE * (1 + _PER_NAT * search.objective)
+    return search.gain > _TOLERANCE * (1 + _PER_NAT * search.objective) * _coarseness(
+        search.objective
+    )
+
+
+def _coarseness(value: jax.Array) -> float:
+    """A factor on the tolerances. NumPyro's own samplers run in single precision."""
+    return 1.0 if value.dtype == jnp.float64 else 3e3
 
 
 @jax.jit
@@ -151,7 +158,8 @@ def _line_search(problem: Problem, search: _Search, gradient: jax.Array, step: j
 
     def too_long(trial: _Trial) -> jax.Array:
         promised = jnp.minimum(gradient @ (trial.weights - search.weights), 0)
-        ceiling = search.objective + _SUFFICIENT * promised + _ROUNDING * (1 + search.objective)
+        rounding = _ROUNDING * _coarseness(promised) ** 2 * (1 + search.objective)
+        ceiling = search.objective + _SUFFICIENT * promised + rounding
         low_enough = trial.objective <= ceiling  # false for NaN
         return ~low_enough & (trial.length > _SHORTEST)
 

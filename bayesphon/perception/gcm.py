@@ -12,7 +12,7 @@ from bayesphon.inference import Sampling
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.kit.priors import Priors
 from bayesphon.perception.bias import Change, Changes, least_similar, mean_bias, sigma_bias
-from bayesphon.perception.model import GCM
+from bayesphon.perception.model import GCM, ConfusionCounts
 from bayesphon.results.comparison import PRIORS
 from bayesphon.results.computation import (
     PARAMETERS,
@@ -22,7 +22,7 @@ from bayesphon.results.computation import (
 )
 from bayesphon.results.estimate import Estimate, check_keywords, estimate
 from bayesphon.results.parts import INTERVALS, Drawing, Section, Table
-from bayesphon.results.pointwise import Pointwise, Values, add_pointwise
+from bayesphon.results.pointwise import Pointwise, Values, add_pointwise, whole_if_so
 from bayesphon.results.prose import joined, label
 from bayesphon.tableaux.analyses.tableaux import TableauxResult
 from bayesphon.tableaux.forms.pmap import FORBIDS, FORCES, Matched, match_stimuli
@@ -206,7 +206,7 @@ def fit_gcm(
     facts |= found.facts
     tree = found.tree()
     if tree is not None:
-        add_pointwise(tree, _pointwise(gcm), options.get("seed", 0))
+        add_pointwise(tree, [_pointwise(gcm)], options.get("seed", 0))
     return GCMFit(_settings(gcm, method, options), facts, tables, tree)
 
 
@@ -229,9 +229,8 @@ def _similarities_table(gcm: GCM, pairs: pd.MultiIndex, found: Estimate) -> pd.D
     estimates = found.site("similarity", "similarity").filter(["similarity", "low", "high"])
     table = pairs.to_frame(index=False).join(estimates)
 
-    offered = gcm.offered()
-    rates = np.where(offered, _choice_rates(found.values["similarity"], offered), np.nan)
-    predicted = rates.reshape(len(rates), -1)  # [draw, pair]
+    shares = _answers(gcm, found.values["similarity"]).shares  # [draw, pair]
+    predicted = np.where(gcm.square.offered.ravel(), shares, np.nan)
     table["predicted"] = predicted.mean(axis=0)
     if len(predicted) > 1:
         table["predicted_low"], table["predicted_high"] = np.quantile(predicted, INTERVAL, axis=0)
@@ -244,11 +243,8 @@ def _similarities_table(gcm: GCM, pairs: pd.MultiIndex, found: Estimate) -> pd.D
     return table
 
 
-def _choice_rates(similarity: np.ndarray, offered: np.ndarray) -> np.ndarray:
-    """Each response's share of the similarities on offer, as [draw, stimulus, response]."""
-    rates = similarity * offered
-    rates /= rates.sum(axis=2, keepdims=True)
-    return rates
+def _answers(gcm: GCM, similarity: np.ndarray) -> ConfusionCounts:
+    return ConfusionCounts(gcm.square, np.log(np.maximum(similarity, np.finfo(float).tiny)))
 
 
 def _settings(gcm: GCM, method: str, options: Sampling) -> dict[str, Any]:
@@ -266,17 +262,11 @@ def _settings(gcm: GCM, method: str, options: Sampling) -> dict[str, Any]:
 
 def _pointwise(gcm: GCM) -> Pointwise:
     """Each stimulus' log-likelihood, and replications of its confusions."""
-    counts = np.nan_to_num(gcm.counts)
-    trials = counts.sum(axis=1).round().astype(int)
-    stimulus, response = np.nonzero(~np.isnan(gcm.counts))  # of each cell that has a count
-    tested = np.unique(stimulus)
+    counts = gcm.square.frequency
 
     def evaluate(values: Values, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        rates = _choice_rates(values["similarity"], gcm.offered())
-        replicated = rng.multinomial(trials, rates)
-        log_likelihood = xlogy(counts, rates).sum(axis=2)  # [draw, stimulus]
-        return log_likelihood[:, tested].T, replicated[:, stimulus, response].T
+        answers = _answers(gcm, values["similarity"])
+        return answers.pointwise(counts), answers.replicate(rng)
 
-    items = np.array(gcm.items)
-    labels = {"heard": items[stimulus], "answered": items[response]}
-    return Pointwise("count", "confusion", counts[stimulus, response], labels, "tested", evaluate)
+    observations = _answers(gcm, np.ones(gcm.counts.shape)).observations(counts)
+    return Pointwise("count", whole_if_so(counts), observations, evaluate)

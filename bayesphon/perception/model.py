@@ -9,11 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
-from scipy.special import gammaln
+from scipy.special import gammaln, log_softmax
 
 from bayesphon.errors import InputError, check_choice, listing
 from bayesphon.files import Source
 from bayesphon.kit.model import Model, fingerprint
+from bayesphon.kit.responses import Choices, Menus, Observations
+from bayesphon.kit.responses.base import library_of
 from bayesphon.perception.read import Confusions, Stimuli, read_confusions, stimuli_for
 
 DECAYS = ("exponential", "gaussian")
@@ -45,6 +47,53 @@ class Similarities(Mapping[tuple[str, str], Any]):
         return len(self._index) ** 2
 
 
+class ConfusionCounts(Choices):
+    """Responses to stimuli by Luce's choice rule. The value is the confusions' `frequency`.
+
+    Args:
+        confusions: From `read_confusions`.
+        log_similarity: [stimulus, response], in the order of the confusions' `counts`. A response
+            is chosen in proportion to its similarity, among those on offer.
+    """
+
+    sentence = (
+        "Each stimulus' responses were multinomial, in proportion to their similarity to it, among "
+        "those on offer."
+    )
+    pytree_aux_fields = ("confusions",)
+
+    def __init__(self, confusions: Confusions, log_similarity: Any) -> None:
+        if not isinstance(confusions, Confusions):
+            raise InputError("ConfusionCounts takes what read_confusions gave, and then a matrix.")
+        shape = confusions.counts.shape
+        if np.shape(log_similarity)[-2:] != shape:
+            raise InputError(
+                f"ConfusionCounts needs a log similarity for each stimulus and response, {shape}, "
+                f"and got the shape {np.shape(log_similarity)}."
+            )
+        self.confusions = confusions
+        xp = library_of(log_similarity)
+        competing = xp.where(confusions.offered, log_similarity, _NOT_ON_OFFER)
+        log_p = (jax.nn.log_softmax if xp is jnp else log_softmax)(competing, axis=-1)
+        menus = Menus.of(np.repeat(np.arange(shape[0]), shape[1]), confusions.frequency)
+        super().__init__(menus, log_p.reshape(*log_p.shape[:-2], -1))
+
+    def observations(self, value: np.ndarray) -> Observations:
+        """A tested stimulus is one. It is summed up by its right responses, or else its first's."""
+        counts = self.confusions.counts
+        heard, answered = (np.array(axis, str) for axis in (counts.index, counts.columns))
+        kept = np.flatnonzero(self.menus.totals > 0)
+        preferred = self.confusions.offered * (1 + (heard[:, None] == answered))
+        cells = kept * len(answered) + preferred.argmax(axis=1)[kept]
+        every = {"heard": heard.repeat(len(answered)), "answered": np.tile(answered, len(heard))}
+        labels = {name: column[cells] for name, column in every.items()}
+        return Observations("tested", labels, kept, lambda one: one[..., cells], every)
+
+    def fingerprint(self, value: np.ndarray) -> str:
+        counts = self.confusions.counts
+        return fingerprint(list(counts.index), list(counts.columns), value)
+
+
 class GCM:
     """A model of a confusion matrix.
 
@@ -70,6 +119,7 @@ class GCM:
         responses: Those that were responses.
         dimensions: The dimensions' names.
         counts: The confusions as [item, item], with NaN for a response that was not on offer.
+        square: The same as `Confusions`.
         n_blocks: How many sets of sounds were only ever tested among themselves.
     """
 
@@ -96,7 +146,9 @@ class GCM:
         self.items = positions.index.tolist()
         self.dimensions = positions.columns.tolist()
         self.responses = [item for item in self.items if item in counts.columns]
-        self.counts = counts.reindex(index=self.items, columns=self.items).to_numpy(float)
+        square = counts.reindex(index=self.items, columns=self.items)
+        self.square = Confusions(square, self.confusions.source)
+        self.counts = square.to_numpy(float)
         self.n_blocks, self._block = _blocks(~np.isnan(self.counts))
 
         # On a dimension without two known values, positions can shift or reflect unseen.
@@ -193,17 +245,12 @@ class GCM:
         exponent = distance if self.decay == "exponential" else distance**2
         log_similarity = log_bias - exponent  # [stimulus, response]
 
-        competing = jnp.where(self.offered(), log_similarity, _NOT_ON_OFFER)
-        log_p = jax.nn.log_softmax(competing, axis=1)
-        log_likelihood = jnp.vdot(np.nan_to_num(self.counts), log_p) + self.log_coefficient()
-        numpyro.factor("confusions", log_likelihood)
+        answers = ConfusionCounts(self.square, log_similarity)
+        numpyro.factor(
+            "confusions", answers.log_prob(self.square.frequency) + self.log_coefficient()
+        )
         similarity = numpyro.deterministic("similarity", jnp.exp(log_similarity))
         return Similarities(similarity, self.items)
-
-    def offered(self) -> np.ndarray:
-        """Which responses compete, as [stimulus, response]. For an untested stimulus, all do."""
-        offered = ~np.isnan(self.counts)
-        return offered | ~offered.any(axis=1, keepdims=True)
 
     def log_coefficient(self) -> float:
         """The log of the rows' multinomial coefficients."""

@@ -27,6 +27,17 @@ class Confusions:
     counts: pd.DataFrame
     source: str
 
+    @property
+    def frequency(self) -> np.ndarray:
+        """The counts row by row, with 0 for a response that was not on offer."""
+        return np.nan_to_num(self.counts.to_numpy(float)).ravel()
+
+    @property
+    def offered(self) -> np.ndarray:
+        """Which responses compete, as [stimulus, response]. For an untested stimulus, all do."""
+        offered = self.counts.notna().to_numpy()
+        return offered | ~offered.any(axis=1, keepdims=True)
+
 
 @dataclass(frozen=True, eq=False)
 class Stimuli:

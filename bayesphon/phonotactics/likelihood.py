@@ -1,17 +1,25 @@
 """A lexicon under a phonotactic grammar, as a NumPyro model."""
 
+from dataclasses import replace
+from typing import Any
+
+import jax
 import numpy as np
 import numpyro
 from jax.tree_util import Partial
 from scipy import sparse
 
-from bayesphon.kit.model import Model
+from bayesphon.errors import InputError
+from bayesphon.kit.model import Model, remembered
 from bayesphon.kit.priors import JointPrior, Prior, WeightPrior, bind
+from bayesphon.kit.priors.named import is_known
+from bayesphon.kit.responses import Observations, Responses
+from bayesphon.kit.responses.base import library_of
 from bayesphon.phonotactics.automaton.partition import expectations, log_normaliser, log_partitions
 from bayesphon.phonotactics.automaton.states import Automaton, build
 from bayesphon.phonotactics.grammar import Grammar
 from bayesphon.phonotactics.violations import violations
-from bayesphon.phonotactics.words import Words
+from bayesphon.phonotactics.words import Words, read_lexicon
 from bayesphon.results.pointwise import Pointwise, Values
 
 DEFAULT_SIGMA = 1.0
@@ -53,25 +61,31 @@ class Likelihood:
 
     def pointwise(self) -> Pointwise:
         """Each distinct word's log-likelihood, times its count."""
-        lexicon = self.lexicon
+        counts = self.lexicon.counts
 
         def evaluate(values: Values, _: np.random.Generator) -> tuple[np.ndarray, None]:
-            draws = values["weight"]  # [draw, constraint]
-            longest = int(lexicon.lengths.max())
-            by_draw = [log_partitions(self.automaton, weights, longest) for weights in draws]
-            log_z = np.array(by_draw).T  # [length, draw]
-            log_likelihood = self.violations @ draws.T + log_z[lexicon.lengths]
-            log_likelihood *= -lexicon.counts[:, None]
-            return log_likelihood, None
+            return counts * self.log_probabilities(values["weight"]), None
 
-        return Pointwise(
-            name="count",
-            axis="entry",
-            observed=lexicon.counts,
-            labels={"word": lexicon.spellings},
-            unit="entry",
-            evaluate=evaluate,
-        )
+        return Pointwise("count", counts, self.entries, evaluate)
+
+    @property
+    def entries(self) -> Observations:
+        return Observations("entry", {"word": self.lexicon.spellings})
+
+    def log_probabilities(self, weights: Any) -> Any:
+        """Each word's, given its length: from a JAX vector, or NumPy [..., constraint] weights."""
+        lengths = self.lexicon.lengths
+        longest = int(lengths.max())
+        if isinstance(weights, jax.Array):
+            cells = self.violations.tocoo()
+            penalties = jax.ops.segment_sum(
+                cells.data * weights[cells.col], cells.row, len(lengths)
+            )
+            return -penalties - log_partitions(self.automaton.for_jax(), weights, longest)[lengths]
+        draws = weights.reshape(-1, weights.shape[-1])
+        log_z = np.array([log_partitions(self.automaton, own, longest) for own in draws])
+        log_p = -(self.violations @ draws.T).T - log_z[:, lengths]
+        return log_p.reshape(*weights.shape[:-1], -1)
 
     def lexicon_products(self) -> np.ndarray:
         """The cross-products of the lexicon's violations, and then of its lengths' indicators."""
@@ -99,9 +113,84 @@ class Likelihood:
         return symmetric * np.outer(varies, varies)
 
 
+class WordCounts(Responses):
+    """Words under a phonotactic grammar, whose value is the count of each word of a lexicon.
+
+    A word competes with all strings of its length. A draw has as many words of each length as the
+    lexicon, and counts those that the lexicon lists. For whole new words, see `generate`.
+
+    Args:
+        grammar: From `read_grammar`. Any weights that it has are ignored.
+        lexicon: From `read_lexicon`. Observe its `counts`.
+        weights: One for each constraint.
+    """
+
+    sentence = f"The words came from {GRAMMAR}. {MODEL}"
+    pytree_data_fields = ("weights",)
+    pytree_aux_fields = ("_words",)
+    is_predictive = False  # a word is listed because it was seen
+
+    def __init__(self, grammar: Grammar, lexicon: Words, weights: Any) -> None:
+        if not (isinstance(grammar, Grammar) and isinstance(lexicon, Words)):
+            raise InputError(
+                "WordCounts takes what read_grammar gave, what read_lexicon gave, and the weights. "
+                "Read those outside the model."
+            )
+        if np.shape(weights) != (len(grammar),):
+            raise InputError(
+                f"WordCounts needs one weight for each of the {len(grammar)} constraints, and got "
+                f"the shape {np.shape(weights)}. Give sample_weights(grammar)."
+            )
+        self._words = _likelihood(grammar, lexicon)
+        self.weights = weights
+        super().__init__((len(lexicon),))
+
+    @property
+    def mean(self) -> Any:
+        lexicon = self._words.lexicon
+        p = library_of(self.weights).exp(self._words.log_probabilities(self.weights))
+        return lexicon.by_length[lexicon.lengths] * p
+
+    def pointwise(self, value: Any) -> Any:
+        return value * self._words.log_probabilities(self.weights)
+
+    def total(self, value: Any) -> Any:
+        if not (isinstance(self.weights, jax.Array) and is_known(value) and value.ndim == 1):
+            return super().total(value)
+        words = self._words
+        counts = np.asarray(value, float)
+        by_length = np.bincount(words.lexicon.lengths, counts)
+        return _total(words.automaton.for_jax(), counts @ words.violations, by_length, self.weights)
+
+    def replicate(self, rng: np.random.Generator) -> np.ndarray:
+        lexicon = self._words.lexicon
+        p = np.exp(self._words.log_probabilities(self.weights))
+        counts = np.zeros(len(p), int)
+        for length in np.unique(lexicon.lengths):
+            own = lexicon.lengths == length
+            listed = p[own] / max(p[own].sum(), 1)
+            counts[own] = rng.multinomial(round(lexicon.by_length[length]), [*listed, 0])[:-1]
+        return counts
+
+    def observations(self, value: np.ndarray) -> Observations:
+        return self._words.entries
+
+    def fingerprint(self, value: np.ndarray) -> str:
+        return replace(self._words.lexicon, counts=value).observations()
+
+
+@remembered
+def _likelihood(grammar: Grammar, lexicon: Words) -> Likelihood:
+    return Likelihood(grammar, read_lexicon(lexicon, grammar.chart))
+
+
 def _lexicon(
     prior: JointPrior, automaton: Automaton, observed: np.ndarray, by_length: np.ndarray
 ) -> None:
-    weights = prior.sample()
+    numpyro.factor("words", _total(automaton, observed, by_length, prior.sample()))
+
+
+def _total(automaton: Automaton, observed: Any, by_length: Any, weights: jax.Array) -> jax.Array:
+    """From each constraint's violations, and the number of words of each length."""
     harmony = -(observed @ weights)
-    numpyro.factor("words", harmony - log_normaliser(automaton, weights, by_length))
+    return harmony - log_normaliser(automaton, weights, by_length)

@@ -5,7 +5,7 @@ dashes as well as in colour, so they can be printed in grey. Save one with `figu
 """
 
 from bayesphon.plot.agreement import observed_against_predicted
-from bayesphon.plot.chains import traces
+from bayesphon.plot.chains import parameters, traces
 from bayesphon.plot.comparisons import bayes_factors, held_out, power, sensitivity
 from bayesphon.plot.experiments import bias, conditions, learning_curves
 from bayesphon.plot.grammars import group_weights, shifts, spreads, weights
@@ -26,6 +26,7 @@ __all__ = [
     "held_out",
     "learning_curves",
     "observed_against_predicted",
+    "parameters",
     "penalties",
     "power",
     "ratings",

@@ -23,7 +23,7 @@ def weights(result: Result, hypothesis: str | None = None, *, ax: Axes | None = 
     A dagger marks a weight that the data do not identify.
 
     Args:
-        result: From `fit`, `weigh`, `learn`, `compare_constraints` or `compare`.
+        result: From `fit`, `weigh`, `learn`, `compare_constraints`, `compare` or `infer`.
         hypothesis: Which of a comparison's to draw. By default the best.
         ax: Axes to draw on, in place of a new figure.
 
@@ -43,7 +43,7 @@ def weights(result: Result, hypothesis: str | None = None, *, ax: Axes | None = 
     kept = _heaviest(table["weight"].to_numpy())
     labels = [names[position] for position in kept]
     if result.posterior is not None and result.kind != "prediction":  # whose draws are speakers'
-        groups = (PRIOR, "posterior")
+        groups = [group for group in (PRIOR, "posterior") if group in result.posterior.children]
         draws = {group: result.draws("weight", MOST_DRAWS, group)[:, kept] for group in groups}
         return shapes.forest(ax, draws, labels, "weight")
     if "low" in table:
@@ -114,6 +114,8 @@ def _hypothesis(result: Result, name: str, ax: Axes | None) -> Figure:
     """The prior, and the weights after each condition's training or after the data."""
     if result.posterior is None:
         raise InputError("This comparison has no draws of its weights.")
+    if not (result.tables["weights"]["hypothesis"] == name).any():
+        raise InputError(f"'{name}' has no weights. Name a hypothesis that has.")
     runs = result.tables["diagnostics"].query("hypothesis == @name")
     trees = [result.posterior[node] for node in runs["node"]]
     after = {}
@@ -130,7 +132,7 @@ def _hypothesis(result: Result, name: str, ax: Axes | None) -> Figure:
     kept = _heaviest(np.max([draws.mean(axis=0) for draws in after.values()], axis=0))
     series = {PRIOR: draws_in(trees[0]["prior"], "weight", MOST_DRAWS), **after}
     shown = {label: draws[:, kept] for label, draws in series.items()}
-    constraints = trees[0]["posterior"]["constraint"].values[kept].tolist()
+    constraints = trees[0]["prior/weight"][trees[0]["prior/weight"].dims[-1]].values[kept].tolist()
     return shapes.forest(ax, shown, constraints, "weight")
 
 

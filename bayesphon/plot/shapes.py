@@ -99,7 +99,12 @@ def shared_legend(figure: Figure, handles: Sequence[Any], labels: Iterable[objec
 
 
 def forest(
-    ax: Axes | None, draws: Mapping[str, np.ndarray], labels: Sequence[str], axis: str
+    ax: Axes | None,
+    draws: Mapping[str, np.ndarray],
+    labels: Sequence[str],
+    axis: str,
+    *,
+    has_legend: bool = True,
 ) -> Figure:
     """Means with central 50% and 95% intervals, from [draw, label] arrays. A prior is grey."""
     series = len(draws)
@@ -121,7 +126,8 @@ def forest(
     if series > 1:
         for between in rows[1:] - 0.5:
             ax.axhline(between, color=GRID, linewidth=0.8)
-        legend(ax, handles, draws)
+        if has_legend:
+            legend(ax, handles, draws)
     return figure_of(ax)
 
 

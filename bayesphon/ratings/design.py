@@ -11,7 +11,7 @@ from scipy.special import logit
 from bayesphon.errors import InputError
 from bayesphon.kit.effects import Effects, guess_from, varies_within
 from bayesphon.kit.model import Model, fingerprint
-from bayesphon.kit.responses import OrderedRatings
+from bayesphon.kit.responses import Observations, OrderedRatings
 from bayesphon.ratings.model import (
     Trials,
     distribution,
@@ -162,11 +162,13 @@ class RatingsDesign:
             replicated = distribution(self._trials, values, eta).replicate(rng)
             if self._trials.ordered:
                 replicated = self.levels[replicated]
-            return log_p.T, replicated.T
+            return log_p, replicated
 
         trials = self.ratings.trials
         labels = {f"trial_{name}": trials[name].to_numpy() for name in trials if name != "rating"}
-        return Pointwise("rating", "trial", trials["rating"].to_numpy(), labels, "trial", evaluate)
+        return Pointwise(
+            "rating", trials["rating"].to_numpy(), Observations("trial", labels), evaluate
+        )
 
 
 def _groupings(trials: pd.DataFrame) -> dict[str, pd.Series]:

@@ -349,7 +349,8 @@ def _result(
 
     data = design.ratings
     facts = {"n": len(data.trials), "missed": data.missed, **evidence, **found.facts}
+    facts["observations"] = found.sampled.model.observations
     if "hobbled_penalty" in words:
         facts["correlation"] = float(words["rating"].corr(words["hobbled_penalty"]))
-    tree = add_pointwise(found.sampled.to_datatree(), design.pointwise(), settings.get("seed", 0))
+    tree = add_pointwise(found.sampled.to_datatree(), [design.pointwise()], settings.get("seed", 0))
     return RatingsFit(settings, facts, tables, tree)

@@ -1,99 +1,144 @@
-"""The groups that ArviZ's `loo`, `compare` and predictive plots need, for any likelihood."""
+"""The groups that ArviZ's `loo`, `loo_pit` and predictive plots need, for any likelihood."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import jax
 import numpy as np
 
+from bayesphon.kit.responses import Observations
 from bayesphon.runtime.threads import in_threads
 
 if TYPE_CHECKING:
     from xarray import DataTree
 
-_MOST_CELLS = 10_000_000  # observations times draws; past this, some draws are left out
+_MOST_CELLS = 10_000_000  # answers times draws; past this, some draws are left out
 _LEAST_DRAWS = 25  # from each chain
 _BATCH_CELLS = 500_000
 _LEAST_BATCH = 10  # draws
 _STREAM = 3  # of the seed's random numbers
 
 Values = Mapping[str, np.ndarray]  # sites, each [draw, ...]
+Evaluate = Callable[[Values, np.random.Generator], tuple[np.ndarray, np.ndarray | None]]
 
 
 class Pointwise(NamedTuple):
-    """Observed values, and how to score and replicate them."""
+    """Answers, and how to score and replicate them."""
 
     name: str
-    axis: str
-    observed: np.ndarray
-    labels: Mapping[str, np.ndarray]  # along that axis
-    unit: str  # the axis of the log-likelihood, which may take several observed values together
-    # Gives log-likelihoods and replicates, each [..., draw]. It is called from several threads.
-    evaluate: Callable[[Values, np.random.Generator], tuple[np.ndarray, np.ndarray | None]]
+    answers: np.ndarray
+    observations: Observations
+    # Gives [draw, observation] log-likelihoods, and any [draw, answer] replications. It is called
+    # from several threads.
+    evaluate: Evaluate
 
 
-def joined(parts: Sequence[Pointwise]) -> Pointwise:
-    """Several sets of observations of one kind, end to end. Sets of another kind are left out."""
-    first = parts[0]
-    parts = [part for part in parts if part.name == first.name]
+class Scored(NamedTuple):
+    """The draws of one variable, along the first axis."""
 
-    def evaluate(values: Values, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        scored, replicated = zip(*(part.evaluate(values, rng) for part in parts), strict=True)
-        return np.concatenate(scored), np.concatenate(replicated)
+    log_likelihood: np.ndarray
+    summaries: np.ndarray | None  # of each observation's replication
+    replicated: np.ndarray | None  # the answers, if they say more than that
 
-    labels = {name: np.concatenate([part.labels[name] for part in parts]) for name in first.labels}
-    observed = np.concatenate([part.observed for part in parts])
-    return first._replace(observed=observed, labels=labels, evaluate=evaluate)
+    @classmethod
+    def of(cls, observations: Observations, scores: np.ndarray, replicated: Any) -> "Scored":
+        """From all that the distribution scores and replicates."""
+        scores = scores[:, observations.kept] if scores.ndim > 1 else scores
+        scores = scores.astype(np.float32)
+        if replicated is None:
+            return cls(scores, None, None)
+        replicated = _compact(replicated)
+        if observations.summary is None:
+            return cls(scores, replicated, None)
+        whole = None if observations.answers is None else replicated
+        return cls(scores, _compact(observations.summary(replicated)), whole)
 
 
-def add_pointwise(tree: "DataTree", pointwise: Pointwise, seed: int) -> "DataTree":
-    """Add `observed_data`, `log_likelihood` and any `posterior_predictive` to a tree of draws."""
+def whole_if_so(values: np.ndarray) -> np.ndarray:
+    """As integers if they are all whole, since ArviZ treats those as counts."""
+    return values if (values % 1).any() else values.astype(int)
+
+
+def step_for(tree: "DataTree", answers: int) -> int:
+    """Every how many draws the groups have one."""
+    sizes = tree["posterior"].sizes
+    most = max(_MOST_CELLS // (answers * sizes["chain"]), _LEAST_DRAWS)
+    return math.ceil(sizes["draw"] / most)
+
+
+def add_pointwise(tree: "DataTree", parts: Sequence[Pointwise], seed: int) -> "DataTree":
+    """Add the groups to a tree of draws. The parts go end to end, but for those of another name."""
     import xarray
 
-    posterior = tree["posterior"].to_dataset()
-    size = len(pointwise.observed)
-    chains = posterior.sizes["chain"]
-    most = max(_MOST_CELLS // (size * chains), _LEAST_DRAWS)
-    step = math.ceil(posterior.sizes["draw"] / most)
-    posterior = posterior.isel(draw=slice(None, None, step))
-    kept = posterior.sizes["draw"]
+    parts = [part for part in parts if part.name == parts[0].name]
+    size = sum(len(part.answers) for part in parts)
+    step = step_for(tree, size)
+    posterior = tree["posterior"].to_dataset().isel(draw=slice(None, None, step))
     values = {
-        name: array.to_numpy().reshape(-1, *array.shape[2:])
+        str(name): array.to_numpy().reshape(-1, *array.shape[2:])
         for name, array in posterior.data_vars.items()
     }
-
-    counted = pointwise.observed.dtype.kind == "i"
     batch = max(_BATCH_CELLS // size, _LEAST_BATCH)
 
-    def evaluate(start: int) -> tuple[np.ndarray, np.ndarray | None]:
+    def evaluate(start: int) -> list[Scored]:
         some = {name: draws[start : start + batch] for name, draws in values.items()}
         rng = np.random.default_rng([seed, _STREAM, start])
-        scored, replicated = pointwise.evaluate(some, rng)
-        if replicated is not None:
-            dtype = _smallest_integer(replicated) if counted else np.float32
-            replicated = replicated.T.astype(dtype)
-        return scored.T.astype(np.float32), replicated
+        return [Scored.of(part.observations, *part.evaluate(some, rng)) for part in parts]
 
-    def group(batches: list[np.ndarray], axis: str) -> xarray.Dataset:
-        draws = np.concatenate(batches).reshape(chains, kept, -1)
-        coords = {name: posterior[name].to_numpy() for name in ("chain", "draw")}
-        coords[axis] = np.arange(draws.shape[2])
-        return xarray.Dataset({pointwise.name: (tuple(coords), draws)}, coords)
-
-    batches = in_threads(evaluate, range(0, chains * kept, batch))
-    log_likelihoods = [scored for scored, _ in batches]
-    replicates = [replicated for _, replicated in batches if replicated is not None]
-
-    axis = pointwise.axis
-    labels = {name: (axis, np.asarray(column, str)) for name, column in pointwise.labels.items()}
-    observed = {pointwise.name: (axis, pointwise.observed)}
-    tree["observed_data"] = xarray.Dataset(observed, {axis: np.arange(size), **labels})
-    tree["log_likelihood"] = group(log_likelihoods, pointwise.unit)
-    if replicates:
-        tree["posterior_predictive"] = group(replicates, axis)
+    batches = in_threads(
+        evaluate, range(0, posterior.sizes["chain"] * posterior.sizes["draw"], batch)
+    )
+    each = []
+    for part, own in zip(parts, zip(*batches, strict=True), strict=True):
+        scored = jax.tree.map(lambda *pieces: np.concatenate(pieces), *own)
+        each.append(groups_of(posterior, part.name, part.answers, part.observations, scored))
+    for group in each[0]:
+        pieces = [groups[group] for groups in each]
+        axis = list(pieces[0][parts[0].name].dims)[-1]
+        whole = xarray.concat(pieces, axis) if len(pieces) > 1 else pieces[0]
+        tree[group] = whole.assign_coords({axis: np.arange(whole.sizes[axis])})
     return tree
 
 
-def _smallest_integer(counts: np.ndarray) -> np.dtype:
-    """A signed type, so that a user's subtraction does not wrap round."""
-    return np.promote_types(np.int16, np.min_scalar_type(-1 - int(counts.max())))
+def groups_of(
+    posterior: Any,
+    name: str,
+    answers: np.ndarray | None,
+    observations: Observations,
+    scored: Scored,
+) -> dict[str, Any]:
+    """One variable's Datasets, by group. All but `predictions` have one axis of observations."""
+    import xarray
+
+    drawn = {axis: posterior[axis].to_numpy() for axis in ("chain", "draw")}
+
+    def dataset(values: np.ndarray, axis: str, labels: Mapping[str, Any], draws: bool) -> Any:
+        coords: dict[str, Any] = drawn.copy() if draws else {}
+        if draws:
+            values = values.reshape(*map(len, drawn.values()), *values.shape[1:])
+        for number, size in enumerate(values.shape[len(coords) :]):
+            coords[f"{axis}_{number}" if number else axis] = np.arange(size)
+        named = {key: (axis, np.asarray(column, str)) for key, column in labels.items()}
+        named.pop(name, None)
+        return xarray.Dataset({name: (tuple(coords), values)}, coords | named)
+
+    axis = observations.axis
+    groups = {"log_likelihood": dataset(scored.log_likelihood, axis, {}, True)}
+    if answers is not None:
+        if observations.summary is not None:
+            answers = observations.summary(answers).astype(answers.dtype)
+        groups["observed_data"] = dataset(answers, axis, observations.labels, False)
+    if scored.summaries is not None:
+        groups["posterior_predictive"] = dataset(scored.summaries, axis, {}, True)
+    if scored.replicated is not None and observations.answers is not None:
+        groups["predictions"] = dataset(scored.replicated, "candidate", observations.answers, True)
+    return groups
+
+
+def _compact(values: np.ndarray) -> np.ndarray:
+    """Whole numbers get a small signed type, so that a user's subtraction does not wrap round."""
+    if values.dtype.kind == "f" and (values % 1).any():
+        return values.astype(np.float32)
+    largest = int(np.abs(values).max(initial=0))
+    return values.astype(np.promote_types(np.int16, np.min_scalar_type(-1 - largest)))

@@ -120,16 +120,22 @@ class Result:
             return table.drop(columns="identified")
         return table
 
+    def printed_tables(self) -> list[pd.DataFrame]:
+        """That, and any others that belong on the same screen."""
+        return [self.printed()]
+
     def __repr__(self) -> str:
-        table = self.printed()
-        text = formatted(table.head(_SHOWN_ROWS)).to_string(index=False)
-        return "\n".join([text, *_rest(table), "", *self.findings()]).rstrip()
+        lines = []
+        for table in self.printed_tables():
+            lines += [formatted(table.head(_SHOWN_ROWS)).to_string(index=False), *_rest(table), ""]
+        return "\n".join([*lines, *self.findings()]).rstrip()
 
     def _repr_html_(self) -> str:
         """For notebooks. The classes keep a label's $ signs from being read as mathematics."""
-        table = self.printed()
-        sentences = [f"<p>{html.escape(text)}</p>" for text in _rest(table) + self.findings()]
-        body = html_table(table.head(_SHOWN_ROWS)) + "".join(sentences)
+        body = ""
+        for table in self.printed_tables():
+            body += html_table(table.head(_SHOWN_ROWS)) + _paragraphs(_rest(table))
+        body += _paragraphs(self.findings())
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
     def draws(self, name: str, most: int | None = None, group: str = "posterior") -> np.ndarray:
@@ -151,6 +157,10 @@ def draws_in(group: Any, name: str, most: int | None) -> np.ndarray:
 def _rest(table: pd.DataFrame) -> list[str]:
     hidden = len(table) - _SHOWN_ROWS
     return [f"... and {counted(hidden, 'more row')}"] if hidden > 0 else []
+
+
+def _paragraphs(texts: list[str]) -> str:
+    return "".join(f"<p>{html.escape(text)}</p>" for text in texts)
 
 
 def thin(draws: np.ndarray, most: int | None) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What every fit of weights has to say, whatever its likelihood: findings, priors and figures."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from bayesphon.errors import listing
 from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.inference.identification import Identification, spelled
+from bayesphon.kit.priors.named import INFERRED, VARIOUS
 from bayesphon.results import Result
 from bayesphon.results.parts import (
     DEFAULT_TIER,
@@ -210,21 +211,24 @@ def is_flat(table: pd.DataFrame | None) -> bool:
 def _clause(table: pd.DataFrame) -> str:
     names = full_names(table).groupby(table["prior"], sort=False)
     if len(names) == 1:
-        return f"each weight had {_in_words(table['prior'].iloc[0])}"
+        return f"each weight had {prior_in_words(table['prior'].iloc[0])}"
     if len(names) > _MOST_KINDS:
         return f"each weight had {_summary(table['prior'])} (the tables give each)"
     commonest = names.size().idxmax()
-    parts = [f"{labels(own)} had {_in_words(prior)}" for prior, own in names if prior != commonest]
+    parts = [
+        f"{labels(own)} had {prior_in_words(prior)}" for prior, own in names if prior != commonest
+    ]
     rest = names.get_group(commonest)
     others = labels(rest) if len(rest) == 1 else "every other weight"
-    return f"{'; '.join(parts)}; and {others} had {_in_words(commonest)}"
+    return f"{'; '.join(parts)}; and {others} had {prior_in_words(commonest)}"
 
 
-def _in_words(prior: str) -> str:
+def prior_in_words(prior: str) -> str:
     if normal := _NORMAL.fullmatch(prior):
         mu, sigma, low = normal.groups()
         cut = f", truncated below at {low}" if low else ""
-        return f"a normal prior with mean {mu} and standard deviation {sigma}{cut}"
+        parameters = _parameter("mean", mu), _parameter("standard deviation", sigma)
+        return f"a normal prior with {joined(parameters)}{cut}"
     if flat := _FLAT.fullmatch(prior):
         return f"no prior, but a lower bound of {flat[1]}" if flat[1] else "no prior and no bound"
     if prior.startswith("from "):
@@ -232,9 +236,19 @@ def _in_words(prior: str) -> str:
     return f"the prior {label(prior)}"
 
 
+def _parameter(name: str, figure: str) -> str:
+    return {INFERRED: f"an inferred {name}", VARIOUS: f"various {name}s"}.get(
+        figure, f"{name} {figure}"
+    )
+
+
 def _summary(priors: pd.Series) -> str:
     parts = priors.str.extract(f"^{_NORMAL.pattern}$").set_axis(["mu", "sigma", "low"], axis=1)
-    if parts["mu"].isna().any() or parts["low"].nunique(dropna=False) > 1:
+    if (
+        parts["mu"].isna().any()
+        or priors.str.contains(INFERRED).any()
+        or parts["low"].nunique(dropna=False) > 1
+    ):
         return "a prior of its own"
     ranges = [_range("mean", parts["mu"]), _range("standard deviation", parts["sigma"])]
     low = parts["low"].iloc[0]
@@ -247,3 +261,8 @@ def _range(name: str, figures: pd.Series) -> str:
     if values.nunique() == 1:
         return f"{name} {values.iloc[0]:g}"
     return f"a {name} from {values.min():g} to {values.max():g}"
+
+
+def prior_clause(descriptions: Mapping[str, str]) -> str:
+    """Such as "each weight had a normal prior with ...", from each constraint's description."""
+    return _clause(pd.DataFrame(descriptions.items(), columns=["constraint", "prior"]))

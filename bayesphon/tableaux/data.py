@@ -10,7 +10,8 @@ import pandas as pd
 
 from bayesphon.errors import InputError, counted, listing, suggestion
 from bayesphon.kit.model import fingerprint
-from bayesphon.tableaux.indexing import first_of_each, renumbered
+from bayesphon.kit.responses import Menus, Observations
+from bayesphon.tableaux.indexing import first_of_each, places_within, renumbered
 from bayesphon.tableaux.slips.column import Column
 from bayesphon.tableaux.slips.stray_columns import DECLARED, Inspection, is_negated
 
@@ -120,6 +121,43 @@ class Tableaux:
     def totals(self) -> np.ndarray:
         """For each outcome, the total frequency of its tableau."""
         return np.bincount(self.outcome_tableau, self.frequency)[self.outcome_tableau]
+
+    @cached_property
+    def menus(self) -> Menus:
+        """Which outcomes compete, and how often each tableau was answered."""
+        return Menus.of(self.outcome_tableau, self.frequency)
+
+    @property
+    def are_trials(self) -> bool:
+        """Whether each tableau has one answer, or none."""
+        return bool(np.isin(self.frequency, (0, 1)).all() and self.totals.max() == 1)
+
+    def as_observations(self, by: str | None = None) -> Observations:
+        """Each answered tableau is one; or each label of a column, in order of appearance.
+
+        A trial is summed up by the place of its response, and anything else by how often first
+        candidates were chosen.
+        """
+        menus = self.menus
+        if by is not None:
+            codes, names = self.levels(by)
+            groups = Menus.of(codes[self.first_rows], self.frequency)
+            is_first = places_within(menus.tableau) == 0
+            return Observations(
+                "group", {"label": names}, summary=lambda counts: groups.add_up(is_first * counts)
+            )
+        kept = np.flatnonzero(menus.totals > 0)
+        first = first_of_each(menus.tableau)[kept]
+        rows = self.rows.iloc[self.first_rows]
+        every = {
+            name: rows[name].to_numpy() for name in (*LABELS, "input", "output") if name in rows
+        }
+        labels = {name: column[first] for name, column in every.items()}
+        if not self.are_trials:
+            return Observations("tableau", labels, kept, lambda counts: counts[..., first], every)
+        del labels["output"]
+        place = places_within(menus.tableau)
+        return Observations("trial", labels, kept, lambda one: menus.add_up(place * one)[..., kept])
 
     @property
     def has_hidden(self) -> bool:

@@ -25,14 +25,14 @@ def case(name, x, array=np.asarray):
     log_p = np.append(log_softmax(x[:3]), log_softmax(x[3:]))
     p = np.exp(log_p)
     if name == "counts":
-        return r.Choices(array(log_p), MENUS), COUNTS, np.bincount(TABLEAU, COUNTS * log_p), 5 * p
+        return r.Choices(MENUS, array(log_p)), COUNTS, np.bincount(TABLEAU, COUNTS * log_p), 5 * p
     if name == "guessing":
         p = 0.8 * p + 0.2 / OPTIONS
-        return r.Guessing(array(log_p), MENUS, OPTIONS, 0.2), COUNTS, np.bincount(TABLEAU, COUNTS * np.log(p)), 5 * p
+        return r.Guessing(MENUS, array(log_p), 0.2), COUNTS, np.bincount(TABLEAU, COUNTS * np.log(p)), 5 * p
     if name == "varying":
         each = [stats.dirichlet_multinomial(4 * p[own], 5).logpmf(COUNTS[own]) for own in (slice(3), slice(3, 5))]
         orders = gammaln(6) - np.bincount(TABLEAU, gammaln(COUNTS + 1))
-        return r.VaryingChoices(array(log_p), MENUS, 1.0), COUNTS, each - orders, 5 * p
+        return r.VaryingChoices(MENUS, array(log_p), 1.0), COUNTS, each - orders, 5 * p
     if name == "rates":
         return r.Rates(array(log_p), np.full(5, 0.04), 0.03), COUNTS / 5, stats.norm(p, 0.05).logpdf(COUNTS / 5), p
     if name == "continuous":

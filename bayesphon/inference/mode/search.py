@@ -5,7 +5,7 @@ has one.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import jax
@@ -50,6 +50,11 @@ class Mode:
     values: dict[str, np.ndarray]
     log_density: float
     undetermined: list[str]
+    _at: tuple[Space, np.ndarray] = field(repr=False, compare=False)
+
+    def points(self) -> tuple[Space, np.ndarray]:
+        """The optimiser's coordinates, and the mode as one draw in them."""
+        return self._at
 
 
 def find_mode(model: Model | Callable[[], Any], *, seed: int = 0) -> Mode:
@@ -113,7 +118,7 @@ def find_modes(model: Model | Callable[[], Any], *, seed: int = 0) -> list[Mode]
     for optimum in settled:
         values = jax.device_get(evaluate_one(space, optimum.x))
         undetermined = labels[_undetermined(space, optimum)].tolist()
-        mode = Mode(values, -optimum.energy, undetermined)
+        mode = Mode(values, -optimum.energy, undetermined, (space, optimum.x[None]))
         if not any(_same(mode, other) for other in modes):
             modes.append(mode)
     return modes

@@ -129,7 +129,7 @@ class Independent:
     def _join(self, values: Sequence[Any]) -> jax.Array:
         in_jax = any(isinstance(part, jax.Array) for part in values)
         library: Any = jnp if in_jax else np  # JAX would compile
-        return library.concatenate(values)[self._order()]
+        return library.concatenate(values, axis=-1)[..., self._order()]
 
 
 @register_dataclass
@@ -319,7 +319,7 @@ def _bind_function(
         values = list(value.values()) if isinstance(value, Mapping) else [value]
         if any(isinstance(one, dist.Distribution) for one in values):
             return _independent(_each(value, constraints, default, find))
-        return _weights(value, constraints, find)
+        return in_order(value, constraints, find)
 
     name = getattr(function, "__name__", "a function")
     descriptions = dict.fromkeys(constraints, f"from {name}")
@@ -333,13 +333,13 @@ def _needs_an_argument(function: Callable[..., Any]) -> bool:
 
 
 def by_position(
-    named: Mapping[str, Any], constraints: Sequence[str], find: Lookup
+    named: Mapping[str, Any], constraints: Sequence[str], find: Lookup, whose: str = "The prior"
 ) -> dict[int, Any]:
     """Re-key a mapping from constraint names to positions, refusing unknown and repeated names."""
     found: dict[int, Any] = {}
     places = getattr(named, "places", {})
     for name, value in named.items():
-        place = places.get(name, "The prior")
+        place = places.get(name, whose)
         position = find(unicodedata.normalize("NFC", str(name)))
         if position is None:
             hint = suggestion(str(name), constraints)
@@ -413,18 +413,16 @@ def _stack(values: Sequence[Any]) -> Any:
     return library.array(values, dtype=float)
 
 
-def _weights(value: Any, constraints: Sequence[str], find: Lookup) -> jax.Array:
-    """A vector, from the weights that a function returned in order or by name."""
+def in_order(
+    value: Any, constraints: Sequence[str], find: Lookup, whose: str = "The prior function"
+) -> jax.Array:
+    """A vector, from weights that are given in order or by name."""
     count = len(constraints)
     if isinstance(value, Mapping):
-        found = by_position(value, constraints, find)
+        found = by_position(value, constraints, find, whose)
         if missing := [name for position, name in enumerate(constraints) if position not in found]:
-            raise InputError(
-                f"The prior function gives no weight for {listing(missing)}. Return one for each."
-            )
+            raise InputError(f"{whose} gives no weight for {listing(missing)}. Give one for each.")
         value = [found[position] for position in range(count)]
     if value is None or jnp.asarray(value).shape != (count,):
-        raise InputError(
-            f"The prior function must return one weight for each of the {count} constraints."
-        )
+        raise InputError(f"{whose} must give one weight for each of the {count} constraints.")
     return jnp.asarray(value, dtype=float)

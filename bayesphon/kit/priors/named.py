@@ -12,6 +12,10 @@ import pandas as pd
 from bayesphon.errors import InputError
 from bayesphon.kit.distributions import WeightNormal, as_weight_normal, unwrap
 
+# What `describe` says of a parameter that the model samples, and of one that is an array.
+INFERRED = "inferred"
+VARIOUS = "various"
+
 
 def normal(mu: Any = 0.0, sigma: Any = 10.0, *, allow_negative: bool = False) -> dist.Distribution:
     """The usual prior on a weight: a normal, truncated at 0.
@@ -52,21 +56,23 @@ def check_normal(prior: WeightNormal, place: str) -> None:
 
 
 def describe(prior: dist.Distribution) -> str:
-    """A distribution on one weight, in a few words."""
+    """A distribution in a few words."""
     if gaussian := as_weight_normal(prior):
-        bound = "" if gaussian.low is None else f", at least {float(gaussian.low):g}"
-        if np.isinf(gaussian.sigma):
+        bound = "" if gaussian.low is None else f", at least {_figure(gaussian.low, 'g')}"
+        if gaussian.flat:
             return f"flat{bound}"
-        mu = float(gaussian.mu)
-        sigma = float(gaussian.sigma)
-        return f"Normal(mu {mu:.4g}, sigma {sigma:.4g}){bound}"
+        return f"Normal(mu {_figure(gaussian.mu)}, sigma {_figure(gaussian.sigma)}){bound}"
     base = unwrap(prior)
-    shown = []
-    for name in base.arg_constraints:
-        value = getattr(base, name, None)
-        if value is not None and np.shape(value) == ():
-            shown.append(f"{name} {float(value):.4g}")
+    values = {name: vars(base).get(name) for name in base.arg_constraints}
+    shown = [f"{name} {_figure(value)}" for name, value in values.items() if value is not None]
     return f"{type(base).__name__}({', '.join(shown)})"
+
+
+def _figure(value: Any, style: str = ".4g") -> str:
+    if not is_known(value):
+        return INFERRED
+    distinct = np.unique(value)
+    return format(float(distinct[0]), style) if len(distinct) == 1 else VARIOUS
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,6 +1,6 @@
 """How answers scatter around what a grammar predicts, as NumPyro distributions."""
 
-from bayesphon.kit.responses.base import Responses
+from bayesphon.kit.responses.base import Observations, Responses
 from bayesphon.kit.responses.choices import Choices, Guessing, Menus, Rates, VaryingChoices
 from bayesphon.kit.responses.judgements import ChoiceOfTwo, ContinuousRatings, OrderedRatings, YesNo
 
@@ -10,6 +10,7 @@ __all__ = [
     "ContinuousRatings",
     "Guessing",
     "Menus",
+    "Observations",
     "OrderedRatings",
     "Rates",
     "Responses",

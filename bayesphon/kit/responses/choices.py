@@ -3,13 +3,21 @@
 A tableau is one observation, of answers in their order.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import numpy as np
 from scipy import sparse
 
-from bayesphon.kit.responses.base import Responses, for_each_answer, library_of, log_normal_density
+from bayesphon.errors import InputError
+from bayesphon.kit.responses.base import (
+    Observations,
+    Responses,
+    for_each_answer,
+    library_of,
+    log_normal_density,
+)
 
 # It keeps the concentration where its log gamma is exact, however small the spread.
 _LEAST_VARIANCE = 1e-7
@@ -32,6 +40,15 @@ class Menus(NamedTuple):
         """For each outcome, its tableau's total."""
         return self.totals[self.tableau]
 
+    @property
+    def menus(self) -> "Menus":
+        return self
+
+    @property
+    def options(self) -> np.ndarray:
+        """For each outcome, how many its tableau has."""
+        return np.bincount(self.tableau)[self.tableau]
+
     def add_up(self, values: Any) -> Any:
         """[..., tableau] sums of [..., outcome] values."""
         if isinstance(values, jax.Array):
@@ -43,15 +60,31 @@ class Menus(NamedTuple):
         return sums.T.reshape(*values.shape[:-1], -1)
 
 
+class Offered(Protocol):
+    """`Tableaux`, or bare `Menus`."""
+
+    @property
+    def menus(self) -> Menus: ...
+
+
 class Choices(Responses):
-    """Independent answers, from each outcome's log probability within its tableau."""
+    """Independent answers to tableaux, whose value is each candidate's frequency.
+
+    A tableau is one observation. The probability is of its answers in the order that they came in.
+
+    Args:
+        tableaux: They say which candidates compete, and how often each tableau was answered.
+        log_p: Each candidate's log probability, as from `log_probabilities`.
+    """
 
     sentence = "Responses were multinomial."
     pytree_data_fields: tuple[str, ...] = ("log_p", "menus")
+    pytree_aux_fields: tuple[str, ...] = ("tableaux",)
 
-    def __init__(self, log_p: Any, menus: Menus) -> None:
+    def __init__(self, tableaux: Offered, log_p: Any) -> None:
+        self.menus = _menus_for(type(self).__name__, tableaux, log_p)
+        self.tableaux: Any = None if isinstance(tableaux, Menus) else tableaux
         self.log_p = log_p
-        self.menus = menus
         super().__init__(log_p.shape)
 
     @property
@@ -63,8 +96,22 @@ class Choices(Responses):
     def mean(self) -> Any:
         return self.menus.answers * self.shares
 
-    def log_prob(self, value: Any) -> Any:
-        return self.log_p @ value
+    def observations(self, value: np.ndarray) -> Observations:
+        return self.tableaux.with_frequency(value).as_observations()
+
+    def fingerprint(self, value: np.ndarray) -> str:
+        return self.tableaux.with_frequency(value).observations
+
+    def complaint(self, value: np.ndarray) -> str:
+        if (value < 0).any() or not np.allclose(self.menus.add_up(value), self.menus.totals):
+            return (
+                "does not have the tableaux' numbers of answers. Give tableaux.frequency; or, for "
+                "other counts, use tableaux.with_frequency(counts) throughout"
+            )
+        return ""
+
+    def total(self, value: Any) -> Any:
+        return _dot(self.log_p, value)
 
     def pointwise(self, value: Any) -> Any:
         return self.menus.add_up(value * self.log_each(value))
@@ -87,21 +134,35 @@ class Choices(Responses):
         counts = draw_counts(self.menus.tableau, by_outcome, self.menus.answers, rng)
         return counts.T.reshape(p.shape)
 
+    def replicate_each(
+        self, attributes: Mapping[str, Any], draws: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        if type(self).replicate is Choices.replicate and "log_p" in attributes:
+            return self.having(attributes).replicate(rng)  # all at once
+        return super().replicate_each(attributes, draws, rng)
+
     def steadied(self, value: Any) -> Any:
         return self.mean
 
 
 class Guessing(Choices):
-    """A share of the answers are guesses among a tableau's `options`, given for each outcome."""
+    """`Choices` of which some are guesses, in which all of a tableau's candidates are as likely.
+
+    Args:
+        lapse: The share of the answers that are guesses.
+        options: For each candidate, how many a guess is among. By default its tableau's.
+    """
 
     sentence = "Responses were multinomial, and a share of them were guesses."
     pytree_data_fields = ("_shares",)
 
-    def __init__(self, log_p: Any, menus: Menus, options: Any, lapse: Any) -> None:
+    def __init__(self, tableaux: Offered, log_p: Any, lapse: Any, options: Any = None) -> None:
+        menus = _menus_for(type(self).__name__, tableaux, log_p)
+        options = menus.options if options is None else options
         xp = library_of(log_p, lapse)
         lapse = for_each_answer(lapse)
         self._shares = (1 - lapse) * xp.exp(log_p) + lapse / options
-        super().__init__(xp.log(self._shares), menus)
+        super().__init__(tableaux, xp.log(self._shares))
 
     @property
     def shares(self) -> Any:
@@ -109,7 +170,7 @@ class Guessing(Choices):
 
 
 class VaryingChoices(Choices):
-    """Each tableau's rates are Dirichlet, with the grammar's probabilities as their mean.
+    """`Choices` in which each tableau's rates are Dirichlet around the grammar's probabilities.
 
     `spread` is about the sd of the log odds between two even candidates. `repeated`, if given,
     lists all the outcomes whose counts can be other than 0 and 1, and only saves time.
@@ -121,18 +182,18 @@ class VaryingChoices(Choices):
     )
     pytree_data_fields = ("concentration", "repeated")
 
-    def __init__(self, log_p: Any, menus: Menus, spread: Any, repeated: Any = None) -> None:
+    def __init__(self, tableaux: Offered, log_p: Any, spread: Any, repeated: Any = None) -> None:
         self.concentration = 4 / (for_each_answer(spread) ** 2 + _LEAST_VARIANCE)
         self.repeated = repeated
-        super().__init__(log_p, menus)
+        super().__init__(tableaux, log_p)
 
-    def log_prob(self, value: Any) -> Any:
+    def total(self, value: Any) -> Any:
         log_total = library_of(self.concentration).log(self.concentration)
         log_starts = log_total + self.log_p
         repeated = slice(None) if self.repeated is None else self.repeated
         # An outcome's first answer needs no gamma function.
-        first_answers = log_starts @ (1.0 * (value > 0))
-        later_answers = log_rising_from_second(log_starts[..., repeated], value[repeated])
+        first_answers = _dot(log_starts, 1.0 * (value > 0))
+        later_answers = log_rising_from_second(log_starts[..., repeated], value[..., repeated])
         normalisers = log_rising(log_total, self.menus.totals)
         return first_answers + later_answers.sum(axis=-1) - normalisers.sum(axis=-1)
 
@@ -178,10 +239,33 @@ def draw_counts(
     return counts
 
 
+def _menus_for(whose: str, tableaux: Offered, log_p: Any) -> Menus:
+    if not hasattr(tableaux, "menus"):
+        raise InputError(
+            f"{whose} takes the tableaux first and then the log probabilities, not a "
+            f"{type(tableaux).__name__}. Read them with read_tableaux or read_trials."
+        )
+    menus = tableaux.menus
+    if np.shape(log_p)[-1:] != menus.tableau.shape:
+        raise InputError(
+            f"{whose} needs a log probability for each of the {len(menus.tableau)} candidates, and "
+            f"got the shape {np.shape(log_p)}. Give log_probabilities(tableaux, weights), for the "
+            "same tableaux."
+        )
+    return menus
+
+
+def _dot(log_p: Any, counts: Any) -> Any:
+    return log_p @ counts if counts.ndim == 1 else (log_p * counts).sum(axis=-1)
+
+
 class Rates(Responses):
     """Normal(p, sqrt(se² + tau²)), where tau is how far a grammar may miss.
 
-    `shares` says how much each rate counts: n rates that make up a tableau hold only n - 1 facts.
+    Args:
+        log_p: The log probability of each candidate that has a rate.
+        se: Each rate's standard error.
+        shares: How much each rate counts: n rates that make up a tableau hold only n - 1 facts.
     """
 
     sentence = (

@@ -32,6 +32,9 @@ class YesNo(Responses):
     def pointwise(self, value: Any) -> Any:
         return log_sigmoid((2 * value - 1) * self.log_odds)
 
+    def complaint(self, value: np.ndarray) -> str:
+        return "" if np.isin(value, (0, 1)).all() else "must be 1 or 0 for each answer"
+
     def replicate(self, rng: np.random.Generator) -> np.ndarray:
         return (rng.logistic(self.log_odds) > 0).astype(int)
 
@@ -77,6 +80,15 @@ class OrderedRatings(Responses):
         # sigmoid(above) · sigmoid(-below) · (1 - exp(below - above)).
         log_width = xp.log(-xp.expm1(-xp.diff(edges)))[..., level]
         return log_sigmoid(above) + log_sigmoid(-below) + log_width
+
+    def complaint(self, value: np.ndarray) -> str:
+        cuts = self.cutpoints.shape[-1]
+        if np.isin(value, np.arange(cuts + 1)).all():
+            return ""
+        return (
+            f"runs from {value.min():g} to {value.max():g}, but with {cuts} cutpoints the levels "
+            f"are the whole numbers from 0 to {cuts}. For a scale that starts at 1, subtract 1"
+        )
 
     def replicate(self, rng: np.random.Generator) -> np.ndarray:
         passed = rng.logistic(self.goodness)[..., None] > self.cutpoints[..., None, :]

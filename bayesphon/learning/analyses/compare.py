@@ -1,9 +1,10 @@
 """Weighing rival priors and families against tableaux, or against a learning experiment."""
 
+import inspect
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Unpack
 
-from bayesphon.errors import check_choice
+from bayesphon.errors import InputError, check_choice
 from bayesphon.files import Source
 from bayesphon.files.columns import as_list
 from bayesphon.inference import Sampling
@@ -20,9 +21,11 @@ from bayesphon.learning.analyses.rivals import (
 )
 from bayesphon.learning.exposure import HELD, Exposure
 from bayesphon.learning.training import TableauTraining
+from bayesphon.results import Result
 from bayesphon.results.comparison import Comparison
 from bayesphon.results.estimate import check_keywords
 from bayesphon.results.hypotheses import check_hypotheses
+from bayesphon.results.models import compare_results
 from bayesphon.tableaux.analyses.compare import Bound, compare_priors
 from bayesphon.tableaux.analyses.fit import labels_to_read
 from bayesphon.tableaux.data import Tableaux
@@ -41,7 +44,7 @@ class _Rival(NamedTuple):
 
 
 def compare(
-    tableaux: Source | Tableaux,
+    tableaux: Source | Tableaux | Mapping[str, Result],
     priors: Mapping[str, Prior] | None = None,
     *,
     family: FamilyLike | Sequence[FamilyLike] = MAXENT.name,
@@ -59,10 +62,11 @@ def compare(
     sensitivity: bool | Collection[str] = True,
     **options: Unpack[Sampling],
 ) -> Comparison:
-    """Rank priors or families by their evidence.
+    """Rank priors, families or finished results by their evidence.
 
     Args:
-        tableaux: The data; or, with `responses`, what the learners were trained on.
+        tableaux: The data; or, with `responses`, what the learners were trained on. Or else, with
+            no other argument, results of `infer`, `fit`, `weigh` or `fit_ratings` by name.
         priors: Each hypothesis' name and prior, in any form that `fit` takes, or from
             `native_prior`. Several families need none, and with `groups` one is enough.
         family: As for `fit`; or several, each of which is tried with each prior.
@@ -104,7 +108,11 @@ def compare(
         >>> result.summary()["hypothesis"].tolist()
         ['wide', 'narrow']
     """
+    arguments = dict(locals())
     check_keywords(compare, options)
+    if isinstance(tableaux, Mapping) and any(isinstance(one, Result) for one in tableaux.values()):
+        _refuse_others(arguments)
+        return compare_results(tableaux)
     apart = as_list(apart)
     is_experiment = responses is not None
     if not isinstance(tableaux, Tableaux) or (columns and not is_experiment):
@@ -153,6 +161,17 @@ def compare(
     learners, bias_settings = with_free_bias(learners, members)
     asked = Asked(responses, test, columns, pooled, observations, exposure, learner, apart, cells)
     return compare_learners(learners, asked, settings | bias_settings, sensitivity, options)
+
+
+def _refuse_others(arguments: dict[str, Any]) -> None:
+    """Results are finished, so no option could change them."""
+    defaults = inspect.signature(compare).parameters
+    given = [name for name, one in defaults.items() if arguments[name] is not one.default]
+    given = [name for name in given if name not in ("tableaux", "options", "sensitivity")]
+    if given := given + list(arguments["options"]):
+        raise InputError(
+            f"These results are fitted already, so `{given[0]}` cannot apply. Leave it out."
+        )
 
 
 def _rivals(priors: Mapping[str, Prior], families: Sequence[Family]) -> dict[str, _Rival]:

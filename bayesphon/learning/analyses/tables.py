@@ -17,7 +17,7 @@ from bayesphon.learning.learners import MU, SIGMA, MapLearners
 from bayesphon.learning.sitting import NOISE, SPREADS, own_sites
 from bayesphon.results.estimate import Estimate, evidence_facts
 from bayesphon.results.hypotheses import Description
-from bayesphon.results.pointwise import Values, add_pointwise, joined
+from bayesphon.results.pointwise import Values, add_pointwise
 from bayesphon.results.result import thin
 from bayesphon.runtime import progress
 from bayesphon.tableaux.analyses.cells import pooled_tableaux, profiles_of
@@ -69,7 +69,7 @@ def describe_block(
         seated.answers.pointwise(partial(_own_predictors, seated, number))
         for number, seated in enumerate(block.seated)
     ]
-    return Description(tables, add_pointwise(found.sampled.to_datatree(), joined(each), seed))
+    return Description(tables, add_pointwise(found.sampled.to_datatree(), each, seed))
 
 
 def _own_predictors(

@@ -17,7 +17,7 @@ from scipy.linalg import helmert
 
 from bayesphon import limits
 from bayesphon.kit import integration
-from bayesphon.kit.responses import Guessing, Menus, Rates
+from bayesphon.kit.responses import Guessing, Menus, Observations, Rates
 from bayesphon.learning.answers.base import (
     Answers,
     People,
@@ -93,7 +93,7 @@ class _Counting(_Choosing):
         return {"lapse": numpyro.sample("lapse", dist.Beta(a, (a + b) / self.noise_factor - a))}
 
     def distribution(self, predictor: Any, noise: Sites) -> Guessing:
-        return Guessing(predictor, self.menus, self.options, noise["lapse"])
+        return Guessing(self.menus, predictor, noise["lapse"], self.options)
 
 
 @register_dataclass
@@ -151,7 +151,7 @@ class ChoiceAnswers(Answers):
             people = Variation(choose_variation(tableaux).groupings)
             variation = with_items(people, tableaux, explained=1, dirichlet=False)
         self.variation = variation
-        self._options = np.bincount(tableaux.outcome_tableau)[tableaux.outcome_tableau]
+        self._options = tableaux.menus.options
 
     @property
     def counts(self) -> np.ndarray:
@@ -222,7 +222,7 @@ class ChoiceAnswers(Answers):
 
         def distribution(values: Values, rng: np.random.Generator) -> Guessing:
             log_p, noise = predict(values, rng)
-            return Guessing(log_p[:, outcome], menus, self._options[answered], noise["lapse"])
+            return Guessing(menus, log_p[:, outcome], noise["lapse"])
 
         return pointwise_choices(self.tableaux, distribution)
 
@@ -273,8 +273,7 @@ class ChoiceAnswers(Answers):
         return grouping_of(level[runs.starts][None], loading[None, 1:])
 
     def _guessing(self, log_p: np.ndarray, noise: Sites) -> Guessing:
-        menus = Menus.of(self.tableaux.outcome_tableau, self.sums)
-        return Guessing(log_p[:, self._layout.position], menus, self._options, noise["lapse"])
+        return Guessing(self.tableaux, log_p[:, self._layout.position], noise["lapse"])
 
 
 class RateAnswers(ChoiceAnswers):
@@ -314,11 +313,11 @@ class RateAnswers(ChoiceAnswers):
 
         def evaluate(values: Values, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
             rates = task.distribution(*predict(values, rng))
-            return rates.pointwise(task.observed).T, rates.replicate(rng).T
+            return rates.pointwise(task.observed), rates.replicate(rng)
 
         rows = self.table.iloc[self._reported]
         labels = {name: rows[name].to_numpy() for name in ("input", "output")}
-        return Pointwise("rate", "candidate", task.observed, labels, "candidate", evaluate)
+        return Pointwise("rate", task.observed, Observations("candidate", labels), evaluate)
 
     def sentences(self) -> list[str]:
         return [Rates.sentence, f"Tau had a HalfNormal({TAU_SCALE:g}) prior."]

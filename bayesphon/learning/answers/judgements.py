@@ -21,7 +21,14 @@ from jax.tree_util import register_dataclass
 
 from bayesphon.kit import integration
 from bayesphon.kit.model import fingerprint, static
-from bayesphon.kit.responses import ChoiceOfTwo, ContinuousRatings, OrderedRatings, Responses, YesNo
+from bayesphon.kit.responses import (
+    ChoiceOfTwo,
+    ContinuousRatings,
+    Observations,
+    OrderedRatings,
+    Responses,
+    YesNo,
+)
 from bayesphon.learning.answers.base import (
     Answers,
     People,
@@ -202,13 +209,14 @@ class WordAnswers(Answers):
         def evaluate(values: Values, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
             answers = self._task.distribution(*predict(values, rng))
             replicated = self._on_the_scale(answers.replicate(rng))
-            return answers.pointwise(self._task.observed).T, replicated.T
+            return answers.pointwise(self._task.observed), replicated
 
         named = self.trials.filter(["condition", "participant", "item", "word", "other"])
         labels = {f"trial_{name}": column.to_numpy() for name, column in named.items()}
+        trials = Observations("trial", labels)
         if self.measure == "rating":
-            return Pointwise("rating", "trial", self.sums, labels, "trial", evaluate)
-        return Pointwise("response", "trial", self.sums.astype(int), labels, "trial", evaluate)
+            return Pointwise("rating", self.sums, trials, evaluate)
+        return Pointwise("response", self.sums.astype(int), trials, evaluate)
 
     def facts(self) -> dict[str, Any]:
         columns = [one.column for one in self.variation.groupings] + [self.variation.items]

@@ -117,7 +117,7 @@ def weigh(
     tree = found.tree()
     if tree is not None:
         facts |= try_evidence(found, bound.joint, with_sampler(method, options))
-        add_pointwise(tree, likelihood.pointwise(), options.get("seed", 0))
+        add_pointwise(tree, [likelihood.pointwise()], options.get("seed", 0))
     settings = {"grammar": grammar.source, "method": method, **options}
     return assemble(PhonotacticFit, likelihood, weights, settings, facts, tables, tree)
 

@@ -38,12 +38,16 @@ def model_tables(model: GrammarModel, found: Estimate) -> dict[str, pd.DataFrame
     most = draws_to_predict(model.tableaux)
     values = {name: thin(draws, most) for name, draws in found.values.items()}
     tables = {"predictions": fitted_predictions(layout, parameters_from(layout, values))}
-    if slopes := model.variation.slopes:
-        rows = [(slope.covariate, slope.constraint) for slope in slopes]
-        labels = pd.DataFrame(rows, columns=["covariate", "constraint"])
-        status = model.identification.status[-len(slopes) :]
-        tables["slopes"] = labels.join(found.site("slope", "slope")).assign(identified=status)
+    for name, slopes in slope_tables(layout, found).items():
+        tables[name] = slopes.assign(identified=model.identification.status[-len(slopes) :])
     return tables | spread_tables(layout, found)
+
+
+def slope_tables(layout: Layout, found: Estimate) -> dict[str, pd.DataFrame]:
+    """`slopes`, if there are any."""
+    rows = [(slope.covariate, slope.constraint) for slope in layout.variation.slopes]
+    labels = pd.DataFrame(rows, columns=["covariate", "constraint"])
+    return {"slopes": labels.join(found.site("slope", "slope"))} if rows else {}
 
 
 def checked_model_tables(
@@ -117,7 +121,7 @@ def identified_sums(model: GrammarModel, found: Estimate) -> dict[str, pd.DataFr
 def model_tree(model: GrammarModel, found: Estimate, seed: int) -> "DataTree | None":
     """The draws, with the groups that ArviZ checks and compares models by."""
     tree = found.tree()
-    return None if tree is None else add_pointwise(tree, pointwise(model.layout), seed)
+    return None if tree is None else add_pointwise(tree, [pointwise(model.layout)], seed)
 
 
 def impossible_facts(tableaux: Tableaux, *families: Family) -> dict[str, Any]:

@@ -47,5 +47,5 @@ class Counts:
     def distribution(self, log_p: Any, sites: Mapping[str, Any]) -> Choices:
         """From [..., outcome] log probabilities, and the sites with the same leading axes."""
         if self.repeated is None:
-            return Choices(log_p, self.menus)
-        return VaryingChoices(log_p, self.menus, sites["item_spread"], self.repeated)
+            return Choices(self.menus, log_p)
+        return VaryingChoices(self.menus, log_p, sites["item_spread"], self.repeated)

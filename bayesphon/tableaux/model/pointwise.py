@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from bayesphon.kit.responses import Choices
-from bayesphon.results.pointwise import Pointwise, Values
-from bayesphon.tableaux.data import LABELS, Tableaux
-from bayesphon.tableaux.indexing import first_of_each, places_within, renumbered
+from bayesphon.results.pointwise import Pointwise, Values, whole_if_so
+from bayesphon.tableaux.data import Tableaux
+from bayesphon.tableaux.indexing import renumbered
 from bayesphon.tableaux.model.counts import Counts
 from bayesphon.tableaux.model.layout import Layout
 from bayesphon.tableaux.model.speakers import parameters_from
@@ -35,31 +35,14 @@ def answered_outcomes(tableaux: Tableaux) -> tuple[np.ndarray, np.ndarray]:
 def pointwise_choices(
     tableaux: Tableaux, distribution: Callable[[Values, np.random.Generator], Choices]
 ) -> Pointwise:
-    """From the distribution of the `answered_outcomes` under some draws.
-
-    A trial is the place of the `response` among its candidates. Other tableaux are each
-    candidate's `frequency`.
-    """
-    answered, tableau = answered_outcomes(tableaux)
-    counts = tableaux.frequency[answered]
-    place = places_within(tableau)
-    whole = not (counts % 1).any()
-    are_trials = whole and (tableaux.totals[answered] == 1).all()
+    """From the distribution of the `answered_outcomes` under some draws."""
+    if not tableaux.totals.all():
+        tableaux = tableaux.where(tableaux.totals[tableaux.outcome] > 0)
+    counts = tableaux.frequency
 
     def evaluate(values: Values, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         answers = distribution(values, rng)
-        replicated = answers.replicate(rng)
-        if are_trials:
-            replicated = answers.menus.add_up(place * replicated)
-        return answers.pointwise(counts).T, replicated.T
+        return answers.pointwise(counts), answers.replicate(rng)
 
-    rows = tableaux.rows.iloc[tableaux.first_rows[answered]]
-    names = [name for name in (*LABELS, "input") if name in rows]
-    if not are_trials:
-        labels = {name: rows[name].to_numpy() for name in (*names, "output")}
-        frequency = counts.astype(int) if whole else counts
-        return Pointwise("frequency", "candidate", frequency, labels, "tableau", evaluate)
-    first = first_of_each(tableau)
-    labels = {name: rows[name].to_numpy()[first] for name in names}
-    response = np.bincount(tableau, place * counts).astype(int)
-    return Pointwise("response", "trial", response, labels, "trial", evaluate)
+    name = "response" if tableaux.are_trials else "frequency"
+    return Pointwise(name, whole_if_so(counts), tableaux.as_observations(), evaluate)
