@@ -12,7 +12,6 @@ from scipy.special import log_softmax, softmax
 
 import bayesphon as bp
 from bayesphon.kit.carried import Carried
-from bayesphon.kit.model import float64
 from bayesphon.learning.answers.choices import ChoiceAnswers
 from bayesphon.learning.answers.read import matched_tableaux
 from bayesphon.learning.experiment import Experiment, Learner, moves_of
@@ -22,6 +21,7 @@ from bayesphon.phonotactics.likelihood import Likelihood
 from bayesphon.ratings.design import RatingsDesign
 from bayesphon.ratings.penalties import Hobbled
 from bayesphon.ratings.read import read_ratings
+from bayesphon.runtime.precision import float64
 from bayesphon.tableaux.analyses.predict import as_fit, lexicon_of
 from bayesphon.tableaux.model.departures import Departure
 from bayesphon.tableaux.model.layout import POOLED

@@ -20,12 +20,13 @@ from bayesphon.inference.mode.search import check_seed
 from bayesphon.inference.probe import lay_out, observations_of
 from bayesphon.inference.runs import random_keys
 from bayesphon.inference.space import Space
-from bayesphon.kit.model import Model, as_argument, as_model, fingerprint, float64
+from bayesphon.kit.model import Model, as_argument, as_model, fingerprint
 from bayesphon.results.estimate import METHODS, Estimate, estimate, try_evidence, with_sampler
 from bayesphon.results.pointwise import Scored, groups_of, step_for
 from bayesphon.results.prose import label
 from bayesphon.results.weights import prior_clause
 from bayesphon.runtime import progress
+from bayesphon.runtime.precision import float64
 from bayesphon.tableaux.analyses import description
 from bayesphon.tableaux.analyses.check import unchecked_tables
 from bayesphon.tableaux.model.speakers import site_labels
@@ -223,13 +224,16 @@ def _add_groups(
         name = site.replace("/", ".")
         observations = one.observations
         scores = read[site]["scores"]
-        if scores.ndim == 1:  # a single observation
-            scores = scores[:, None]
         replicated = read[site].get("replicated")
         if one.blank is not None:
             replicated = one.blank.replicate_each(read[site]["attributes"], len(scores), rng)
+        answers = one.answers
+        if scores.ndim == 1:  # a single observation
+            scores = scores[:, None]
+            answers = None if answers is None else answers[None]
+            replicated = None if replicated is None else replicated[:, None]
         scored = Scored.of(observations, scores, replicated)
-        for group, dataset in groups_of(posterior, name, one.answers, observations, scored).items():
+        for group, dataset in groups_of(posterior, name, answers, observations, scored).items():
             own = [axis for axis in dataset.coords if axis not in ("chain", "draw")]
             if len(observed) > 1:
                 dataset = dataset.rename({axis: f"{name}_{axis}" for axis in own})

@@ -39,8 +39,9 @@ from bayesphon.inference.probe import (
 )
 from bayesphon.inference.runs import Length, LogRatio, Run, random_keys
 from bayesphon.inference.space import Space
-from bayesphon.kit.model import Model, as_argument, as_model, float64
+from bayesphon.kit.model import Model, as_argument, as_model
 from bayesphon.runtime import progress
+from bayesphon.runtime.precision import float64
 
 if TYPE_CHECKING:
     from xarray import DataTree

@@ -1,6 +1,5 @@
 """Running a NumPyro model, and reading its sites and the program that it becomes."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,19 +13,20 @@ from numpyro.distributions import constraints
 
 from bayesphon.kit.distributions import as_weight_normal, unwrap
 from bayesphon.kit.misuse import explained
-from bayesphon.kit.model import own_precision
+from bayesphon.runtime.precision import own_precision
 
 Message = dict[str, Any]  # what NumPyro records of one site
 Trace = dict[str, Message]  # by the sites' names
 
-_TRACING = threading.RLock()  # NumPyro keeps its handlers on one global stack
-
 
 @contextmanager
 def tracing() -> Iterator[None]:
-    """The setting in which every model is run: one thread at a time, and without validation."""
+    """The setting in which every model is run: without validation, and by one thread at a time.
+
+    NumPyro keeps its handlers on one global stack.
+    """
     # With validation on, NumPyro gives an open bound such as HalfNormal's 0 a density of zero.
-    with _TRACING, numpyro.validation_enabled(False), own_precision(), explained("The model"):
+    with own_precision(), numpyro.validation_enabled(False), explained("The model"):
         yield
 
 

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
-from jax._src import dtypes
 from jax.tree_util import Partial
 
-P = ParamSpec("P")
+from bayesphon.runtime.precision import anew
+
 T = TypeVar("T")
 _FINGERPRINT_DIGITS = 16
 
@@ -84,28 +84,8 @@ def as_argument(fn: Callable[..., T]) -> Callable[..., T]:
     new identity. So do a `Partial`'s arrays, for the reason that `own_precision` gives.
     """
     if isinstance(fn, Partial):
-        return jax.tree.map(_anew, fn)
+        return jax.tree.map(anew, fn)
     return Partial(lambda *args: fn(*args))
-
-
-@contextmanager
-def own_precision() -> Iterator[None]:
-    """Keep the enclosed tracing from sharing its conversions of NumPy arrays with anyone else's.
-
-    JAX remembers what it converted an array to, by the array's identity and whatever the precision
-    in force. So data that NumPyro's own samplers had seen in 32 bits would crash us in 64, and the
-    other way round. A view has an identity of its own.
-    """
-    convert = getattr(dtypes, "canonicalize_value", _anew)
-    vars(dtypes)["canonicalize_value"] = lambda value: convert(_anew(value))
-    try:
-        yield
-    finally:
-        vars(dtypes)["canonicalize_value"] = convert
-
-
-def _anew(value: Any) -> Any:
-    return value.view() if type(value) is np.ndarray else value
 
 
 def fingerprint(*parts: object) -> str:
@@ -117,17 +97,6 @@ def fingerprint(*parts: object) -> str:
         else:
             digest.update(repr(part).encode())
     return digest.hexdigest()[:_FINGERPRINT_DIGITS]
-
-
-def float64(fn: Callable[P, T]) -> Callable[P, T]:
-    """Run a function with 64-bit JAX, and leave the caller's setting alone."""
-
-    @functools.wraps(fn)
-    def scoped(*args: P.args, **kwargs: P.kwargs) -> T:
-        with jax.enable_x64(True):
-            return fn(*args, **kwargs)
-
-    return scoped
 
 
 @contextmanager

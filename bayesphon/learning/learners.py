@@ -14,13 +14,14 @@ from bayesphon.inference import Sampling, sample
 from bayesphon.inference.evaluation import prior_draws
 from bayesphon.inference.runs import random_keys
 from bayesphon.kit.distributions import WeightNormal
-from bayesphon.kit.model import Model, float64, static
+from bayesphon.kit.model import Model, static
 from bayesphon.kit.priors import JointPrior
 from bayesphon.kit.priors.binding import Independent, prior_data_model
 from bayesphon.learning.exposure import weights_after
 from bayesphon.learning.optimum import LogLikelihood, Normals, Problem, learn
 from bayesphon.learning.training import Training
 from bayesphon.results.result import thin
+from bayesphon.runtime.precision import float64
 
 # The sd of a free bias's log ratio. It puts 95% of the prior between 1/19 and 19.
 RATIO_SD = 1.5

@@ -44,8 +44,7 @@ class Scored(NamedTuple):
     @classmethod
     def of(cls, observations: Observations, scores: np.ndarray, replicated: Any) -> "Scored":
         """From all that the distribution scores and replicates."""
-        scores = scores[:, observations.kept] if scores.ndim > 1 else scores
-        scores = scores.astype(np.float32)
+        scores = scores[:, observations.kept].astype(np.float32)
         if replicated is None:
             return cls(scores, None, None)
         replicated = _compact(replicated)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 
-from bayesphon.kit.model import float64
+from bayesphon.runtime.precision import float64
 
 T = TypeVar("T")
 

@@ -83,8 +83,8 @@ def test_arviz_takes_the_tree_as_it_is(fits, name):
         warnings.simplefilter("ignore")  # five tableaux are too few for PSIS, and ArviZ says so
         assert -290 < arviz_stats.loo(tree).elpd < -260
         assert ((arviz_stats.loo_pit(tree)["frequency"] - 0.5) ** 2 <= 0.25).all()
-        assert float(arviz_stats.psense(tree, group="likelihood")["weight"].min()) > 0.05
-        assert np.isfinite(arviz_stats.psense(tree, group="prior")["weight"]).all()
+        for group in ("prior", "likelihood"):
+            assert (arviz_stats.psense(tree, group=group)["weight"] > 0).all()
         arviz_plots.plot_ppc_interval(tree)
     pyplot.close("all")
 

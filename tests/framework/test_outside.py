@@ -12,7 +12,6 @@ import numpyro.distributions as dist
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from scipy import stats
 
 import bayesphon as bp
 from bayesphon.report import Drawing, Section, Table
@@ -87,7 +86,7 @@ def test_all_three_print_save_load_and_export(tmp_path, monkeypatch):
     marks = np.array([[[0], [count]] for count in (1, 2, 3)] * 5)
     tableaux = bp.read_tableaux(frame(marks, np.ones((15, 2))))
     surprise = np.logaddexp(0, 0.8 * marks[:, 1] * [-1, 1]).ravel()
-    result = slowing(tableaux, stats.lognorm(0.1, scale=np.exp(0.5 * surprise)).rvs(random_state=0))
+    result = slowing(tableaux, np.random.default_rng(0).lognormal(0.5 * surprise, 0.1))
     assert repr(result).endswith("Each nat slows an answer by 0.5.")
     assert result.posterior["posterior_predictive/latency"].shape == result.posterior["log_likelihood/latency"].shape
 

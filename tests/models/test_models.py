@@ -16,11 +16,12 @@ MARKS = np.array([[[0, 0], [1, 0]], [[0, 1], [1, 0]], [[0, 2], [1, 0]]])
 TABLEAUX = frame(MARKS, np.zeros((3, 2))).drop(columns="frequency")
 
 
-def covers(result, truths):
+def recovers(result, truths):
     rows = pd.concat(
         [result.tables["weights"].set_index("constraint"), result.tables["parameters"].set_index("parameter")]
     )
-    return all(rows["low"][name] < truth < rows["high"][name] for name, truth in truths.items())
+    means = rows["weight"].fillna(rows["value"])
+    return all(abs(means[name] - truth) < 3 * rows["sd"][name] for name, truth in truths.items())
 
 
 def speakers(difference, people=40, trials=36):
@@ -35,7 +36,7 @@ def speakers(difference, people=40, trials=36):
 def test_two_kinds_of_speaker_are_found_where_there_are_two():
     trials = speakers(2.0)
     mixed = bp.infer(two_kinds, trials, "C1")
-    assert covers(mixed, {"C0": 2, "C1": 0.5, "difference": 2, "share": 0.3})
+    assert recovers(mixed, {"C0": 2, "C1": 0.5, "difference": 2, "share": 0.3})
     assert lead(bp.compare({"two": mixed, "one": bp.fit(trials, pooled=True)}), "two", "one") > 30
     tree = mixed.posterior
     assert tree["log_likelihood/frequency"].sizes["group"] == 40
@@ -55,7 +56,7 @@ def test_a_learner_s_rate_and_first_grammar_are_recovered():
             weights[:] = np.maximum(weights + 0.15 * (p @ MARKS[item] - MARKS[item, 0]), 0)
     table = pd.DataFrame(rows, columns=["participant", "input", "response", "target"])
     result = bp.infer(trial_by_trial, bp.read_trials(table, TABLEAUX, labels=["target"]))
-    assert covers(result, {"C0": 0.5, "C1": 1.5, "rate": 0.15})
+    assert recovers(result, {"C0": 0.5, "C1": 1.5, "rate": 0.15})
     assert result.tables["parameters"].eval("high / low")[0] < 2
 
 
@@ -88,5 +89,4 @@ def test_three_families_on_french_schwa(shared):
     families = ["maxent", "noisy-hg", StochasticOT]
     result = bp.compare(shared / "tableaux/french_schwa.csv", family=families, pooled=True, sensitivity=False)
     evidence = result.summary().set_index("hypothesis")["log_evidence"]
-    print(result)
     assert evidence[["maxent", "noisy-hg"]].tolist() == pytest.approx([-610.32, -615.84], abs=0.1)

@@ -11,8 +11,8 @@ from bayesphon.inference.metric import Metric, refinement
 from bayesphon.inference.mode.basins import Basin, Modes, as_modes
 from bayesphon.inference.runs import random_keys
 from bayesphon.inference.space import Space, energy_and_gradient
-from bayesphon.kit.model import float64
 from bayesphon.runtime import progress
+from bayesphon.runtime.precision import float64
 from bayesphon.runtime.threads import cores
 
 _FIRST_STEP = 0.5

@@ -20,8 +20,9 @@ from bayesphon.inference.mode.optimiser import Point
 from bayesphon.inference.probe import build_space
 from bayesphon.inference.quadratic import spectrum
 from bayesphon.inference.space import Space
-from bayesphon.kit.model import Model, as_model, float64
+from bayesphon.kit.model import Model, as_model
 from bayesphon.runtime import progress
+from bayesphon.runtime.precision import float64
 
 _SAME_MODE = 1e-3  # optima closer than this in every reported value are one
 _TIE = 1e-6  # nats within which two optima fit equally well

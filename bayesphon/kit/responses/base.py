@@ -133,7 +133,7 @@ class Responses(dist.Distribution):
     def replicate_each(
         self, attributes: Mapping[str, Any], draws: int, rng: np.random.Generator
     ) -> np.ndarray:
-        """New answers for each draw of the `traced` attributes, which have a first axis of draws."""
+        """New answers for each draw of the `traced` attributes, along their first axis."""
         each = (jax.tree.map(itemgetter(draw), attributes) for draw in range(draws))
         return np.array([self.having(own).replicate(rng) for own in each])
 

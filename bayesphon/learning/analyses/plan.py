@@ -15,7 +15,6 @@ from bayesphon.errors import InputError, counted
 from bayesphon.files import Source
 from bayesphon.files.columns import as_list
 from bayesphon.inference.mode.search import check_seed
-from bayesphon.kit.model import float64
 from bayesphon.kit.priors import Prior
 from bayesphon.kit.priors.binding import prior_data_model
 from bayesphon.learning.analyses import methods
@@ -38,6 +37,7 @@ from bayesphon.results.comparison import PRIORS, priors_for_paper
 from bayesphon.results.hypotheses import check_hypotheses, prior_table
 from bayesphon.results.parts import Drawing, PaperTable, Section, Table
 from bayesphon.runtime import progress
+from bayesphon.runtime.precision import float64
 from bayesphon.tableaux.analyses.result import TableauxAnalysis
 from bayesphon.tableaux.analyses.sentences import item_scale
 from bayesphon.tableaux.analyses.simulate import check_spread

@@ -8,12 +8,12 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from bayesphon.inference.identification import Identification, identify
-from bayesphon.kit.model import float64
 from bayesphon.kit.priors import JointPrior
 from bayesphon.phonotactics.grammar import Grammar
 from bayesphon.phonotactics.likelihood import Likelihood
 from bayesphon.phonotactics.refit import Problem, refit
 from bayesphon.runtime import progress
+from bayesphon.runtime.precision import float64
 
 _NEARLY_FLAT = 100.0  # a sigma that costs a constraint without exceptions about 0.001 nats
 _EXAMPLES = 8  # exceptions listed for each constraint

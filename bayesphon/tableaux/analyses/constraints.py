@@ -12,7 +12,6 @@ from bayesphon.files import Source
 from bayesphon.files.columns import as_list
 from bayesphon.inference import Sampling, find_mode, rank
 from bayesphon.kit.distributions import WeightNormal
-from bayesphon.kit.model import float64
 from bayesphon.kit.priors import JointPrior, Prior
 from bayesphon.results.estimate import (
     check_keywords,
@@ -21,6 +20,7 @@ from bayesphon.results.estimate import (
     with_sampler,
 )
 from bayesphon.runtime import progress
+from bayesphon.runtime.precision import float64
 from bayesphon.tableaux.analyses import description
 from bayesphon.tableaux.analyses.dependence import sources_of_dependence
 from bayesphon.tableaux.analyses.fit import check_cells, labels_to_read

@@ -10,12 +10,12 @@ import pandas as pd
 from bayesphon.inference import Evidence, Sampling, rank, sample
 from bayesphon.inference.runs import LogRatio
 from bayesphon.kit.distributions import WeightNormal
-from bayesphon.kit.model import float64
 from bayesphon.kit.priors import JointPrior
 from bayesphon.kit.priors.binding import Independent, prior_data_model
 from bayesphon.results.estimate import Estimate, estimate, evidence_given, nearby_evidence
 from bayesphon.results.hypotheses import AS_GIVEN, Variant, variant_table
 from bayesphon.runtime import progress
+from bayesphon.runtime.precision import float64
 from bayesphon.tableaux.model.grammar import GrammarModel
 
 NEEDED = "needed"

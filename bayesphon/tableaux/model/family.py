@@ -10,8 +10,9 @@ from jax.tree_util import register_dataclass
 
 from bayesphon.errors import InputError, suggestion
 from bayesphon.kit.misuse import explained
-from bayesphon.kit.model import float64, static
+from bayesphon.kit.model import static
 from bayesphon.runtime.compiling import compiled, compiled_hastily
+from bayesphon.runtime.precision import anew, float64, own_precision
 from bayesphon.tableaux.model import noisy
 from bayesphon.tableaux.model.packing import NEVER, Candidates
 
@@ -88,7 +89,7 @@ class Family:
         if weights.ndim == 2:
             log_p = _by_tableau(candidates, weights)
         else:
-            log_p = np.asarray(float64(_by_draw)(candidates, weights))
+            log_p = _each_draw(candidates, weights)
         if parameters.item_effects is not None:
             log_p = log_p + parameters.item_effects[design.rows.item_candidate]
         return log_p - candidates.tableaux.repeated(candidates.tableaux.logsumexp(log_p))
@@ -192,7 +193,7 @@ class _BySize(Candidates):
 
     @property
     def possible(self) -> np.ndarray:
-        log_p = np.asarray(float64(_by_draw)(self, self._probes()))
+        log_p = _each_draw(self, self._probes())
         totals = self.tableaux.logsumexp(log_p)
         if not np.abs(totals).max() < _TOTAL_ERROR:
             worst = np.exp(totals.flat[np.argmax(np.nan_to_num(np.abs(totals), nan=np.inf))])
@@ -205,7 +206,7 @@ class _BySize(Candidates):
     @float64
     def gradients(self) -> np.ndarray:
         """[row, probe, constraint] derivatives of the probabilities by the weights."""
-        return np.asarray(_gradients(self, self._probes()[0].T)).swapaxes(0, 1)
+        return np.asarray(_gradients(jax.tree.map(anew, self), self._probes()[0].T)).swapaxes(0, 1)
 
     def _probes(self) -> np.ndarray:
         shape = (1, self.violations.shape[1], _PROBES)
@@ -221,7 +222,7 @@ def _by_tableau(candidates: _BySize, weights: Any) -> jax.Array:
     def one(violations: jax.Array, weights: jax.Array) -> jax.Array:
         if len(violations) == 1:
             return jnp.zeros(1)
-        with explained(f"The family '{family.name}'"):
+        with own_precision(), explained(f"The family '{family.name}'"):
             log_p = jnp.asarray(family.log_probabilities(violations, weights))
         if log_p.shape != (len(violations),):
             raise InputError(
@@ -232,6 +233,11 @@ def _by_tableau(candidates: _BySize, weights: Any) -> jax.Array:
 
     parts = [jax.vmap(one)(violations[rows], weights[rows[:, 0]]) for rows in candidates.stacks]
     return jnp.concatenate([part.ravel() for part in parts])[candidates.order]
+
+
+@float64
+def _each_draw(candidates: _BySize, weights: np.ndarray) -> np.ndarray:
+    return np.asarray(_by_draw(jax.tree.map(anew, candidates), weights))
 
 
 @compiled

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesphon.kit.distributions import WeightNormal
-from bayesphon.kit.model import float64
+from bayesphon.runtime.precision import float64
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.model.family import Family
 from bayesphon.tableaux.model.grammar import GrammarModel

@@ -9,7 +9,7 @@ from scipy import integrate, optimize, stats
 from scipy.special import log_ndtr, ndtr
 
 import bayesphon as bp
-from bayesphon.kit.model import float64
+from bayesphon.runtime.precision import float64
 from bayesphon.tableaux.model import cones
 from bayesphon.tableaux.model.design import Parameters
 from bayesphon.tableaux.model.family import as_family
