@@ -8,7 +8,7 @@ from jax.scipy.special import log_ndtr, logsumexp
 import bayesphon as bp
 
 NOISE = 2.0  # the usual standard deviation of the evaluation noise
-NODES, MASSES = np.polynomial.hermite_e.hermegauss(40)
+NODES, MASSES = np.polynomial.hermite_e.hermegauss(20)
 NEVER = -1e4  # a log probability. Minus infinity would have no gradient
 
 

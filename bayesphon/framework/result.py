@@ -39,9 +39,9 @@ class ModelFit(TableauxAnalysis):
     }
 
     def printed_tables(self) -> list[pd.DataFrame]:
-        both = "weights" in self.tables and "parameters" in self.tables
-        others = [self.tables["parameters"].drop(columns="sd", errors="ignore")] if both else []
-        return [self.printed(), *others]
+        _, *others = self.tables
+        shown = [self.tables[name] for name in others if name in ("parameters", "slopes")]
+        return [self.printed(), *(table.drop(columns="sd", errors="ignore") for table in shown)]
 
     def findings(self) -> list[str]:
         """Sentences on the evidence, on what varies and on how near the predictions come."""

@@ -17,6 +17,7 @@ from bayesphon.kit.effects import SPREAD_PRIOR, Effects, Guess, report
 from bayesphon.kit.model import remembered
 from bayesphon.kit.priors.binding import in_order
 from bayesphon.results.prose import label
+from bayesphon.runtime.precision import own_precision
 from bayesphon.tableaux.data import TABLEAU, Tableaux
 from bayesphon.tableaux.model.design import Parameters
 from bayesphon.tableaux.model.family import MAXENT, FamilyLike, as_family
@@ -36,6 +37,7 @@ class _Sampled:
     parameters: Parameters
 
 
+@own_precision()
 def log_probabilities(
     tableaux: Tableaux, weights: Any, *, by: str | None = None, family: FamilyLike = MAXENT.name
 ) -> jax.Array:
@@ -84,6 +86,7 @@ def log_probabilities(
     return each(_as_array(tableaux, weights))
 
 
+@own_precision()
 def sample_speakers(
     tableaux: Tableaux,
     weights: Any,
@@ -91,6 +94,7 @@ def sample_speakers(
     by: str | Sequence[str] | None = None,
     items: bool | None = None,
     covariates: str | Sequence[str] = (),
+    family: FamilyLike = MAXENT.name,
 ) -> Any:
     """Inside a NumPyro model: how participants and items depart from the population, as in `fit`.
 
@@ -102,13 +106,15 @@ def sample_speakers(
             the
             data can show it.
         covariates: As for `fit`. The tableaux must have been read with them.
+        family: The one that they are for. It only makes sampling quicker.
 
     Returns:
         What `log_probabilities` takes in place of the weights.
     """
     _require_tableaux("sample_speakers", tableaux)
     columns = None if by is None else tuple(as_list(by))
-    layout, speakers = _speakers(tableaux, columns, items, tuple(as_list(covariates)))
+    named = tuple(as_list(covariates))
+    layout, speakers = _speakers(tableaux, columns, items, named, type(as_family(family)))
     population = in_order(weights, tableaux.constraints, tableaux.position, "sample_speakers' call")
     with notes.owning():
         parameters = speakers.sample(population)
@@ -224,7 +230,11 @@ def _grouped(tableaux: Tableaux, by: str) -> tuple[Tableaux, Variation, list[str
 
 @remembered
 def _speakers(
-    tableaux: Tableaux, by: tuple[str, ...] | None, items: bool | None, covariates: tuple[str, ...]
+    tableaux: Tableaux,
+    by: tuple[str, ...] | None,
+    items: bool | None,
+    covariates: tuple[str, ...],
+    family: FamilyLike,
 ) -> tuple[Layout, Speakers]:
     chosen = replace(choose_variation(tableaux, by or (), covariates), dirichlet=False)
     if by is not None:
@@ -233,5 +243,5 @@ def _speakers(
     if items is not None:
         column = "item" if "item" in tableaux.rows else "input"
         chosen = replace(chosen, items=column if items else None)
-    layout = Layout(tableaux, chosen)
+    layout = Layout(tableaux, chosen, as_family(family))
     return layout, Speakers.of(layout, layout.counts)

@@ -19,6 +19,7 @@ from bayesphon.phonotactics import likelihood
 from bayesphon.phonotactics.grammar import Grammar
 from bayesphon.phonotactics.words import Words
 from bayesphon.results.weights import prior_clause
+from bayesphon.runtime.precision import own_precision
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.model import grammar as tableaux_model
 from bayesphon.tableaux.model.family import MAXENT, FamilyLike, as_family
@@ -57,6 +58,7 @@ def sample_weights(
     return weights
 
 
+@own_precision()
 def learned_weights(
     training: Tableaux | Words,
     prior: Prior = None,

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax.tree_util import Partial
@@ -260,6 +261,6 @@ def _of_words(automaton: Automaton, weights: jax.Array, counts: Any) -> jax.Arra
     observed = counts[: len(weights)]
     by_length = counts[len(weights) :]
     # The normaliser has no derivative by the counts, so their size is kept outside it.
-    size = by_length.sum() + np.finfo(float).tiny
+    size = by_length.sum() + jnp.finfo(weights.dtype).tiny
     shares = jax.lax.stop_gradient(by_length / size)
     return -(observed @ weights) - size * log_normaliser(automaton, weights, shares)

@@ -21,7 +21,7 @@ from bayesphon.ratings.model import (
 )
 from bayesphon.ratings.penalties import Penalties
 from bayesphon.ratings.read import Ratings
-from bayesphon.results.pointwise import Pointwise, Values
+from bayesphon.results.pointwise import Pointwise, Values, whole_if_so
 
 _NOT_IN_EXPECTED = ("participant_slope", "item_effect", "word_penalty")
 # The sites that have a value for each participant, item or word.
@@ -166,9 +166,9 @@ class RatingsDesign:
 
         trials = self.ratings.trials
         labels = {f"trial_{name}": trials[name].to_numpy() for name in trials if name != "rating"}
-        return Pointwise(
-            "rating", trials["rating"].to_numpy(), Observations("trial", labels), evaluate
-        )
+        ratings = trials["rating"].to_numpy()
+        ratings = whole_if_so(ratings) if self._trials.ordered else ratings
+        return Pointwise("rating", ratings, Observations("trial", labels), evaluate)
 
 
 def _groupings(trials: pd.DataFrame) -> dict[str, pd.Series]:

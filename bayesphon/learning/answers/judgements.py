@@ -41,7 +41,7 @@ from bayesphon.learning.answers.base import (
 from bayesphon.learning.answers.judgement_files import CHOICE
 from bayesphon.learning.optimum import LogLikelihood
 from bayesphon.learning.training import Baseline, Training
-from bayesphon.results.pointwise import Pointwise, Values
+from bayesphon.results.pointwise import Pointwise, Values, whole_if_so
 from bayesphon.tableaux.indexing import distinct_rows, first_of_each, renumbered
 from bayesphon.tableaux.model.speakers import CANDIDATE_SHARE
 from bayesphon.tableaux.variation import Grouping, Variation, are_repeated
@@ -214,9 +214,9 @@ class WordAnswers(Answers):
         named = self.trials.filter(["condition", "participant", "item", "word", "other"])
         labels = {f"trial_{name}": column.to_numpy() for name, column in named.items()}
         trials = Observations("trial", labels)
-        if self.measure == "rating":
-            return Pointwise("rating", self.sums, trials, evaluate)
-        return Pointwise("response", self.sums.astype(int), trials, evaluate)
+        answers = self.sums if self.scale.name == "continuous" else whole_if_so(self.sums)
+        name = "rating" if self.measure == "rating" else "response"
+        return Pointwise(name, answers, trials, evaluate)
 
     def facts(self) -> dict[str, Any]:
         columns = [one.column for one in self.variation.groupings] + [self.variation.items]

@@ -182,7 +182,8 @@ def wug_test(
     seed = options.get("seed", 0)
 
     tables = {"shifts": grammar.summary()[["constraint", "weight"]].join(own)}
-    tables |= combination_tables(identify(answers.contrasts()), answers.constraints, shifts.shift)
+    among_weights = identify(model.layout.contrasts()[:count, :count])
+    tables |= combination_tables(among_weights, answers.constraints, shifts.shift)
     if members:
         tables["group_shifts"] = _group_table(fits[GROUPED], members, model)
     tables["comparison"] = rank(evidences)

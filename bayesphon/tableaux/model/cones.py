@@ -7,7 +7,7 @@ face is taken by a soft minimum, which makes the whole smooth, and a product of 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -24,6 +24,7 @@ _FLAT = 1e-7  # a cone that is no wider than this is empty
 _FAR = 1e9  # the margin of a face that is only padding
 _EXPONENT = 340.0  # twice this is about where exp overflows
 _TAIL = -25.0  # below this the normal CDF is continued by its leading term
+_SINGLE_TAIL = -10.0
 _RARE = -1.0  # margins above this need no moving of the points
 _STEPS = 8  # of the search for the likeliest way in
 _SMOOTHING = 0.01  # rounds off the corner of max(push, 0) in that search
@@ -133,8 +134,10 @@ class Cones:
             return log_cdf(leads[..., 0] / self.lengths)
         if not traced:
             return self._in_chunks(leads)
+        # NumPyro's own samplers run in single precision, where the table needs its logs.
+        own = self if leads.dtype == np.float64 else replace(self, table=np.log(self.table))
         if cones * points <= _AT_ONCE:
-            return self._integral(leads)
+            return own._integral(leads)
 
         def of_one(pair: tuple[Cones, jax.Array]) -> jax.Array:
             cone, own_leads = pair
@@ -142,7 +145,7 @@ class Cones:
             return stack_of_one._integral(own_leads[np.newaxis])[0]
 
         recomputed = jax.checkpoint(of_one, prevent_cse=False)
-        return jax.lax.map(recomputed, (self, leads), batch_size=_CHUNK // points)
+        return jax.lax.map(recomputed, (own, leads), batch_size=_CHUNK // points)
 
     def _in_chunks(self, leads: np.ndarray) -> np.ndarray:
         cones, draws, _ = leads.shape
@@ -176,15 +179,22 @@ class Cones:
         # [cone, draw, point]: the same at each point, for the nearest face.
         least = constant(heights.min(axis=2, keepdims=True))
         softness = self.softness[:, None, None]
-        nearness = xp.exp((least - heights) / softness)
-        z = least - softness * xp.log(nearness @ self.table)
+        log_nearness = (least - heights) / softness
+        if leads.dtype == np.float64:
+            tail = _TAIL
+            z = least - softness * xp.log(xp.exp(log_nearness) @ self.table)
+        else:
+            tail = _SINGLE_TAIL
+            z = least - softness * jax.nn.logsumexp(
+                log_nearness[..., None] + self.table[:, None], axis=2
+            )
 
         # Weights make up for moving the points, and for cutting z off at the tail.
         points = _points(centre.shape[2])
         log_weights = -centre @ points.T
-        log_weights -= (xp.minimum(z, _TAIL) ** 2 - _TAIL**2) / 2
+        log_weights -= (xp.minimum(z, tail) ** 2 - tail**2) / 2
         top = constant(log_weights.max(axis=2))
-        terms = erfc(-xp.maximum(z, _TAIL) / 2**0.5)  # twice the normal CDF
+        terms = erfc(-xp.maximum(z, tail) / 2**0.5)  # twice the normal CDF
         terms *= xp.exp(log_weights - top[..., None])
         mean = terms.mean(axis=2) / 2
         log_mean = xp.log(mean) + top

@@ -16,6 +16,7 @@ from bayesphon.kit.distributions import WeightNormal
 from bayesphon.kit.effects import Effects, Guess, report
 from bayesphon.kit.model import static
 from bayesphon.tableaux.model.design import Parameters
+from bayesphon.tableaux.model.family import Harmonic
 from bayesphon.tableaux.model.layout import Layout, numbered
 from bayesphon.tableaux.model.pilot import Pilot
 
@@ -84,7 +85,7 @@ class Speakers:
         groups = []
         for number, grouping in enumerate(variation.groupings):
             terms = grouping.terms(constraints)
-            guess = pilot.for_grouping(number, terms)
+            guess = _trusted(layout, pilot.for_grouping(number, terms))
             effects = Effects.of(numbered("group", number), scale[terms], guess)
             groups.append(_Group(effects, tuple(grouping.slopes)))
         items = _items(layout, pilot) if variation.has_item_effects else None
@@ -171,6 +172,13 @@ def _draws_last(draws: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.moveaxis(draws, 0, -1), float)
 
 
+def _trusted(layout: Layout, guess: Guess) -> Guess:
+    """The pilot is MaxEnt. Where harmonies do not decide, only its amount of information holds."""
+    if isinstance(layout.design.family, Harmonic):
+        return guess
+    return Guess(guess.information, np.zeros_like(guess.score))
+
+
 def _items(layout: Layout, pilot: Pilot) -> _Items:
     by_candidate = pilot.for_items()
     sizes = layout.item_candidates.groupby("item", sort=False).size().to_numpy()
@@ -196,7 +204,7 @@ def _items(layout: Layout, pilot: Pilot) -> _Items:
         drift=(to_contrasts @ by_candidate.drift)[:, None],
         population=pilot.population(len(layout.levels)),
     )
-    effects = Effects.of("item", np.ones(1), guess)
+    effects = Effects.of("item", np.ones(1), _trusted(layout, guess))
     return _Items(effects, candidate, contrast, loading, candidates)
 
 
