@@ -20,14 +20,14 @@ from bayesphon.results.parts import PaperTable, Part
 from bayesphon.results.prose import label
 from bayesphon.results.result import CLASSES, PREDICTION_DRAWS
 from bayesphon.results.weights import prior_sentences
-from bayesphon.tableaux.analyses import sentences
-from bayesphon.tableaux.analyses.agreement import agreement, pooled
 from bayesphon.tableaux.analyses.compare import TableauxComparison
 from bayesphon.tableaux.analyses.fit import Fit
 from bayesphon.tableaux.analyses.predict import Prediction
-from bayesphon.tableaux.analyses.result import TableauxAnalysis
 from bayesphon.tableaux.analyses.wug import WugTest
 from bayesphon.tableaux.model.prediction import Fitted
+from bayesphon.tableaux.summary import sentences
+from bayesphon.tableaux.summary.agreement import agreement, pooled
+from bayesphon.tableaux.summary.result import TableauxAnalysis
 
 Fields = dict[str, Any]  # of a `Result`
 

@@ -29,7 +29,7 @@ phonotactics.read
 phonotactics.words phonotactics.automaton.machines
 phonotactics.automaton
 phonotactics perception
-phonotactics.induction phonotactics.nonce english tableaux.forms
+phonotactics.induction phonotactics.nonce english tableaux.forms tableaux.summary
 tableaux.analyses phonotactics.analyses
 ratings perception.gcm
 learning

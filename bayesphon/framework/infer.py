@@ -27,10 +27,10 @@ from bayesphon.results.prose import label
 from bayesphon.results.weights import prior_clause
 from bayesphon.runtime import progress
 from bayesphon.runtime.precision import float64
-from bayesphon.tableaux.analyses import description
-from bayesphon.tableaux.analyses.check import unchecked_tables
 from bayesphon.tableaux.model.speakers import site_labels
 from bayesphon.tableaux.read.proportions import require_counts
+from bayesphon.tableaux.summary import description
+from bayesphon.tableaux.summary.check import unchecked_tables
 from bayesphon.tableaux.variation import data_facts
 
 Read = dict[str, dict[str, Any]]  # what `read_observed` gives, with a first axis of draws

@@ -15,10 +15,10 @@ from bayesphon.results.computation import (
 from bayesphon.results.parts import INTERVALS, MOST_ROWS, Drawing, PaperTable, Part, Section, Table
 from bayesphon.results.prose import label, parameters_in_words, with_error
 from bayesphon.results.weights import OFF_THE_EDGE, weights_drawing
-from bayesphon.tableaux.analyses import sentences
-from bayesphon.tableaux.analyses.agreement import agreement, agreement_sections
 from bayesphon.tableaux.analyses.fit import groupings
-from bayesphon.tableaux.analyses.result import MODEL_CAPTIONS, TableauxAnalysis, variation_sections
+from bayesphon.tableaux.summary import sentences
+from bayesphon.tableaux.summary.agreement import agreement, agreement_sections
+from bayesphon.tableaux.summary.result import MODEL_CAPTIONS, TableauxAnalysis, variation_sections
 
 
 class ModelFit(TableauxAnalysis):

@@ -17,13 +17,13 @@ from bayesphon.plot.shapes import Size, table_of
 from bayesphon.plot.style import GREY, LOOKS, look, short, styled
 from bayesphon.results import Result
 from bayesphon.results.comparison import Comparison
-from bayesphon.tableaux.analyses.agreement import (
+from bayesphon.tableaux.summary.agreement import (
     DENSE,
     PREDICTIVE_RANGE,
     cell_names,
     without_mirrors,
 )
-from bayesphon.tableaux.analyses.result import TableauxAnalysis
+from bayesphon.tableaux.summary.result import TableauxAnalysis
 
 _ALONE = Size(5.0, 4.7)
 _AMONG_OTHERS = Size(3.4, 3.4)

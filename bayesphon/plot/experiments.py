@@ -20,7 +20,7 @@ from bayesphon.plot.grammars import chosen_hypothesis
 from bayesphon.plot.shapes import Size, table_of
 from bayesphon.plot.style import GREY, GRID, LOOKS, PAGE_WIDTH, look, short, styled
 from bayesphon.results import Result
-from bayesphon.tableaux.analyses.agreement import of_hypothesis
+from bayesphon.tableaux.summary.agreement import of_hypothesis
 
 _MOST_PANELS = 12
 _MAKER = "`compare` with responses"

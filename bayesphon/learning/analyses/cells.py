@@ -18,7 +18,8 @@ from bayesphon.learning.answers.base import Answers
 from bayesphon.learning.answers.choices import ChoiceAnswers, RateAnswers
 from bayesphon.learning.answers.judgements import WordAnswers
 from bayesphon.learning.answers.kinds import MARGINS, bands
-from bayesphon.tableaux.analyses.cells import (
+from bayesphon.tableaux.indexing import renumbered
+from bayesphon.tableaux.summary.cells import (
     BY_KIND,
     BY_PREFERENCE,
     BY_PROBABILITY,
@@ -27,7 +28,6 @@ from bayesphon.tableaux.analyses.cells import (
     choose_cells,
     profiles_of,
 )
-from bayesphon.tableaux.indexing import renumbered
 
 _OUTPUTS = {"binary": "yes", "choice": "word"}  # a rating has none
 _DRAWS_A_CELL = 5  # with fewer replications than this, the cells' correlations are not used

@@ -5,7 +5,7 @@ import pandas as pd
 from bayesphon.errors import counted, listing
 from bayesphon.results import Result
 from bayesphon.results.prose import p_value
-from bayesphon.tableaux.analyses.agreement import cell_names, pooling
+from bayesphon.tableaux.summary.agreement import cell_names, pooling
 
 FREE_BIAS = "free bias"
 MISFIT = 0.05  # the check is conservative, so a true model fails less often than this

@@ -8,8 +8,8 @@ from bayesphon.results.comparison import sensitivity_methods
 from bayesphon.results.computation import estimation_sentences, evidence_sentences
 from bayesphon.results.prose import joined, label, labels
 from bayesphon.results.weights import prior_sentences
-from bayesphon.tableaux.analyses.agreement import pooling
-from bayesphon.tableaux.analyses.sentences import data_sentence, family_phrase
+from bayesphon.tableaux.summary.agreement import pooling
+from bayesphon.tableaux.summary.sentences import data_sentence, family_phrase
 
 
 def comparison(result: Result) -> list[str]:

@@ -11,8 +11,8 @@ from bayesphon.phonotactics.analyses.result import PhonotacticFit
 from bayesphon.results import Result
 from bayesphon.results.result import PREDICTION_DRAWS
 from bayesphon.tableaux.analyses.fit import Fit
-from bayesphon.tableaux.analyses.sentences import family_name
 from bayesphon.tableaux.model.grammar import DEFAULT_SIGMA
+from bayesphon.tableaux.summary.sentences import family_name
 
 
 def native_prior(

@@ -38,13 +38,13 @@ from bayesphon.results.hypotheses import check_hypotheses, prior_table
 from bayesphon.results.parts import Drawing, PaperTable, Section, Table
 from bayesphon.runtime import progress
 from bayesphon.runtime.precision import float64
-from bayesphon.tableaux.analyses.result import TableauxAnalysis
-from bayesphon.tableaux.analyses.sentences import item_scale
 from bayesphon.tableaux.analyses.simulate import check_spread
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.model.family import MAXENT, FamilyLike, as_family
 from bayesphon.tableaux.read.sets import ConstraintSets, read_constraint_groups
 from bayesphon.tableaux.read.tables import read_tableaux
+from bayesphon.tableaux.summary.result import TableauxAnalysis
+from bayesphon.tableaux.summary.sentences import item_scale
 from bayesphon.tableaux.variation import Grouping, Variation
 
 # About what Linzen and Gallagher's (2017) learners show.

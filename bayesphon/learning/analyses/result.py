@@ -12,8 +12,9 @@ from bayesphon.results import Result
 from bayesphon.results.comparison import sensitivity_sections, sensitivity_sentences, verdict
 from bayesphon.results.computation import diagnostics_section
 from bayesphon.results.parts import Drawing, Part, Section, Table
-from bayesphon.tableaux.analyses import sentences
-from bayesphon.tableaux.analyses.agreement import (
+from bayesphon.tableaux.analyses.compare import TableauxComparison
+from bayesphon.tableaux.summary import sentences
+from bayesphon.tableaux.summary.agreement import (
     PREDICTIVE_RANGE,
     best_hypothesis,
     of_hypothesis,
@@ -21,7 +22,6 @@ from bayesphon.tableaux.analyses.agreement import (
     pooling,
     without_mirrors,
 )
-from bayesphon.tableaux.analyses.compare import TableauxComparison
 
 MOST_KINDS = 24
 _CHECK = (

@@ -36,9 +36,9 @@ from bayesphon.results.hypotheses import (
     weigh_hypotheses,
 )
 from bayesphon.runtime import progress
-from bayesphon.tableaux.analyses import description
 from bayesphon.tableaux.data import Tableaux, label_name
 from bayesphon.tableaux.model.layout import POOLED
+from bayesphon.tableaux.summary import description
 
 LEARNERS = ("map", "posterior")
 NO_BIAS = "no bias"  # the name of a lone prior that has none of its own

@@ -20,8 +20,8 @@ from bayesphon.results.hypotheses import Description
 from bayesphon.results.pointwise import Values, add_pointwise
 from bayesphon.results.result import thin
 from bayesphon.runtime import progress
-from bayesphon.tableaux.analyses.cells import pooled_tableaux, profiles_of
 from bayesphon.tableaux.model.layout import numbered
+from bayesphon.tableaux.summary.cells import pooled_tableaux, profiles_of
 
 _MOST_VALUES = 2_000_000  # elements times draws
 _DRAWS = (200, 1000)  # the least and the most that predictions rest on

@@ -16,19 +16,19 @@ from bayesphon.results.hypotheses import Description, Hypothesis, Part, Variant,
 from bayesphon.results.parts import PaperTable, Section
 from bayesphon.results.prose import labels
 from bayesphon.results.weights import prior_sentences
-from bayesphon.tableaux.analyses import description, sentences
-from bayesphon.tableaux.analyses.agreement import agreement, agreement_sections
 from bayesphon.tableaux.analyses.fit import check_cells
-from bayesphon.tableaux.analyses.result import (
+from bayesphon.tableaux.data import Tableaux
+from bayesphon.tableaux.model.family import MAXENT, Family
+from bayesphon.tableaux.model.grammar import GrammarModel
+from bayesphon.tableaux.read.proportions import require_counts
+from bayesphon.tableaux.summary import description, sentences
+from bayesphon.tableaux.summary.agreement import agreement, agreement_sections
+from bayesphon.tableaux.summary.result import (
     MODEL_CAPTIONS,
     TableauxAnalysis,
     variation_sections,
     weighted_tableaux,
 )
-from bayesphon.tableaux.data import Tableaux
-from bayesphon.tableaux.model.family import MAXENT, Family
-from bayesphon.tableaux.model.grammar import GrammarModel
-from bayesphon.tableaux.read.proportions import require_counts
 from bayesphon.tableaux.variation import choose_variation, data_facts
 
 

@@ -21,7 +21,6 @@ from bayesphon.results.estimate import (
 )
 from bayesphon.runtime import progress
 from bayesphon.runtime.precision import float64
-from bayesphon.tableaux.analyses import description
 from bayesphon.tableaux.analyses.dependence import sources_of_dependence
 from bayesphon.tableaux.analyses.fit import check_cells, labels_to_read
 from bayesphon.tableaux.analyses.nested import leave_each_out, weigh_grammars
@@ -32,6 +31,7 @@ from bayesphon.tableaux.model.grammar import GrammarModel, bind_to, read_observa
 from bayesphon.tableaux.model.speakers import parameters_from
 from bayesphon.tableaux.read.proportions import require_counts
 from bayesphon.tableaux.read.sets import ConstraintSets, read_constraint_sets
+from bayesphon.tableaux.summary import description
 from bayesphon.tableaux.variation import data_facts
 
 ALL = "all constraints"

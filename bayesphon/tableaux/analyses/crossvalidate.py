@@ -22,13 +22,13 @@ from bayesphon.results.pointwise import Values
 from bayesphon.results.prose import labels
 from bayesphon.results.weights import prior_sentences
 from bayesphon.runtime import progress
-from bayesphon.tableaux.analyses import sentences
-from bayesphon.tableaux.analyses.result import TableauxAnalysis
 from bayesphon.tableaux.analyses.units import UNITS, Units
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.model.family import MAXENT, FamilyLike
 from bayesphon.tableaux.model.grammar import GrammarModel, bind_to
 from bayesphon.tableaux.read.proportions import require_counts
+from bayesphon.tableaux.summary import sentences
+from bayesphon.tableaux.summary.result import TableauxAnalysis
 from bayesphon.tableaux.variation import data_facts
 
 _SAME_ELPD = 0.005

@@ -33,9 +33,6 @@ from bayesphon.results.weights import (
     prior_sentences,
     weights_drawing,
 )
-from bayesphon.tableaux.analyses import description, sentences
-from bayesphon.tableaux.analyses.agreement import agreement, agreement_sections
-from bayesphon.tableaux.analyses.result import MODEL_CAPTIONS, TableauxAnalysis, variation_sections
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.model.family import MAXENT, Family, FamilyLike, as_family
 from bayesphon.tableaux.model.grammar import GrammarModel, read_observations
@@ -47,6 +44,9 @@ from bayesphon.tableaux.model.prediction import (
     predictions,
 )
 from bayesphon.tableaux.read.proportions import are_proportions, require_counts
+from bayesphon.tableaux.summary import description, sentences
+from bayesphon.tableaux.summary.agreement import agreement, agreement_sections
+from bayesphon.tableaux.summary.result import MODEL_CAPTIONS, TableauxAnalysis, variation_sections
 from bayesphon.tableaux.variation import Variation, covariate_column, data_facts
 
 if TYPE_CHECKING:

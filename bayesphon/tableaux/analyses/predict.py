@@ -15,16 +15,16 @@ from bayesphon.results.computation import diagnostics_section, parameters_sectio
 from bayesphon.results.estimate import check_keywords, estimate
 from bayesphon.results.parts import PaperTable, Section, Table
 from bayesphon.results.weights import weights_for_paper
-from bayesphon.tableaux.analyses import description, sentences
-from bayesphon.tableaux.analyses.agreement import agreement, agreement_sections
-from bayesphon.tableaux.analyses.check import unchecked_tables
 from bayesphon.tableaux.analyses.fit import Fit, check_cells, check_temperature
-from bayesphon.tableaux.analyses.result import MODEL_CAPTIONS, TableauxAnalysis, variation_sections
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.model.departures import TEMPERATURE_SD, Departure, Lexicon
 from bayesphon.tableaux.model.family import FAMILIES, MAXENT, FamilyLike, as_family
 from bayesphon.tableaux.model.grammar import GrammarModel
 from bayesphon.tableaux.read.proportions import require_counts, with_observations
+from bayesphon.tableaux.summary import description, sentences
+from bayesphon.tableaux.summary.agreement import agreement, agreement_sections
+from bayesphon.tableaux.summary.check import unchecked_tables
+from bayesphon.tableaux.summary.result import MODEL_CAPTIONS, TableauxAnalysis, variation_sections
 from bayesphon.tableaux.variation import Variation, data_facts
 
 GrammarSource: TypeAlias = Fit | Mapping[str, float] | Source

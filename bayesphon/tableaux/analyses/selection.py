@@ -20,8 +20,6 @@ from bayesphon.results.comparison import (
 from bayesphon.results.parts import Drawing, PaperTable, Part, Section, Table, tidy
 from bayesphon.results.prose import labels
 from bayesphon.results.weights import prior_sentences, weights_drawing
-from bayesphon.tableaux.analyses import sentences
-from bayesphon.tableaux.analyses.agreement import agreement, agreement_sections
 from bayesphon.tableaux.analyses.nested import (
     DEPENDS,
     FOR,
@@ -30,7 +28,9 @@ from bayesphon.tableaux.analyses.nested import (
     NEEDED,
     NOT_TESTED,
 )
-from bayesphon.tableaux.analyses.result import MODEL_CAPTIONS, TableauxAnalysis, variation_sections
+from bayesphon.tableaux.summary import sentences
+from bayesphon.tableaux.summary.agreement import agreement, agreement_sections
+from bayesphon.tableaux.summary.result import MODEL_CAPTIONS, TableauxAnalysis, variation_sections
 
 _SAME_CRITERION = 0.01
 _NEEDED = (

@@ -13,14 +13,14 @@ from bayesphon.files import Source
 from bayesphon.inference.mode.search import check_seed
 from bayesphon.kit.responses.choices import draw_counts
 from bayesphon.results.parts import PaperTable
-from bayesphon.tableaux.analyses import sentences
 from bayesphon.tableaux.analyses.fit import check_temperature
 from bayesphon.tableaux.analyses.predict import GrammarSource, as_fit
-from bayesphon.tableaux.analyses.result import TableauxAnalysis
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.model.family import FamilyLike
 from bayesphon.tableaux.model.layout import numbered
 from bayesphon.tableaux.model.prediction import Fitted
+from bayesphon.tableaux.summary import sentences
+from bayesphon.tableaux.summary.result import TableauxAnalysis
 from bayesphon.tableaux.variation import Grouping
 
 

@@ -17,7 +17,6 @@ from bayesphon.phonotactics.patterns import splitter
 from bayesphon.phonotactics.read.charts import add_tiers, chart_texts, read_features
 from bayesphon.results import Result
 from bayesphon.results.parts import PaperTable, Part, Section, Table
-from bayesphon.tableaux.analyses.result import drawn
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.forms.bounds import COLLECTIVELY, UNBOUNDED, bounded_by
 from bayesphon.tableaux.forms.changes import Generator, parse_changes, read_change_lines
@@ -29,6 +28,7 @@ from bayesphon.tableaux.forms.read import Forms, read_forms
 from bayesphon.tableaux.forms.steps import NULL, Form, speller
 from bayesphon.tableaux.read.tables import read_tableaux, require_rivals
 from bayesphon.tableaux.slips.numbering import number_outcomes
+from bayesphon.tableaux.summary.result import drawn
 
 SEVERAL = "several together"
 _UNTIED = re.compile("|".join(AFFRICATES))

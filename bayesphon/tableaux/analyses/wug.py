@@ -18,10 +18,8 @@ from bayesphon.results.estimate import Estimate, check_keywords, conditional, es
 from bayesphon.results.parts import Drawing, Part, Section, Table
 from bayesphon.results.weights import COMBINATIONS, combination_tables
 from bayesphon.runtime import progress
-from bayesphon.tableaux.analyses import description
 from bayesphon.tableaux.analyses.fit import Fit, check_cells, labels_to_read
 from bayesphon.tableaux.analyses.predict import GrammarSource, Prediction, as_fit, lexicon_of
-from bayesphon.tableaux.analyses.result import MODEL_CAPTIONS
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.model.departures import SHIFT_SD, Departure
 from bayesphon.tableaux.model.family import FamilyLike
@@ -29,6 +27,8 @@ from bayesphon.tableaux.model.grammar import GrammarModel, read_answers
 from bayesphon.tableaux.model.prediction import log_likelihood_at
 from bayesphon.tableaux.read.proportions import require_counts, with_observations
 from bayesphon.tableaux.read.sets import ConstraintSets, read_constraint_groups
+from bayesphon.tableaux.summary import description
+from bayesphon.tableaux.summary.result import MODEL_CAPTIONS
 from bayesphon.tableaux.variation import data_facts
 
 AS_IS = "grammar as it is"

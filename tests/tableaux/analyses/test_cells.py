@@ -10,9 +10,9 @@ from scipy import stats
 from scipy.special import expit
 
 import bayesphon as bp
-from bayesphon.tableaux.analyses.agreement import cells_of
-from bayesphon.tableaux.analyses.check import checked_tables
 from bayesphon.tableaux.model.layout import Layout
+from bayesphon.tableaux.summary.agreement import cells_of
+from bayesphon.tableaux.summary.check import checked_tables
 from tests.helpers import frame
 
 

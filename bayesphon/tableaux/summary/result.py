@@ -14,9 +14,9 @@ from bayesphon.results.computation import (
 )
 from bayesphon.results.parts import MOST_ROWS, Drawing, PaperTable, Part, Section, Table
 from bayesphon.results.weights import weights_for_paper
-from bayesphon.tableaux.analyses import sentences
-from bayesphon.tableaux.analyses.agreement import cells_for_paper, cells_of, check_methods
-from bayesphon.tableaux.analyses.cells import KEPT_TABLEAUX, violation_column
+from bayesphon.tableaux.summary import sentences
+from bayesphon.tableaux.summary.agreement import cells_for_paper, cells_of, check_methods
+from bayesphon.tableaux.summary.cells import KEPT_TABLEAUX, violation_column
 
 _ALL_SHOWN = 12  # with more constraints, those that no candidate violates are left out
 _FIGURES = ["frequency", "observed", "predicted", "typical"]

@@ -14,17 +14,17 @@ from bayesphon.inference.diagnostics import INTERVAL
 from bayesphon.results.pointwise import Values
 from bayesphon.results.result import thin
 from bayesphon.runtime.threads import in_threads
-from bayesphon.tableaux.analyses.cells import (
+from bayesphon.tableaux.data import Tableaux
+from bayesphon.tableaux.model.counts import Counts
+from bayesphon.tableaux.model.layout import Layout, numbered
+from bayesphon.tableaux.model.speakers import CANDIDATE_SHARE, parameters_from
+from bayesphon.tableaux.summary.cells import (
     Cells,
     cell_table,
     choose_cells,
     pooled_tableaux,
     profiles_of,
 )
-from bayesphon.tableaux.data import Tableaux
-from bayesphon.tableaux.model.counts import Counts
-from bayesphon.tableaux.model.layout import Layout, numbered
-from bayesphon.tableaux.model.speakers import CANDIDATE_SHARE, parameters_from
 
 _REPLICATIONS = 1000
 _LEAST_REPLICATIONS = 100  # for very many candidates

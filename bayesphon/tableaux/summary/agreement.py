@@ -10,7 +10,7 @@ from bayesphon.results import Result
 from bayesphon.results.comparison import Comparison
 from bayesphon.results.parts import Drawing, PaperTable, Part, Section, Table, key_count
 from bayesphon.results.prose import label
-from bayesphon.tableaux.analyses.cells import BY_KIND, BY_PREFERENCE, BY_PROBABILITY, BY_PROFILE
+from bayesphon.tableaux.summary.cells import BY_KIND, BY_PREFERENCE, BY_PROBABILITY, BY_PROFILE
 
 PREDICTIVE_RANGE = ["predictive_low", "predictive_high"]
 _FIGURES = ["frequency", "observed", "se", "predicted", "low", "high", "without_item"]

@@ -9,7 +9,6 @@ from bayesphon.results.estimate import Estimate
 from bayesphon.results.pointwise import add_pointwise
 from bayesphon.results.result import thin
 from bayesphon.results.weights import combination_tables
-from bayesphon.tableaux.analyses.check import checked_tables
 from bayesphon.tableaux.data import Tableaux
 from bayesphon.tableaux.model.family import MAXENT, Family
 from bayesphon.tableaux.model.grammar import GrammarModel
@@ -17,6 +16,7 @@ from bayesphon.tableaux.model.layout import Layout, numbered
 from bayesphon.tableaux.model.pointwise import pointwise
 from bayesphon.tableaux.model.prediction import draws_to_predict, fitted_predictions
 from bayesphon.tableaux.model.speakers import parameters_from, site_labels
+from bayesphon.tableaux.summary.check import checked_tables
 
 if TYPE_CHECKING:
     from xarray import DataTree

@@ -1,0 +1,1 @@
+"""What every analysis of tableaux has to show: its tables, cells, check and sentences."""
