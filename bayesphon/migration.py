@@ -134,6 +134,8 @@ def _class_name(kind: str, fields: Fields) -> str:
         return "WugTest"
     marks = {
         ("fit", "lowest_weights"): "TruncatedFit",
+        ("plan", "experiment"): "Plan",
+        ("comparison", "experiment"): "ExperimentComparison",
         ("comparison", "responses"): "EarlyExperiment",
         ("comparison", "lexicon"): "PhonotacticComparison",
         ("phonotactics", "criterion"): "LearnedGrammar",

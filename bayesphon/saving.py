@@ -111,7 +111,7 @@ def load(folder: str | os.PathLike[str]) -> Any:
         from bayesphon.migration import lift
 
         name = lift(summary["format_version"], kind, fields)
-    found = _class_of(kind, name)
+    found = _class_of(str(kind), str(name))
     if found is None:
         raise InputError(
             f"{folder}: holds a result of the class '{name}', which is not known here. If it is "

@@ -31,7 +31,7 @@ from bayesphon.tableaux.model.speakers import site_labels
 from bayesphon.tableaux.read.proportions import require_counts
 from bayesphon.tableaux.summary import description
 from bayesphon.tableaux.summary.check import unchecked_tables
-from bayesphon.tableaux.variation import data_facts
+from bayesphon.tableaux.variation import choose_variation, data_facts
 
 Read = dict[str, dict[str, Any]]  # what `read_observed` gives, with a first axis of draws
 _STREAM = 3  # of the seed's random numbers
@@ -99,6 +99,7 @@ def infer(
     settings = {"model": name, "method": method, **options, **_grammar_settings(seen)}
     if (layout := seen.notes.speakers) is not None:
         facts |= data_facts(layout.tableaux, layout.variation)
+    facts |= _unmodelled(seen)
     tables = _tables(seen, found) | _predictions(seen, read)
     return ModelFit(settings, facts, tables, tree, constants={"model": _sentences(seen)})
 
@@ -253,6 +254,16 @@ def _grammar_settings(seen: Survey) -> dict[str, Any]:
     if seen.notes.speakers is not None:
         settings["variation"] = seen.notes.speakers.variation.to_dict()
     return settings
+
+
+def _unmodelled(seen: Survey) -> dict[str, int]:
+    """How many participants gave several answers, if no part of the model tells them apart."""
+    for site in seen.observed.values():
+        if site.tableaux is None or seen.has_effects or site.observations.axis == "group":
+            continue
+        if choose_variation(site.tableaux).groupings:
+            return {"unmodelled_participants": site.tableaux.rows["participant"].nunique()}
+    return {}
 
 
 def _tables(seen: Survey, found: Estimate) -> dict[str, pd.DataFrame]:

@@ -68,7 +68,15 @@ class ModelFit(TableauxAnalysis):
         said += sentences.family_sentences(self)
         if facts.get("levels"):
             said += sentences.variation_sentences(self)
-        return said + agreement(self)
+        if people := facts.get("unmodelled_participants"):
+            said.append(
+                f"The data have {people:,} participants. Unless your model lets them differ, its "
+                "intervals are too narrow and its evidence misleads: see `sample_speakers`."
+            )
+        said += agreement(self)
+        if "predictions" in self.tables and self.tables.keys() & {"item_effects", "effects"}:
+            said[-1] += " Those predictions include the fitted effects, which can hide a miss."
+        return said
 
     def methods(self) -> list[str]:
         settings = self.settings

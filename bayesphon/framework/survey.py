@@ -13,6 +13,7 @@ from bayesphon.errors import InputError
 from bayesphon.framework.notes import Notes, collecting
 from bayesphon.inference.trace import Message, Trace, is_latent, trace_with, tracing
 from bayesphon.kit.distributions import unwrap
+from bayesphon.kit.model import fingerprint
 from bayesphon.kit.priors.named import describe, is_known
 from bayesphon.kit.responses import Choices, ContinuousRatings, Observations, Rates, Responses
 from bayesphon.results.pointwise import whole_if_so
@@ -27,7 +28,7 @@ class Observed(NamedTuple):
 
     answers: np.ndarray | None  # None for a factor
     observations: Observations
-    fingerprint: str | None  # None where the distribution has no say in it
+    fingerprint: str | None  # likewise
     tableaux: Tableaux | None  # of choices
     sentence: str
     # If NumPy replicates them: the distribution, without the attributes that `read_observed` gives.
@@ -159,20 +160,20 @@ def _observed(message: Message) -> Observed:
     generic = f"The observations {label(name)} had the distribution {label(type(base).__name__)}."
     if not isinstance(fn, Responses):
         is_count = not constraints.is_dependent(fn.support) and fn.support.is_discrete
-        return Observed(
-            value.astype(int if is_count else float), Observations(), None, None, generic
-        )
+        value = value.astype(int if is_count else float)
+        return Observed(value, Observations(), fingerprint(value, value.dtype.kind), None, generic)
     if complaint := fn.complaint(value):
         raise InputError(f"The site '{name}': `obs` {complaint}.")
     tableaux = fn.tableaux if isinstance(fn, Choices) else None
     if tableaux is not None:
         require_frequencies(tableaux)
         tableaux = tableaux.with_frequency(value)
-    answers = value if isinstance(fn, ContinuousRatings | Rates) else whole_if_so(value)
+    is_density = isinstance(fn, ContinuousRatings | Rates)
+    answers = value.astype(float) if is_density else whole_if_so(value)
     sentence = vars(type(fn)).get("sentence", generic)
     blank = fn.having(dict.fromkeys(fn.traced())) if fn.is_predictive else None
     return Observed(
-        answers, fn.observations(value), fn.fingerprint(value), tableaux, sentence, blank
+        answers, fn.observations(value), fn.fingerprint(answers), tableaux, sentence, blank
     )
 
 

@@ -15,7 +15,7 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import bayesphon as bp
-from tests.helpers import EXAMPLES, frame, lead
+from tests.helpers import EXAMPLES, experiment, frame, lead
 
 TABLEAUX = bp.read_tableaux(EXAMPLES / "wug/lexicon.csv")
 
@@ -119,6 +119,22 @@ def test_results_without_evidence_or_of_other_data_are_not_compared(fits):
         bp.compare({"other": other, "plain": fits["plain"]})
     with pytest.raises(bp.InputError, match="`pooled` cannot apply"):
         bp.compare(fits, pooled=True)
+
+
+def test_people_left_out_of_a_model_are_pointed_out_and_a_density_is_no_probability():
+    trials = bp.read_trials(*experiment(0)[::-1])
+    assert "The data have 12 participants. Unless" in repr(bp.infer(maxent, trials, method="map"))
+    ratings = [0, 1, 1, 2]
+    kinds = (lambda x: bp.OrderedRatings(x, np.arange(2.0)), bp.ContinuousRatings, dist.Normal)
+    fits = [
+        bp.infer(
+            lambda kind=kind: numpyro.sample("y", kind(number() * jnp.ones(4), *[1.0][:place]), obs=ratings),
+            method="map",
+        )
+        for place, kind in enumerate(kinds)
+    ]
+    ordinal, continuous, normal = (fit.facts["observations"] for fit in fits)
+    assert ordinal != continuous == normal
 
 
 def observe(log_p, counts=TABLEAUX.frequency):

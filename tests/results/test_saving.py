@@ -104,8 +104,12 @@ def test_every_kind_of_released_result_opens_whole(folder, tmp_path):
     result = bp.load(folder)
     assert result.findings() or result.kind == "result"
     again = bp.save(result, tmp_path / "again", report=folder.name in ("comparison", "selection", "prediction"))
+    assert list(result.tables) == list(json.loads((folder / "summary.json").read_bytes())["tables"])
     for table in folder.glob("*.csv"):
-        assert (again / table.name).read_bytes() == table.read_bytes()
+        old, new = (pd.read_csv(one / table.name, dtype=str, keep_default_na=False) for one in (folder, again))
+        pd.testing.assert_frame_equal(new.iloc[:, : old.shape[1]], old)  # a lifted table may gain a column
+    reopened = bp.load(again)
+    assert (type(reopened), repr(reopened), bp.methods(reopened)) == (type(result), repr(result), bp.methods(result))
     assert (again / "posterior.nc").exists() == (folder / "posterior.nc").exists()
 
 
@@ -135,3 +139,14 @@ def test_a_learning_experiment_of_format_2_is_described_as_it_was_run():
     assert "a Beta(1, 9) rate of guessing for each condition" in text
     assert "participants had a normal deviation on every weight" in text
     assert "HalfNormal(0.1) noise for each condition" in bp.methods(FORMAT_2 / "comparison_rates")
+
+
+def test_methods_state_the_constants_of_the_day_that_a_result_was_made(wug_fit, tmp_path, monkeypatch):
+    folders = [bp.save(wug_fit, tmp_path / "out", report=False), FORMAT_2 / "fit", FORMAT_1 / "fit"]
+    before = list(map(bp.methods, folders))
+    monkeypatch.setattr("bayesphon.results.computation.MIN_ESS", 999)
+    monkeypatch.setattr("bayesphon.tableaux.summary.sentences.SPREAD_PRIOR", "a new prior")
+    monkeypatch.setattr("bayesphon.tableaux.model.family.MaxEnt.description", "a new grammar")
+    assert list(map(bp.methods, folders)) == before
+    today = bp.methods(bp.Fit(wug_fit.settings, wug_fit.facts, wug_fit.tables, wug_fit.posterior))
+    assert all(text in today for text in ("at least 999", "a new prior", "a new grammar"))

@@ -77,8 +77,11 @@ class Responses(dist.Distribution):
         return Observations()
 
     def fingerprint(self, value: np.ndarray) -> str:
-        """Evidence can be compared only between models that agree on this."""
-        return fingerprint(value)
+        """Evidence can be compared only between models that agree on this.
+
+        The value is of integers if it is counted, since a probability is not a density.
+        """
+        return fingerprint(value, value.dtype.kind)
 
     def complaint(self, value: np.ndarray) -> str:
         """What is wrong with these as its answers, if anything."""

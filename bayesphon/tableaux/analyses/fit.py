@@ -350,8 +350,6 @@ def fit(
         facts |= information_criteria(facts["log_likelihood"], free, facts["n"])
     settings = {**model.settings(), "method": method, **options}
     settings["abbreviations"] = list(tableaux.abbreviations)
-    if model.variation.groupings:
-        settings["by"] = model.variation.groupings[0].column
     return Fit(settings, facts, tables, tree)
 
 
