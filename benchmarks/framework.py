@@ -47,7 +47,9 @@ def speed() -> None:
     bp.fit(cases["wug"][0].without("Dep"), pooled=True)  # so that no row pays for the imports
     for name, (tableaux, speakers) in cases.items():
         print(f"==> {name}: fit {timed(bp.fit, tableaux, pooled=not speakers)}")
-        print(f"==> {name}: infer {timed(bp.infer, maxent, tableaux, speakers)}", flush=True)
+        for starts in (8, 1):
+            model = bp.Model(maxent, starts=starts)
+            print(f"==> {name}: infer, {starts} starts, {timed(bp.infer, model, tableaux, speakers)}", flush=True)
 
 
 def experiment(design: tuple[int, int, int], truth: str, seed: int) -> bp.Tableaux:

@@ -36,11 +36,17 @@ class Kinds(bp.Choices):
         return self.tableaux.as_observations(by="participant")
 
 
-def two_kinds(trials: bp.Tableaux, constraint: str, prior: Any = None) -> None:
-    """The second kind, a `share` of the people, weigh one constraint more by `difference`."""
+def two_kinds(trials: bp.Tableaux, constraint: str, prior: Any = None, **varying: Any) -> None:
+    """The second kind, a `share` of the people, weigh one constraint more by `difference`.
+
+    People and items also differ by degrees, unless `varying` tells `sample_speakers` otherwise.
+    """
     weights = bp.sample_weights(trials, prior)
     difference = numpyro.sample("difference", dist.HalfNormal(5.0))
     share = numpyro.sample("share", dist.Beta(2.0, 2.0))
     second = weights.at[trials.constraints.index(constraint)].add(difference)
-    by_kind = bp.log_probabilities(trials, jnp.stack([weights, second]))
+    speakers = bp.sample_speakers(trials, weights, **varying)
+    by_kind = jnp.stack(
+        [bp.log_probabilities(trials, speakers.around(own)) for own in (weights, second)]
+    )
     numpyro.sample("frequency", Kinds(trials, by_kind, share), obs=trials.frequency)

@@ -35,7 +35,8 @@ CLAIMS = {
     "wug-test": lambda v: set(v["result"].summary()["verdict"]) == {"unclear"},
     "learning-experiment": lambda v: abs(v["result"].summary()["log_bayes_factor"][1] + 8.03) < 0.3,
     "phonotactics-and-ratings": lambda v: v["ratings"].summary().eval("low < 0.3 < high")[0],
-    "your-own-prior": lambda v: abs(v["posterior"].draws("rate").mean() - 15 / 22) < 0.01,
+    "your-own-prior": lambda v: v["result"].tables["parameters"]["parameter"].tolist() == ["markedness"],
+    "your-own-model": lambda v: abs(v["result"].summary()["log_bayes_factor"][1] + 1.6) < 0.1,
 }
 
 

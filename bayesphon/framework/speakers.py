@@ -36,6 +36,12 @@ class _Sampled:
     layout: Layout
     parameters: Parameters
 
+    def around(self, weights: Any) -> "_Sampled":
+        """The same effects, around other weights."""
+        tableaux = self.layout.tableaux
+        population = in_order(weights, tableaux.constraints, tableaux.position, "The grammar")
+        return replace(self, parameters=self.parameters._replace(weights=population))
+
 
 @own_precision()
 def log_probabilities(
@@ -109,13 +115,14 @@ def sample_speakers(
         family: The one that they are for. It only makes sampling quicker.
 
     Returns:
-        What `log_probabilities` takes in place of the weights.
+        What `log_probabilities` takes in place of the weights. Its `around(weights)` has the same
+        effects around another grammar.
     """
     _require_tableaux("sample_speakers", tableaux)
     columns = None if by is None else tuple(as_list(by))
     named = tuple(as_list(covariates))
     layout, speakers = _speakers(tableaux, columns, items, named, type(as_family(family)))
-    population = in_order(weights, tableaux.constraints, tableaux.position, "sample_speakers' call")
+    population = in_order(weights, tableaux.constraints, tableaux.position, "The grammar")
     with notes.owning():
         parameters = speakers.sample(population)
     noted = notes.current()

@@ -128,7 +128,9 @@ def test_people_left_out_of_a_model_are_pointed_out_and_a_density_is_no_probabil
     kinds = (lambda x: bp.OrderedRatings(x, np.arange(2.0)), bp.ContinuousRatings, dist.Normal)
     fits = [
         bp.infer(
-            lambda kind=kind: numpyro.sample("y", kind(number() * jnp.ones(4), *[1.0][:place]), obs=ratings),
+            lambda kind=kind, place=place: numpyro.sample(
+                "y", kind(number() * jnp.ones(4), *[1.0][:place]), obs=ratings
+            ),
             method="map",
         )
         for place, kind in enumerate(kinds)

@@ -35,7 +35,7 @@ def speakers(difference, people=40, trials=36):
 
 def test_two_kinds_of_speaker_are_found_where_there_are_two():
     trials = speakers(2.0)
-    mixed = bp.infer(two_kinds, trials, "C1")
+    mixed = bp.infer(two_kinds, trials, "C1", by=[], items=False)
     assert recovers(mixed, {"C0": 2, "C1": 0.5, "difference": 2, "share": 0.3})
     assert lead(bp.compare({"two": mixed, "one": bp.fit(trials, pooled=True)}), "two", "one") > 30
     tree = mixed.posterior
