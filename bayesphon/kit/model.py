@@ -26,7 +26,8 @@ class Model:
     """A NumPyro model with its labels.
 
     Attributes:
-        fn: The model, called without arguments. Sites whose names start with `_` are raw
+        fn: The model, to which only `infer` gives arguments. Sites whose names start with `_` are
+            raw
             coordinates: they are neither reported nor checked for convergence, so whatever matters
             must also be a `deterministic` site. Models written as
             `jax.tree_util.Partial(function, *arrays)` share one compilation between data sets.
@@ -44,7 +45,7 @@ class Model:
             gradients, before it tries anything else.
     """
 
-    fn: Callable[[], Any]
+    fn: Callable[..., Any]
     dims: Mapping[str, Sequence[str]] = field(default_factory=dict)
     coords: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     starts: int = 8

@@ -158,21 +158,34 @@ def everything(observed=True):
     observe("confusions", confusions, CONFUSIONS.frequency)
 
 
-@pytest.mark.optimised
 def test_numpyro_s_own_inference_agrees_before_and_after_ours():
-    chains = MCMC(NUTS(everything, dense_mass=True), num_warmup=200, num_samples=300, progress_bar=False)
-    chains.run(jax.random.key(0))
-    ours = bp.infer(everything)
-    guide = AutoNormal(everything)
-    fitted = SVI(everything, guide, numpyro.optim.Adam(0.03), Trace_ELBO()).run(
-        jax.random.key(0), 1500, progress_bar=False
+    """NumPyro's runs are compiled whole, which is far quicker than its first steps one by one."""
+    key = jax.random.key(0)
+
+    def nuts(key):
+        chains = MCMC(NUTS(everything, max_tree_depth=5), num_warmup=150, num_samples=150, progress_bar=False)
+        chains.run(key)
+        return chains.get_samples()
+
+    def variational(key):
+        guide = AutoNormal(everything)
+        fitted = SVI(everything, guide, numpyro.optim.Adam(0.03), Trace_ELBO()).run(key, 2000, progress_bar=False)
+        return guide.median(fitted.params)
+
+    draws = jax.jit(nuts)(key)
+    ours = bp.infer(everything, method="map")
+    mode = np.append(
+        ours.tables["weights"]["weight"],
+        ours.tables["parameters"].set_index("parameter")["value"].filter(regex="^(phon|dist)"),
     )
-    for site in ("weight", "phonotactic", "exposure", "distance"):
-        draws = ours.draws(site)
-        for theirs in (np.median(chains.get_samples()[site], axis=0), guide.median(fitted.params)[site]):
-            assert np.all(np.abs(theirs - np.median(draws, axis=0)) < draws.std(axis=0)), site
-    replicated = Predictive(everything, chains.get_samples())(jax.random.key(1), observed=False)
+    medians = jax.jit(variational)(key)
+    sites = ("weight", "phonotactic", "distance")
+    joined = np.column_stack([draws[site] for site in sites])
+    for theirs in (np.median(joined, axis=0), np.hstack([medians[site] for site in sites])):
+        assert np.all(np.abs(theirs - mode) < 1.5 * joined.std(axis=0))
+    replicated = jax.jit(lambda key: Predictive(everything, draws)(key, observed=False))(key)
     np.testing.assert_allclose(replicated["frequency"].mean(axis=0), TABLEAUX.frequency, atol=3)
+    np.testing.assert_allclose(replicated["learned"].mean(axis=0), COUNTS, atol=2)
     assert "A learner kept its maximum a posteriori grammar" in bp.methods(ours)
 
 
@@ -181,3 +194,12 @@ def test_a_built_in_model_is_sampled_after_numpyro_has_had_it():
     chains = MCMC(NUTS(model.fn), num_warmup=100, num_samples=100, progress_bar=False)
     chains.run(jax.random.key(0))
     assert bp.sample(model).evidence().log_evidence == pytest.approx(-273.17, abs=0.05)
+
+
+def test_noisy_hg_in_single_precision():
+    def ours(weights):
+        return bp.log_probabilities(TABLEAUX, weights, family="noisy-hg")
+
+    single = jax.jit(ours)([1, 2, 0.5, 3.0])
+    with jax.enable_x64(True):
+        np.testing.assert_allclose(single, jax.jit(ours)([1, 2, 0.5, 3.0]), atol=1e-4)

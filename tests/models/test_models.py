@@ -11,7 +11,6 @@ from models.trial_by_trial import trial_by_trial
 from models.two_kinds import two_kinds
 from tests.helpers import frame, lead
 
-pytestmark = pytest.mark.optimised
 MARKS = np.array([[[0, 0], [1, 0]], [[0, 1], [1, 0]], [[0, 2], [1, 0]]])
 TABLEAUX = frame(MARKS, np.zeros((3, 2))).drop(columns="frequency")
 
@@ -87,6 +86,9 @@ def test_stochastic_ot_is_ranking_after_noise_and_recovers_the_distances():
 
 def test_three_families_on_french_schwa(shared):
     families = ["maxent", "noisy-hg", StochasticOT]
-    result = bp.compare(shared / "tableaux/french_schwa.csv", family=families, pooled=True, sensitivity=False)
+    result = bp.compare(
+        shared / "tableaux/french_schwa.csv", family=families, pooled=True, sensitivity=False, draws=400
+    )
     evidence = result.summary().set_index("hypothesis")["log_evidence"]
     assert evidence[["maxent", "noisy-hg"]].tolist() == pytest.approx([-610.32, -615.84], abs=0.1)
+    assert evidence["stochastic-ot"] == pytest.approx(-605.78, abs=0.15)  # by importance sampling in plain NumPy

@@ -41,7 +41,15 @@ def test_a_figure_draws_on_the_axes_that_it_is_given(name):
 def test_a_figure_refuses_a_result_that_lacks_it(name):
     with pytest.raises(bp.InputError, match=r"Give one"):
         getattr(bp.plot, name)(bp.load(FORMAT_1 / "result"))
-    several_panels = name in ("baselines", "conditions", "confusions", "learning_curves", "power", "traces")
+    several_panels = name in (
+        "baselines",
+        "conditions",
+        "confusions",
+        "learning_curves",
+        "parameters",
+        "power",
+        "traces",
+    )
     assert ("ax" in inspect.signature(getattr(bp.plot, name)).parameters) != several_panels
 
 

@@ -1,13 +1,14 @@
 """Sentences have no "1 words", no probability rounded to 0 or 1, and no parameter's label."""
 
 import re
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 import bayesphon as bp
 from bayesphon.results.prose import p_value, parameters_in_words
-from tests.helpers import EXAMPLES
+from tests.helpers import EXAMPLES, FORMAT_2
 
 LEXICON = EXAMPLES / "phonotactics/lexicon.txt"
 SLIPS = re.compile(
@@ -59,7 +60,7 @@ def test_a_perfect_auc_is_not_shown_as_rounded(toy_grammar):
 
 def test_a_plan_is_never_certain():
     table = pd.DataFrame({"participants": [1], "picked": [1.0], "strong": [0.0]})
-    assert slips(bp.Plan({}, {}, {"plan": table})) == []
+    assert slips(replace(bp.load(FORMAT_2 / "plan"), tables={"plan": table})) == []
 
 
 def test_one_unit_is_too_few_to_cross_validate():

@@ -1,7 +1,5 @@
 """What is in a model by default, and its density against plain calculations."""
 
-from dataclasses import dataclass
-
 import jax
 import numpy as np
 import numpyro.distributions as dist
@@ -15,7 +13,6 @@ import bayesphon as bp
 from bayesphon.inference.identification import identify, spelled
 from bayesphon.kit.effects import Effects, Guess
 from bayesphon.kit.responses.choices import log_rising
-from bayesphon.tableaux.model.family import MaxEnt
 from tests.helpers import experiment, frame
 
 TWO_KINDS = [[[0], [1]], [[0], [1]], [[0], [2]]]
@@ -105,12 +102,11 @@ def test_the_rising_factorial_is_scipys(log_start, count):
 
 
 def test_another_family_needs_only_its_probabilities():
-    @dataclass(frozen=True)
-    class Cooler(MaxEnt):
-        name: str = "cooler"
+    class Cooler(bp.Family):
+        name = "cooler"
 
-        def log_probabilities(self, candidates, harmony):
-            return 2 * harmony - candidates.tableaux.repeated(candidates.tableaux.logsumexp(2 * harmony))
+        def log_probabilities(self, violations, weights):
+            return jax.nn.log_softmax(-2 * violations @ weights)
 
     model = bp.GrammarModel(frame([[[0], [1]]], [[80, 20]]), dist.Uniform(0.0, 5.0), family=Cooler())
     mode = bp.find_mode(model.to_numpyro())
