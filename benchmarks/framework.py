@@ -19,7 +19,7 @@ from models.trial_by_trial import trial_by_trial
 from models.two_kinds import two_kinds
 
 DESIGNS = [(24, 24, 2), (40, 12, 3), (16, 48, 2)]  # participants, items, candidates
-SEEDS = 2
+SEEDS = 1
 STRONG = 3
 
 
