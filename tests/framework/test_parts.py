@@ -174,10 +174,8 @@ def test_numpyro_s_own_inference_agrees_before_and_after_ours():
 
     draws = jax.jit(nuts)(key)
     ours = bp.infer(everything, method="map")
-    mode = np.append(
-        ours.tables["weights"]["weight"],
-        ours.tables["parameters"].set_index("parameter")["value"].filter(regex="^(phon|dist)"),
-    )
+    others = ours.tables["parameters"].set_index("parameter")["value"]
+    mode = np.hstack([ours.summary()["weight"], others.filter(like="phonotactic"), others["distance"]])
     medians = jax.jit(variational)(key)
     sites = ("weight", "phonotactic", "distance")
     joined = np.column_stack([draws[site] for site in sites])
